@@ -1,0 +1,17 @@
+"""The argument types that the functions share."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T", bound=str | Path)
+
+PathLike = str | Path
+Paths = PathLike | Iterable[PathLike]
+Globs = str | Iterable[str]
+Overrides = Mapping[str, PathLike] | None
+
+
+def as_list(value: T | Iterable[T]) -> list[T]:
+    """One value stands for a list of one."""
+    return [value] if isinstance(value, str | Path) else list(value)

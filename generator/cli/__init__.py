@@ -1,0 +1,31 @@
+"""The command line: arguments, progress, tables and exit codes."""
+
+import signal
+import sys
+
+import click
+
+from generator import __version__
+from generator.cli import checking, packaging
+from generator.cli.progress import showing_progress
+from generator.vendoring.errors import reported
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="sdkpack")
+@click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+@click.pass_context
+def sdkpack(context: click.Context, quiet: bool) -> None:
+    """Turn a vendor's prebuilt SDK into conda packages and wheels that load."""
+    context.with_resource(showing_progress(quiet=quiet))
+
+
+for command in (*packaging.COMMANDS, *checking.COMMANDS):
+    sdkpack.add_command(command)
+
+
+def main() -> None:
+    # Unwind on a polite kill, as on Ctrl-C, so that scratch files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with reported():
+        sdkpack(prog_name="sdkpack")

@@ -1,0 +1,41 @@
+"""A live line for each running task."""
+
+import logging
+
+from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from generator.cli.tables import human_size
+from generator.vendoring.progress import Task
+
+
+class Bars(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._tasks: list[Task] = []
+        self._console = Console(stderr=True, highlight=False, markup=False)
+        self._live = Live(console=self._console, get_renderable=self._table, transient=True)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if task := getattr(record, "task", None):
+            self._tasks.append(task)
+            self._live.start()
+        else:
+            self._console.print(record.getMessage(), soft_wrap=True)
+
+    def close(self) -> None:
+        self._live.stop()
+        super().close()
+
+    def _table(self) -> Table:
+        table = Table.grid(padding=(0, 2))
+        for task in self._tasks:
+            if not task.finished:
+                bar = ProgressBar(task.total, task.done, width=24)
+                table.add_row(
+                    bar, Text(task.description), human_size(task.done) if task.done else ""
+                )
+        return table

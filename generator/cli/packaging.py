@@ -1,0 +1,85 @@
+"""list, render, lock and build."""
+
+import itertools
+from typing import Any
+
+import click
+
+from generator import api
+from generator.cli import options
+from generator.cli.tables import echo_table
+from generator.pack.levels import LEVELS
+
+
+@click.command("list")
+@options.recipes(required=False)
+@options.variants
+@options.platforms
+@options.as_json
+def list_cells(as_json: bool, **arguments: Any) -> None:
+    """Show each recipe's variants and platforms."""
+    cells = api.list_cells(**arguments)
+    if as_json:
+        options.echo_json(cells)
+        return
+    groups = itertools.groupby(cells, lambda cell: (cell.recipe, cell.variant))
+    rows = [(*key, " ".join(cell.platform for cell in group)) for key, group in groups]
+    echo_table(("recipe", "variant", "platforms"), rows)
+
+
+@click.command()
+@options.recipes(required=False)
+@options.variants
+@options.platforms
+@options.out("rendered")
+@options.sources
+@options.templates
+@click.option("--check", is_flag=True, help="Write nothing; fail if the files are out of date.")
+def render(**arguments: Any) -> None:
+    """Write a conda recipe and a wheel build script for each cell."""
+    cells = api.render(**arguments)
+    for source in dict.fromkeys(source for cell in cells for source in cell.unpinned):
+        click.echo(f"Unpinned: {source}", err=True)
+    drift = [path for cell in cells for path in cell.drift]
+    for path in drift if arguments["check"] else [cell.folder for cell in cells]:
+        click.echo(path)
+    if drift:
+        raise api.SdkpackError("these files are out of date. Run `render` without --check.")
+
+
+@click.command()
+@options.recipes(required=True)
+@options.variants
+@options.platforms
+def lock(**arguments: Any) -> None:
+    """Download sources and pin their checksums."""
+    for source, sha256 in api.lock(**arguments).items():
+        click.echo(f"{sha256}  {source}")
+
+
+@click.command()
+@options.recipes(required=True)
+@options.variants
+@options.platforms
+@click.option(
+    "--format", "formats", multiple=True, type=click.Choice(["wheel", "conda"]), help="Only this."
+)
+@options.out("dist")
+@options.sources
+@options.templates
+@click.option(
+    "--compression",
+    type=click.Choice(list(LEVELS)),
+    default="balanced",
+    show_default=True,
+    help="Trade time for size.",
+)
+@click.option("--locked", is_flag=True, help="Refuse a source that has no pin.")
+@click.option("--offline", is_flag=True, help="Use only the cache and local files.")
+def build(**arguments: Any) -> None:
+    """Build wheels and conda packages, with no conda and no compiler."""
+    for path in api.build(**arguments):
+        click.echo(path)
+
+
+COMMANDS = (list_cells, render, lock, build)

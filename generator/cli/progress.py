@@ -1,0 +1,24 @@
+"""Shows the library's log on stderr: bars on a terminal, and plain lines anywhere else."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from generator.vendoring.progress import log
+
+
+@contextmanager
+def showing_progress(*, quiet: bool) -> Iterator[None]:
+    handler: logging.Handler = logging.StreamHandler(sys.stderr)
+    if sys.stderr.isatty() and not quiet:
+        from generator.cli.bars import Bars
+
+        handler = Bars()
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        handler.close()

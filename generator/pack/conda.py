@@ -1,0 +1,78 @@
+"""Writes a .conda package: a plain zip of two zstd tarballs."""
+
+import hashlib
+import json
+import tarfile
+import zipfile
+from pathlib import Path
+
+import zstandard
+
+from generator.vendoring.progress import Task
+from generator.vendoring.tree import CHUNK, Member, Tree, follow
+from generator.vendoring.workers import CORES
+
+_NEEDS_ZIP64 = 1 << 30  # Known before compressing, and safely under zipfile's own limit.
+
+
+def write_conda(path: Path, stem: str, files: Tree, info: Tree, level: int, progress: Task) -> None:
+    files = dict(sorted(files.items()))
+    with zipfile.ZipFile(path, "w") as package:
+        package.writestr(_entry("metadata.json"), '{"conda_pkg_format_version": 2}')
+        digests = _write_tarball(package, f"pkg-{stem}.tar.zst", files, level, progress)
+        paths = [_path_entry(name, files, digests) for name in files]
+        info = info | {
+            "info/paths.json": Member.of(json.dumps({"paths": paths, "paths_version": 1})),
+            "info/files": Member.of("".join(f"{name}\n" for name in files)),
+        }
+        _write_tarball(package, f"info-{stem}.tar.zst", dict(sorted(info.items())), level, progress)
+
+
+def _entry(name: str) -> zipfile.ZipInfo:
+    entry = zipfile.ZipInfo(name)
+    entry.create_system, entry.external_attr = 3, 0o100644 << 16
+    return entry
+
+
+def _path_entry(name: str, files: Tree, digests: dict[str, str]) -> dict[str, object]:
+    real = follow(files, name)[-1]  # A link reports its target's hash and size.
+    return {
+        "_path": name,
+        "path_type": "hardlink" if real == name else "softlink",
+        "sha256": digests[real],
+        "size_in_bytes": files[real].size,
+    }
+
+
+def _write_tarball(
+    package: zipfile.ZipFile, name: str, files: Tree, level: int, progress: Task
+) -> dict[str, str]:
+    """Returns each file's sha256. zstd gives the same bytes for any number of threads from one."""
+    size = sum(member.size + 2 * tarfile.BLOCKSIZE for member in files.values())
+    compressor = zstandard.ZstdCompressor(level, threads=CORES)
+    digests, pending = {}, bytearray()
+    with (
+        package.open(_entry(name), "w", force_zip64=size > _NEEDS_ZIP64) as file,
+        compressor.stream_writer(file, closefd=False) as stream,
+    ):
+        for path, member in files.items():
+            pending += _tar_header(path, member)
+            digest = hashlib.sha256()
+            for chunk in member.chunks():
+                digest.update(chunk)
+                pending += chunk
+                if len(pending) >= CHUNK:
+                    progress.done += stream.write(pending)
+                    pending.clear()
+            pending += bytes(-member.size % tarfile.BLOCKSIZE)
+            digests[path] = digest.hexdigest()
+        stream.write(pending + bytes(2 * tarfile.BLOCKSIZE))
+    return digests
+
+
+def _tar_header(path: str, member: Member) -> bytes:
+    header = tarfile.TarInfo(path)
+    header.size, header.mode = member.size, 0o755 if member.executable else 0o644
+    if member.link is not None:
+        header.type, header.linkname, header.mode = tarfile.SYMTYPE, member.link, 0o777
+    return header.tobuf(tarfile.PAX_FORMAT, "utf-8")

@@ -1,0 +1,62 @@
+"""The info folder of a conda package: what conda-build would derive from meta.yaml."""
+
+import json
+import os
+from pathlib import Path
+
+from generator import vendoring
+from generator.recipe.target import Target
+from generator.vendoring.stage import Staged
+from generator.vendoring.tree import Member, Tree
+
+
+def conda_stem(target: Target, name: str) -> str:
+    return f"{name}-{target.package.version}-{target.build_string}"
+
+
+def conda_info(target: Target, staged: Staged) -> Tree:
+    package = target.package
+    about = {
+        "home": package.homepage,
+        "license": package.license,
+        "summary": target.summary,
+        "description": package.description,
+    }
+    documents: dict[str, object] = {
+        "index.json": _index(target, staged.name),
+        "about.json": {key: value for key, value in about.items() if value},
+        "test/test_time_dependencies.json": ["python"] * target.has_conda_runtimes,
+    }
+    if staged.name == (target.dev_package or package.name):
+        documents["run_exports.json"] = {"weak": [target.run_export]}
+    files = {
+        name: Member.of(json.dumps(d, indent=2, sort_keys=True)) for name, d in documents.items()
+    }
+    files["test/vendoring/probe.py"] = Member.of(Path(vendoring.__file__).with_name("probe.py"))
+    script = "run_test.bat" if target.platform.os == "win" else "run_test.sh"
+    files[f"test/{script}"] = Member.of(f"{target.test_command(staged.name)}\n")
+    files |= {f"licenses/{name}": member for name, member in staged.licenses.items()}
+    return {f"info/{name}": member for name, member in files.items()}
+
+
+def _index(target: Target, name: str) -> dict[str, object]:
+    dev = name == target.dev_package
+    os_name, _, arch = target.platform.name.partition("-")
+    optional = {
+        "constrains": [] if dev else target.conda_constrains,
+        "track_features": "" if dev else target.track_feature,
+        # The clock would make each build differ.
+        "timestamp": int(os.environ.get("SOURCE_DATE_EPOCH") or 0) * 1000,
+    }
+    return {
+        "name": name,
+        "version": target.package.version,
+        "build": target.build_string,
+        "build_number": target.build_number,
+        "depends": target.dev_depends if dev else target.conda_depends,
+        "license": target.package.license,
+        "subdir": target.platform.name,
+        "platform": os_name,
+        "arch": {"64": "x86_64", "32": "x86"}.get(arch, arch),
+        **{key: value for key, value in optional.items() if value},
+    }

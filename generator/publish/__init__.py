@@ -1,0 +1,1 @@
+"""Finished packages to indexes and channels."""

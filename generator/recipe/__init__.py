@@ -1,0 +1,1 @@
+"""The recipe as written (`model`), and the frozen `Target` that each of its cells resolves to."""

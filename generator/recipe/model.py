@@ -1,0 +1,139 @@
+"""recipe.toml, as one typed model that drives parsing, the JSON Schema and the reference."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from generator.vendoring.plan import Call, FileRule, Format, Table, doc
+
+
+class Package(Table, frozen=True):
+    """What the packages say of themselves. `name`, `version` and `license` are required."""
+
+    name: Annotated[str, doc("Lower-case letters, digits, `-` and `_`.")] = ""
+    version: Annotated[str, doc("The SDK's version, in PEP 440's normal form.")] = ""
+    license: Annotated[str, doc("An SPDX expression; `LicenseRef-Name` for any other.")] = ""
+    license_files: Annotated[
+        tuple[str, ...], doc("Licence texts to add, relative to the recipe.")
+    ] = ()
+    summary: Annotated[str, doc("One line.")] = ""
+    description: Annotated[str, doc("Plain text of any length.")] = ""
+    homepage: Annotated[str, doc("The vendor's page.")] = ""
+    maintainers: Annotated[tuple[str, ...], doc("GitHub handles, for feedstocks.")] = ()
+    build: Annotated[
+        int, Meta(ge=0, lt=100, description="Raise it to publish a version again.")
+    ] = 0
+    private: Annotated[bool, doc("The packages may not go to a public index.")] = False
+    defines: Annotated[
+        tuple[str, ...], doc("Macros, as `NAME=value`, for code built against the SDK.")
+    ] = ()
+
+
+class SourceSpec(Table, frozen=True):
+    """An archive or a folder. Give one of `url`, `path`, `pypi` and `conda`."""
+
+    url: Annotated[str, doc("An HTTP or HTTPS address.")] = ""
+    path: Annotated[
+        str, doc("Relative to the recipe; in a shipped recipe, to the current folder.")
+    ] = ""
+    pypi: Annotated[str, doc("A wheel on pip's index, as `name==version`.")] = ""
+    conda: Annotated[str, doc("A conda package, as `[channel::]name=version[=build]`.")] = ""
+    tag: Annotated[
+        str, doc("For `pypi`, the wheel's tag. For `conda`, a subdir other than the platform.")
+    ] = ""
+    mirrors: Annotated[tuple[str, ...], doc("Addresses to try when `url` fails.")] = ()
+    root: Annotated[str, doc("The folder, or a glob for it, where patterns start.")] = ""
+    hint: Annotated[str, doc("The command that makes a missing `path`.")] = ""
+    expect: Annotated[
+        dict[str, tuple[str, ...]], doc("Files of the source, with text that each must hold.")
+    ] = {}
+    only: Annotated[Format | None, doc("Use the source and its rules for one format alone.")] = None
+
+
+class Need(Table, frozen=True):
+    """Who supplies a library that is not in the package. The key is its name, or a glob."""
+
+    recipe: Annotated[str, doc("Another recipe, by name or by path.")] = ""
+    variant: Annotated[str, doc("That recipe's variant. Default: the same, or its only one.")] = ""
+    conda: Annotated[str, doc("For conda packages: a requirement.")] = ""
+    pypi: Annotated[str, doc("For wheels: a requirement. Give `folder` too.")] = ""
+    folder: Annotated[str, doc("Where the `pypi` package puts it, under site-packages.")] = ""
+    host: Annotated[str, doc("What supplies it on the user's machine, where no package does.")] = ""
+    search: Annotated[
+        tuple[str, ...], doc("Host folders for `load()` to try. `$NAME` is expanded there.")
+    ] = ()
+    linked_by: Annotated[
+        str, doc("A glob for binaries that use it without saying so. It is added to their needs.")
+    ] = ""
+    opened_by: Annotated[str, doc("A glob for binaries that open it at run time.")] = ""
+    undecided: Annotated[str, doc("A question left by `init`. `build` stops and asks it.")] = ""
+
+
+_Version = Meta(pattern=r"^(\d+(\.\d+)*)?$")
+
+
+class Floors(Table, frozen=True):
+    """The oldest systems that conda packages declare. A wheel's tag is measured instead."""
+
+    glibc: Annotated[str, _Version, doc("On Linux.")] = "2.17"
+    libstdcxx: Annotated[str, _Version, doc("The GCC release. C++ libraries need it.")] = ""
+    macos: Annotated[str, _Version, doc("On macOS. arm64 is never below 11.0.")] = "10.13"
+
+
+class CondaOptions(Table, frozen=True):
+    """For conda packages alone."""
+
+    split: Annotated[bool, doc("Put headers and static libraries in NAME-dev.")] = False
+    fallback: Annotated[bool, doc("The solver takes this variant only when it must.")] = False
+    depends: Annotated[tuple[str, ...], doc("More run requirements.")] = ()
+
+
+class WheelOptions(Table, frozen=True):
+    """For wheels alone."""
+
+    label: Annotated[
+        str,
+        Meta(pattern=r"^([a-z0-9]+(\.[a-z0-9]+)*)?$"),
+        doc('The local version label. Set "" for a public release.'),
+    ] = "sdk"
+    manylinux: Annotated[bool, doc("Set false for a plain `linux_*` tag.")] = True
+    depends: Annotated[tuple[str, ...], doc("More requirements.")] = ()
+
+
+class Unsupported(Table, frozen=True):
+    """Cells that do not exist, and what to tell whoever asks for one."""
+
+    reason: Annotated[str, doc("Shown in the refusal.")]
+    platform: Annotated[str, doc("A glob.")] = "*"
+    variant: Annotated[str, doc("A glob.")] = "*"
+
+
+class Layer(Table, frozen=True):
+    """The keys that the recipe, a variant, an axis choice, a preset and a platform all take."""
+
+    platforms: Annotated[tuple[str, ...], doc("The platforms, by conda's names.")] = ()
+    use: Annotated[tuple[str, ...], doc("Presets to apply first.")] = ()
+    cuda: Annotated[str, _Version, doc("The CUDA version that it is built for.")] = ""
+    gpu: Annotated[bool, doc("Set false if it agrees with `cuda` but never uses the GPU.")] = True
+    values: Annotated[dict[str, str], doc("Text for `{placeholders}`.")] = {}
+    package: Package = Package()
+    sources: Annotated[dict[str, SourceSpec], doc("By name.")] = {}
+    files: Annotated[tuple[FileRule, ...], doc("Rules. A later layer's come first.")] = ()
+    needs: Annotated[dict[str, Need], doc("By library name.")] = {}
+    floors: Floors = Floors()
+    test: Call | None = None
+    conda: CondaOptions = CondaOptions()
+    wheel: WheelOptions = WheelOptions()
+    on: Annotated[dict[str, "Layer"], doc("Overrides, by platform glob.")] = {}
+
+
+class RecipeModel(Layer, frozen=True):
+    """An SDK, over all its variants and platforms."""
+
+    format: Annotated[Literal[1], doc("The recipe format's version.")] = 1
+    variants: Annotated[
+        dict[str, Layer], doc("By name. An `{axis}` in the name makes one for each choice.")
+    ] = {}
+    axes: Annotated[dict[str, dict[str, Layer]], doc("Each axis's choices, by name.")] = {}
+    presets: Annotated[dict[str, Layer], doc("Layers for several variants to `use`.")] = {}
+    unsupported: tuple[Unsupported, ...] = ()

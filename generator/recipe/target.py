@@ -1,0 +1,246 @@
+"""One variant on one platform, fully resolved: its names, its requirements and its plans."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from generator.recipe.matrix import DEFAULT_VARIANT
+from generator.recipe.model import Layer, Need, Package
+from generator.recipe.reader import Recipe
+from generator.vendoring.floors import parse_version
+from generator.vendoring.plan import Format, Plan, Provider, Source
+from generator.vendoring.platforms import Platform
+from generator.vendoring.system import MSVC_RUNTIME
+
+_GPU_PRIORITY = 100
+# conda-forge has no compiler runtimes for these, so the system's are used.
+_WITHOUT_CONDA_RUNTIMES = ("linux-armv7l", "linux-32", "linux-riscv64")
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    recipe: Recipe
+    variant: str
+    platform: Platform
+    settings: Layer  # Merged, with its placeholders filled.
+    sources: tuple[Source, ...]
+    dependencies: dict[str, "Target"]  # By the name of the library that is needed.
+    has_siblings: bool  # Other variants' wheels can be installed beside this one's.
+
+    def __str__(self) -> str:
+        return f"{self.recipe.name} {self.variant} {self.platform.name}"
+
+    @property
+    def package(self) -> Package:
+        return self.settings.package
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.package.summary.split()) or f"The {self.package.name} SDK"
+
+    @property
+    def formats(self) -> tuple[Format, ...]:
+        return ("wheel", "conda") if self.platform.conda else ("wheel",)
+
+    @property
+    def required_targets(self) -> list["Target"]:
+        return list(dict.fromkeys(self.dependencies.values()))
+
+    @property
+    def license_files(self) -> dict[str, Path]:
+        paths = (self.recipe.path.parent / name for name in self.package.license_files)
+        return {path.name: path for path in paths}
+
+    @property
+    def uses_gpu(self) -> bool:
+        return bool(self.settings.cuda) and self.settings.gpu
+
+    @property
+    def wheel_name(self) -> str:
+        suffix = "" if self.variant == DEFAULT_VARIANT else f"-{self.variant}"
+        return re.sub(r"[-_]+", "-", self.package.name + suffix)
+
+    @property
+    def module(self) -> str:
+        return self.wheel_name.replace("-", "_")
+
+    @property
+    def wheel_version(self) -> str:
+        """With a local label, which no file on a public index can have."""
+        return "+".join(filter(None, (self.package.version, self.settings.wheel.label)))
+
+    @property
+    def wheel_requires(self) -> list[str]:
+        packages = (provider.package for provider in self.providers("wheel"))
+        return sorted({*filter(None, packages), *self.settings.wheel.depends})
+
+    @property
+    def build_number(self) -> int:
+        return self.package.build + _GPU_PRIORITY * self.uses_gpu
+
+    @property
+    def build_prefix(self) -> str:
+        """The hash keeps file names apart across platforms, and `cpu_*` from matching cpu-mkl."""
+        digest = hashlib.sha256(f"{self.variant} {self.platform.name}".encode()).hexdigest()
+        name = "" if self.variant == DEFAULT_VARIANT else self.variant.replace("-", "_") + "_"
+        return f"{name}h{digest[:7]}"
+
+    @property
+    def build_string(self) -> str:
+        return f"{self.build_prefix}_{self.build_number}"
+
+    @property
+    def run_export(self) -> str:
+        return f"{self.package.name} {self.package.version} {self.build_prefix}_*"
+
+    @property
+    def dev_package(self) -> str:
+        return f"{self.package.name}-dev" if self.settings.conda.split else ""
+
+    @property
+    def dev_depends(self) -> list[str]:
+        others = (t for t in self.required_targets if t.dev_package)
+        pins = (f"{t.dev_package} {t.package.version} {t.build_string}" for t in others)
+        return [self.pin("conda"), *pins]
+
+    @property
+    def has_conda_runtimes(self) -> bool:
+        return self.platform.name not in _WITHOUT_CONDA_RUNTIMES
+
+    @property
+    def conda_floors(self) -> dict[str, str]:
+        floors = self.settings.floors
+        if self.platform.os == "osx":
+            lowest = "11.0" if self.platform.machine == "aarch64" else "0"
+            return {"macos": max(floors.macos, lowest, key=parse_version)}
+        if self.platform.os != "linux":
+            return {}
+        runtime = {"libstdcxx": floors.libstdcxx} if self.has_conda_runtimes else {}
+        return {"glibc": floors.glibc, **runtime}
+
+    @property
+    def os_requirement(self) -> str:
+        floors = self.conda_floors
+        if "glibc" in floors:
+            return f"__glibc >={floors['glibc']},<3.0.a0"
+        return f"__osx >={floors['macos']}" if floors else ""
+
+    @property
+    def conda_depends(self) -> list[str]:
+        packages = [provider.package for provider in self.providers("conda")]
+        gpu = [f"__cuda >={self.settings.cuda}", *self._cuda_version()] if self.uses_gpu else []
+        extra = map(_conda_spelling, self.settings.conda.depends)
+        return sorted(set(filter(None, (self.os_requirement, *packages, *gpu, *extra))))
+
+    @property
+    def conda_constrains(self) -> list[str]:
+        return [] if self.uses_gpu else self._cuda_version()
+
+    @property
+    def track_feature(self) -> str:
+        """A tracked feature ranks a build below all the others."""
+        idle_cuda = self.settings.cuda and not self.settings.gpu
+        low = self.settings.conda.fallback or idle_cuda
+        return f"{self.package.name}_{self.variant}".replace("-", "_") if low else ""
+
+    def pin(self, package_format: Format) -> str:
+        """The requirement that only this target's package meets."""
+        if package_format == "wheel":
+            return f"{self.wheel_name}=={self.wheel_version}"
+        return f"{self.package.name} {self.package.version} {self.build_string}"
+
+    def test_command(self, name: str) -> str:
+        python = "python" if self.has_conda_runtimes else "python3"
+        return f"{python} -I vendoring/probe.py {name}"
+
+    def sources_for(self, package_format: Format) -> tuple[Source, ...]:
+        specs = self.settings.sources
+        return tuple(s for s in self.sources if specs[s.name].only in (None, package_format))
+
+    def providers(self, package_format: Format) -> tuple[Provider, ...]:
+        declared = [
+            self._provider(library, need, package_format)
+            # An exact name is meant before a glob that also fits.
+            for library, need in sorted(self.settings.needs.items(), key=lambda n: "*" in n[0])
+        ]
+        stated = (p for p in declared if p.package or p.host or p.linked_by)
+        return (*stated, *self._runtimes(package_format))
+
+    def plan(self, package_format: Format) -> Plan:
+        wheel, package = package_format == "wheel", self.package
+        sources = self.sources_for(package_format)
+        names = {source.name for source in sources}
+        return Plan(
+            format=package_format,
+            name=self.wheel_name if wheel else package.name,
+            sdk=package.name,
+            version=self.wheel_version if wheel else package.version,
+            build=str(package.build or "") if wheel else self.build_string,
+            variant=self.variant,
+            platform=self.platform.name,
+            license=package.license,
+            private=package.private,
+            module=self.module if wheel else "",
+            manylinux=self.settings.wheel.manylinux,
+            script_suffix=f"-{self.variant}" if wheel and self.has_siblings else "",
+            dev_package="" if wheel else self.dev_package,
+            defines=package.defines,
+            uses={t.package.name: t.module if wheel else "." for t in self.required_targets},
+            floors={} if wheel else self.conda_floors,
+            sources=sources,
+            files=tuple(rule for rule in self.settings.files if rule.source in names),
+            needs=self.providers(package_format),
+            test=self.settings.test,
+        )
+
+    def _cuda_version(self) -> list[str]:
+        if not self.settings.cuda:
+            return []
+        major, minor, *_ = (*map(int, self.settings.cuda.split(".")), 0)
+        return [f"cuda-version >={major}.{minor},<{major}.{minor + 1}"]
+
+    @property
+    def _conda_lib(self) -> str:
+        return "Library/bin" if self.platform.os == "win" else "lib"
+
+    def _provider(self, library: str, need: Need, package_format: Format) -> Provider:
+        provider = Provider(library, linked_by=need.linked_by, opened_by=need.opened_by)
+        other = self.dependencies.get(library)
+        package = other.pin(package_format) if other else _conda_spelling(need.conda)
+        if package_format == "conda" and package:
+            return msgspec.structs.replace(provider, package=package, folder=self._conda_lib)
+        if other:
+            return msgspec.structs.replace(
+                provider, package=package, folder=f"{other.module}/lib", module=other.module
+            )
+        if package_format == "wheel" and need.pypi:
+            return msgspec.structs.replace(provider, package=need.pypi, folder=need.folder)
+        return msgspec.structs.replace(provider, host=need.host, search=need.search)
+
+    def _runtimes(self, package_format: Format) -> Iterator[Provider]:
+        """The compiler runtimes, which no recipe has to declare."""
+        conda = package_format == "conda"
+        if self.platform.os == "win":
+            for glob in MSVC_RUNTIME.split():
+                if conda:
+                    yield Provider(glob, "vc14_runtime", self._conda_lib)
+                else:
+                    yield Provider(glob, host="the Microsoft Visual C++ Redistributable")
+        elif self.platform.os == "linux" and conda and self.has_conda_runtimes:
+            for library in ("libgcc_s.so.1", "libatomic.so.1"):
+                yield Provider(library, "libgcc", "lib")
+            if release := self.settings.floors.libstdcxx:
+                yield Provider("libstdc++.so.6", f"libstdcxx >={release}", "lib")
+
+
+def _conda_spelling(requirement: str) -> str:
+    """`name >=1,<2`, which is the only spelling that package metadata takes."""
+    name, rest = re.findall(r"^\s*([\w.-]*)\s*(.*?)\s*$", requirement, re.DOTALL)[0]
+    rest = re.sub(r"\s*([,|])\s*|(?<=[<>=!~])\s+", lambda found: found[1] or "", rest)
+    if re.fullmatch(r"=?\d[\w.]*", rest):
+        rest = rest.lstrip("=") + ".*"
+    return f"{name} {rest}".strip()

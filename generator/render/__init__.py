@@ -1,0 +1,1 @@
+"""From a `Target` to files, through the templates."""

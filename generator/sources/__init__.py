@@ -1,0 +1,1 @@
+"""The lock that pins each source, and the cache that holds it."""

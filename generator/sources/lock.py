@@ -1,0 +1,62 @@
+"""The checksums of a recipe's sources."""
+
+import hashlib
+import json
+import re
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import msgspec
+
+from generator.recipe.reader import Recipe, read_toml
+from generator.sources.cache import exclusively
+from generator.vendoring.atomic import write_atomically
+from generator.vendoring.errors import UsageError
+from generator.vendoring.inputs import public_location
+from generator.vendoring.plan import Source
+
+_HEADER = "# The sha256 of each source, recorded on its first download.\nformat = 1\n\n[sha256]\n"
+
+
+class Lock:
+    """A shipped recipe's own lock is read-only, so its new pins go to ./sdkpack.lock."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._own = recipe.path.with_suffix(".lock")
+        self.path = Path("sdkpack.lock").absolute() if recipe.shipped else self._own
+
+    def pinned(self, source: Source) -> Source:
+        if not takes_pin(source):
+            return source
+        pins = _read(self.path) | _read(self._own)
+        return msgspec.structs.replace(source, sha256=pins.get(lock_key(source), ""))
+
+    def record(self, source: Source, sha256: str) -> None:
+        with exclusively(str(self.path)):
+            pins = sorted((_read(self.path) | {lock_key(source): sha256}).items())
+            lines = (f'{json.dumps(key, ensure_ascii=False)} = "{value}"\n' for key, value in pins)
+            write_atomically(self.path, (_HEADER + "".join(lines)).encode())
+
+
+def takes_pin(source: Source) -> bool:
+    return source.kind != "path" and not source.override
+
+
+def lock_key(source: Source) -> str:
+    """A query can both choose the file and hold a token, so only its hash is kept."""
+    query = urlsplit(source.location).query if source.kind == "url" else ""
+    digest = f" (query {hashlib.sha256(query.encode()).hexdigest()[:12]})" if query else ""
+    return public_location(source) + digest
+
+
+def _read(path: Path) -> dict[str, str]:
+    tables = read_toml(path) if path.exists() else {}
+    if tables.get("format", 1) != 1:
+        raise UsageError(f"{path}: it has lock format {tables['format']}. Upgrade sdkpack.")
+    pins = tables.get("sha256", {})
+    if tables.keys() - {"format", "sha256"} or not isinstance(pins, dict):
+        raise UsageError(f"{path}: a lock has only `format` and a [sha256] table. Restore it.")
+    for key, value in pins.items():
+        if not re.fullmatch(r"[0-9a-fA-F]{64}", str(value)):
+            raise UsageError(f"{path}: the entry for {key} is not a sha256. Restore or remove it.")
+    return {key: value.lower() for key, value in pins.items()}

@@ -1,0 +1,106 @@
+"""Writes a laid-out package's record."""
+
+import hashlib
+from collections.abc import Iterable
+from posixpath import basename
+
+import msgspec
+
+from .devfiles import compiler_flags, linker_flags
+from .errors import SdkpackError
+from .inputs import Input
+from .layout import Layout, folders
+from .linking import Linker
+from .plan import Call, Plan, Provider
+from .record import Library, Origin, Record
+from .selection import Pick
+from .survey import Survey
+
+
+def libraries_of(layout: Layout, linker: Linker) -> dict[str, Library]:
+    return {
+        placed.path: Library(
+            placed.path,
+            placed.rule.role,
+            callers=tuple(linker.callers[placed.path]),
+            unmodified=placed.rule.unmodified,
+        )
+        for placed in layout.placed
+    }
+
+
+def describe(
+    plan: Plan, layout: Layout, linker: Linker, survey: Survey, sources: Iterable[Origin]
+) -> Record:
+    libraries = [
+        _surveyed(library, survey, linker) for library in (survey.subject.libraries or {}).values()
+    ]
+    public = [library.path for library in libraries if library.role == "library"]
+    static = [p for p in layout.with_role("static") if not layout.picks[p].rule.third_party]
+    headers = folders(plan).header
+    private = any(layout.picks[path].rule.third_party for path in layout.with_role("header"))
+    include_dirs = (headers, f"{headers}/{plan.sdk}.third_party")[: 1 + private]
+    link = tuple(static if plan.platform.startswith("win") or not public else public)
+    return Record(
+        name=plan.name,
+        version=plan.version,
+        variant=plan.variant,
+        platform=plan.platform,
+        private=plan.private,
+        sources=tuple(sources),
+        needs=_needs_in_use(plan, libraries),
+        libraries=tuple(libraries),
+        test=plan.test and _located(plan.test, public, linker, survey),
+        contents=tuple({pick.rule.role: path for path, pick in layout.picks.items()}.values()),
+        include_dirs=include_dirs,
+        link=link,
+        cflags=compiler_flags(plan, include_dirs),
+        libs=linker_flags(plan, link),
+    )
+
+
+def origin_of(opened: Input, picks: list[Pick]) -> Origin:
+    """A folder's checksum covers the paths and the bytes of the files taken from it."""
+    if opened.sha256:
+        return Origin(opened.source.name, opened.label, opened.sha256.result())
+    taken = (pick for pick in picks if pick.rule.source == opened.source.name)
+    listing = "".join(sorted(f"{pick.member.sha256()}  {pick.path}\n" for pick in taken))
+    return Origin(opened.source.name, "folder", hashlib.sha256(listing.encode()).hexdigest())
+
+
+def _surveyed(library: Library, survey: Survey, linker: Linker) -> Library:
+    load = survey.outcomes[library.path].load
+    outside = [basename(edge.name) for edge in load.having("dependency", "host")]
+    opened = [
+        need.library
+        for need in linker.plan.needs
+        if load.binaries.keys() & linker.named(need.opened_by)
+    ]
+    return msgspec.structs.replace(
+        library,
+        soname=survey.subject.binaries[library.path].soname,
+        after=tuple(path for path in load.binaries if load.after and path != library.path),
+        needs=tuple(dict.fromkeys(outside)),
+        opens=tuple(name for name in opened if name not in outside),
+    )
+
+
+def _needs_in_use(plan: Plan, libraries: list[Library]) -> tuple[Provider, ...]:
+    """One entry for each outside library, with its glob spelled out."""
+    names = dict.fromkeys(name for lib in libraries for name in (*lib.needs, *lib.opens))
+    providers = {name: next(need for need in plan.needs if need.supplies(name)) for name in names}
+    return tuple(
+        msgspec.structs.replace(provider, library=name, linked_by="", opened_by="")
+        for name, provider in providers.items()
+    )
+
+
+def _located(call: Call, public: list[str], linker: Linker, survey: Survey) -> Call:
+    for path in linker.named(call.library) or public:
+        binary = survey.subject.binaries[path]
+        if binary.format != "ELF" or call.function in binary.exports():
+            return msgspec.structs.replace(call, library=path)
+    raise SdkpackError(
+        f"[test] calls {call.function}, which {call.library or 'the package'} does not define. "
+        "Name a C function that it exports."
+    )

@@ -1,0 +1,196 @@
+"""Decides where each picked file goes, and under which names."""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from posixpath import basename
+
+from .binaries import Binary, read_binary
+from .errors import SdkpackError
+from .plan import SHARED_ROLES, FileRule, Plan
+from .platforms import PLATFORMS, Platform
+from .selection import LIBRARY_NAME, Pick
+from .tree import Member, Tree, identical
+
+
+@dataclass(frozen=True)
+class Folders:
+    """Relative to site-packages or to the conda prefix."""
+
+    library: str
+    bundled: str
+    program: str
+    static: str
+    header: str
+    data: str
+
+
+def folders(plan: Plan) -> Folders:
+    windows = PLATFORMS[plan.platform].os == "win"
+    if plan.format == "wheel":
+        lib = f"{plan.module}/lib"
+        programs = lib if windows else f"{plan.module}/bin"
+        return Folders(lib, lib, programs, lib, f"{plan.module}/include", f"{plan.module}/share")
+    if windows:
+        dlls, share = "Library/bin", f"Library/share/{plan.name}"
+        return Folders(dlls, dlls, dlls, "Library/lib", "Library/include", share)
+    return Folders("lib", f"lib/{plan.name}.libs", "bin", "lib", "include", f"share/{plan.name}")
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A library or a program, at its place in the package."""
+
+    path: str
+    origin: str  # Its path in the source.
+    rule: FileRule
+    member: Member
+    binary: Binary
+    name: str  # What other binaries are to ask for.
+    aliases: frozenset[str]  # Every name that it had.
+
+
+@dataclass
+class Layout:
+    files: Tree = field(default_factory=dict)
+    licenses: Tree = field(default_factory=dict)
+    placed: list[Placed] = field(default_factory=list)
+    picks: dict[str, Pick] = field(default_factory=dict)
+    _spellings: dict[str, str] = field(default_factory=dict)
+
+    def add(self, path: str, member: Member, pick: Pick) -> None:
+        """Two files for one place are refused, even by letter case: many disks ignore it."""
+        earlier = self._spellings.setdefault(path.casefold(), path)
+        if (other := self.files.get(earlier)) is None:
+            self.files[path], self.picks[path] = member, pick
+        elif earlier != path or (other.link, other.sha256()) != (member.link, member.sha256()):
+            raise SdkpackError(
+                f"{self.picks[earlier].path} and {pick.path} would both be installed as {path}. "
+                "Leave one out with `exclude`, or move it with `to`."
+            )
+
+    def with_role(self, *roles: str) -> list[str]:
+        return [path for path, pick in self.picks.items() if pick.rule.role in roles]
+
+
+def lay_out(plan: Plan, picks: list[Pick]) -> Layout:
+    platform, places, layout = PLATFORMS[plan.platform], folders(plan), Layout()
+    binaries = _read_binaries(picks, platform)
+    shared = [p for p in picks if p.rule.role in SHARED_ROLES and p.member in binaries]
+    asked = {basename(name) for binary in binaries.values() for name in binary.needed}
+    for group in _same_library(shared, platform):
+        _place_library(layout, plan, group, binaries[group[0].member], asked)
+    for pick in picks:
+        role = pick.rule.role
+        if role == "license":
+            # Several bundled parts often each have a LICENSE.
+            name = pick.path if pick.relative in layout.licenses else pick.relative
+            layout.licenses[_join(pick.rule.to, name)] = pick.member.with_mode(executable=False)
+        elif role == "plugin" and not read_binary(pick.path, pick.member):
+            # A plugin's settings stay beside it.
+            layout.add(_join(places.library, pick.rule.to, pick.relative), pick.member, pick)
+        elif role not in SHARED_ROLES:
+            private = f"{plan.sdk}.third_party" if pick.rule.third_party else ""
+            path = _join(getattr(places, role), private, pick.rule.to, pick.relative)
+            executable = role == "program" or (role == "data" and pick.member.executable)
+            layout.add(path, pick.member.with_mode(executable=executable), pick)
+            if role == "program" and (binary := binaries.get(pick.member)):
+                name = basename(path)
+                layout.placed.append(
+                    Placed(path, pick.path, pick.rule, pick.member, binary, name, frozenset([name]))
+                )
+    _refuse_file_as_folder(layout)
+    return layout
+
+
+def _join(*parts: str) -> str:
+    return "/".join(filter(None, parts))
+
+
+def _subfolder(pick: Pick) -> str:
+    return _join(pick.rule.to, posixpath.dirname(pick.relative))
+
+
+def _read_binaries(picks: list[Pick], platform: Platform) -> dict[Member, Binary]:
+    """The binaries among the picks. Debug companions and stray text files are passed over."""
+    binaries = {}
+    for pick in picks:
+        if pick.rule.role not in (*SHARED_ROLES, "static", "program") or pick.member in binaries:
+            continue
+        binary = read_binary(pick.path, pick.member, platform.machine)
+        if binary and not binary.runs_on(platform):
+            raise SdkpackError(
+                f"{pick.path}: wrong architecture. It is {binary.describe()}, and the package is "
+                f"for {platform.name}. Use that platform's archive, or choose another --platform."
+            )
+        named_as_library = pick.rule.role in SHARED_ROLES and LIBRARY_NAME.search(pick.path)
+        if named_as_library and not (binary and binary.loadable):
+            raise SdkpackError(
+                f"{pick.path}: this is not a shared library, though its rule's role is "
+                f"{pick.rule.role!r}. Get a fresh copy, or add it to the rule's `exclude`."
+            )
+        if binary and binary.loadable and not pick.path.endswith((".debug", ".dbg")):
+            binaries[pick.member] = binary
+    return binaries
+
+
+def _same_library(picks: list[Pick], platform: Platform) -> Iterator[list[Pick]]:
+    """Links to one file, and byte-identical copies of it, are one library."""
+    first_copy = {m: same[0] for same in identical(p.member for p in picks) for m in same}
+    groups: dict[tuple[Member, str], list[Pick]] = {}
+    for pick in picks:
+        # An import cannot be renamed, and a plugin is opened by its own name.
+        if platform.os == "win":
+            apart = basename(pick.path)
+        elif pick.rule.role == "plugin":
+            apart = _join(_subfolder(pick), basename(pick.chain[-1]).partition(".")[0])
+        else:
+            apart = ""
+        groups.setdefault((first_copy[pick.member], apart), []).append(pick)
+    for group in groups.values():
+        yield sorted(group, key=lambda pick: SHARED_ROLES.index(pick.rule.role))
+
+
+def _place_library(
+    layout: Layout, plan: Plan, group: list[Pick], binary: Binary, asked: set[str]
+) -> None:
+    first, places = group[0], folders(plan)
+    rule = first.rule
+    folder = _join(places.bundled if rule.role == "bundled" else places.library, _subfolder(first))
+    name = _name_asked_for(group, basename(binary.soname), asked)
+    links = {basename(a): basename(b) for pick in group for a, b in pairwise(pick.chain)}
+    names = {name, *links, *(basename(pick.chain[-1]) for pick in group)}
+    real = name
+    if plan.format == "conda" and binary.format != "PE":
+        real = max(sorted(basename(pick.chain[-1]) for pick in group), key=len)
+        for alias in sorted(names - {real}):
+            target = links[alias] if links.get(alias, alias) != alias else real
+            layout.add(f"{folder}/{alias}", Member.link_to(target), first)
+    path = f"{folder}/{real}"
+    layout.add(path, first.member.with_mode(executable=True), first)
+    aliases = frozenset(filter(None, {*names, basename(binary.soname)}))
+    layout.placed.append(Placed(path, first.path, rule, first.member, binary, name, aliases))
+
+
+def _name_asked_for(group: list[Pick], soname: str, asked: set[str]) -> str:
+    rule = group[0].rule
+    matched = sorted({basename(pick.path) for pick in group}, key=lambda name: (len(name), name))
+    known = [*filter(None, [soname]), *matched, *(basename(p) for g in group for p in g.chain)]
+    needed = [name for name in known if name in asked]
+    if rule.role == "plugin" or (rule.opened_by and not needed):
+        return soname if soname in matched and rule.role != "plugin" else matched[0]
+    # Programs linked against a public library will ask for its SONAME.
+    return known[0] if rule.role == "library" and soname else (needed or known)[0]
+
+
+def _refuse_file_as_folder(layout: Layout) -> None:
+    parents = {posixpath.dirname(path) for path in layout.files}
+    for parent in parents:
+        while parent:
+            if parent in layout.files:
+                raise SdkpackError(
+                    f"{layout.picks[parent].path} would be installed as {parent}, which is also a "
+                    "folder. Leave it out with `exclude`, or move it with `to`."
+                )
+            parent = posixpath.dirname(parent)

@@ -1,0 +1,27 @@
+"""Library code never prints: it logs, and whoever owns the terminal shows the tasks."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+log = logging.getLogger("sdkpack")
+
+
+@dataclass
+class Task:
+    description: str
+    total: int | None = None
+    done: int = 0
+    finished: bool = False
+
+
+@contextmanager
+def task(description: str, total: int | None = None) -> Iterator[Task]:
+    """Announce a step. The log record's `task` attribute follows its progress in bytes."""
+    running = Task(description, total)
+    log.info("%s", description, extra={"task": running})
+    try:
+        yield running
+    finally:
+        running.finished = True

@@ -1,0 +1,90 @@
+"""Applies a plan's file rules to its sources."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from .errors import SdkpackError, did_you_mean
+from .globs import glob_pattern
+from .inputs import Input
+from .plan import SHARED_ROLES, FileRule, Plan
+from .tree import Member, Tree, follow, prefetch
+
+LIBRARY_NAME = re.compile(r"\.(so(\.\d+)*|dylib|dll)$", re.IGNORECASE)
+# A linker script, or a link that a zip tool saved as text.
+_TEXT_LINK = re.compile(rb"(?:INPUT|GROUP)\s*\(\s*([^\s),]+)|\A([\w.+/-]+)\s*\Z")
+
+
+@dataclass(frozen=True)
+class Pick:
+    rule: FileRule
+    chain: list[str]  # The matched path, then each link's target down to the regular file.
+    member: Member
+
+    @property
+    def path(self) -> str:
+        return self.chain[0]
+
+    @property
+    def relative(self) -> str:
+        """The path to keep: what `**` matched, or else the file's name."""
+        fixed, deep, _ = self.rule.match.removeprefix("./").partition("**")
+        if deep and self.rule.role not in ("library", "bundled", "program"):
+            return self.path.split("/", fixed.count("/"))[-1]
+        return posixpath.basename(self.path)
+
+
+def select(plan: Plan, inputs: Mapping[str, Input]) -> list[Pick]:
+    taken: dict[tuple[str, str], FileRule] = {}
+    for rule in plan.files:
+        opened = inputs[rule.source]
+        paths = _matches(rule, opened.tree)
+        if not paths and not rule.optional and rule.role != "skip":
+            raise SdkpackError(
+                f"{opened.label}: the pattern {rule.match!r} matches nothing. "
+                f"{did_you_mean(rule.match, opened.tree)} "
+                "Correct the pattern, or give its rule `optional = true`."
+            )
+        for path in paths:
+            taken.setdefault((rule.source, path), rule)
+    picks = [
+        pick
+        for (source, path), rule in taken.items()
+        if rule.role != "skip"
+        for pick in _pick(rule, path, inputs[source])
+    ]
+    prefetch(pick.member for pick in picks)
+    return picks
+
+
+def _matches(rule: FileRule, tree: Tree) -> list[str]:
+    excluded = [glob_pattern(glob) for glob in rule.exclude]
+    return sorted(
+        path
+        for path in filter(glob_pattern(rule.match).fullmatch, tree)
+        if not any(p.fullmatch(path) or p.fullmatch(path.rpartition("/")[2]) for p in excluded)
+    )
+
+
+def _pick(rule: FileRule, path: str, opened: Input) -> Iterator[Pick]:
+    tree = opened.tree
+    chain = follow(tree, path)
+    if chain and rule.role in SHARED_ROLES:
+        while (target := _text_link(tree, chain[-1])) and not set(target) & set(chain):
+            chain += target
+    if chain:
+        yield Pick(rule, chain, tree[chain[-1]])
+    elif not any(other.startswith(path + "/") for other in tree):  # Else it links to a folder.
+        raise SdkpackError(
+            f"{opened.label}: the link {path!r} points to {tree[path].link!r}, which the source "
+            "does not hold. Add it to the rule's `exclude`."
+        )
+
+
+def _text_link(tree: Tree, path: str) -> list[str]:
+    member = tree[path]
+    if member.size > 1024 or not (found := _TEXT_LINK.search(member.read())):
+        return []
+    name = posixpath.basename((found[1] or found[2]).decode(errors="replace"))
+    return follow(tree, posixpath.join(posixpath.dirname(path), name))

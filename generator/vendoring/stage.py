@@ -1,0 +1,123 @@
+"""The engine from end to end: sources in, the checked files of a package out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import msgspec
+
+from .binaries import Edit, relink
+from .checks import require_sound, run_checks
+from .describe import describe, libraries_of, origin_of
+from .devfiles import development_files
+from .errors import SdkpackError
+from .floors import wheel_platform_tag
+from .inputs import Input
+from .layout import Layout, Placed, lay_out
+from .linking import Linker
+from .plan import Plan
+from .platforms import PLATFORMS
+from .progress import log
+from .record import Record, record_path
+from .selection import select
+from .subject import Subject, read_binaries
+from .survey import Survey
+from .system import system_libraries
+from .tree import Member, Scratch, Tree
+from .workers import in_parallel
+
+
+@dataclass(frozen=True)
+class Staged:
+    plan: Plan
+    name: str
+    files: Tree
+    licenses: Tree
+    record: Record
+    platform_tag: str = ""  # For a wheel.
+    programs: tuple[str, ...] = ()
+
+
+class Stager:
+    """Stages one SDK's packages. They share its unpacked files and any edits that agree."""
+
+    def __init__(self, inputs: Mapping[str, Input], licenses: Tree, scratch: Scratch) -> None:
+        self.inputs = inputs
+        self.licenses = licenses
+        self.scratch = scratch
+        self._edited: dict[tuple[Member, Edit], Member] = {}
+
+    def stage(self, plan: Plan) -> list[Staged]:
+        """The plan's package, then its development package if it has one."""
+        picks = select(plan, self.inputs)
+        layout = lay_out(plan, picks)
+        if not layout.files:
+            raise SdkpackError(f"{plan.name} would be empty. Correct its [[files]] rules.")
+        linker = Linker(plan, layout)
+        files = layout.files | self._relinked(plan, layout, linker)
+        survey = Survey(_subject(plan, files, layout, linker))
+        findings = [finding for found in run_checks(survey).values() for finding in found]
+        require_sound(f"The {plan.format} package {plan.name} for {plan.platform}", findings)
+        for finding in findings:
+            if finding.severity == "note":
+                log.info("Note: %s", finding)
+
+        origins = (origin_of(self.inputs[source.name], picks) for source in plan.sources)
+        record = describe(plan, layout, linker, survey, origins)
+        generated = development_files(plan, record, taken=files)
+        licenses = self.licenses | layout.licenses
+        if plan.dev_package:
+            dev = generated | {p: files.pop(p) for p in layout.with_role("header", "static")}
+            bare = msgspec.structs.replace(
+                record, name=plan.dev_package, libraries=(), needs=(), test=None
+            )
+            return [_staged(plan, files, licenses, record), _staged(plan, dev, licenses, bare)]
+        wheel = plan.format == "wheel"
+        tag = wheel_platform_tag(survey.subject, manylinux=plan.manylinux) if wheel else ""
+        programs = tuple(layout.with_role("program"))
+        return [_staged(plan, files | generated, licenses, record, tag, programs)]
+
+    def _relinked(self, plan: Plan, layout: Layout, linker: Linker) -> Tree:
+        platform = PLATFORMS[plan.platform]
+
+        def edited(placed: Placed) -> tuple[str, Member]:
+            key = (placed.member, linker.edit(placed))
+            if key not in self._edited:
+                self._edited[key] = relink(
+                    placed.origin, placed.member, placed.binary, key[1], platform, self.scratch
+                ).with_mode(executable=True)
+            return placed.path, self._edited[key]
+
+        editable = (placed for placed in layout.placed if not placed.rule.unmodified)
+        return dict(in_parallel(edited, sorted(editable, key=lambda placed: -placed.member.size)))
+
+
+def _subject(plan: Plan, files: Tree, layout: Layout, linker: Linker) -> Subject:
+    platform = PLATFORMS[plan.platform]
+    paths = [*(placed.path for placed in layout.placed), *layout.with_role("static", "data")]
+    return Subject(
+        plan.format,
+        platform,
+        files,
+        read_binaries(files, paths, platform.machine),
+        system_libraries(platform, plan.format),
+        plan.floors,
+        needs=plan.needs,
+        libraries=libraries_of(layout, linker),
+        origins={placed.path: placed.origin for placed in layout.placed},
+    )
+
+
+def _staged(
+    plan: Plan,
+    files: Tree,
+    licenses: Tree,
+    record: Record,
+    platform_tag: str = "",
+    programs: tuple[str, ...] = (),
+) -> Staged:
+    record = msgspec.structs.replace(
+        record, contents=tuple(p for p in record.contents if p in files)
+    )
+    text = msgspec.json.format(msgspec.json.encode(record)) + b"\n"
+    files = files | {record_path(plan, record.name): Member.of(text)}
+    return Staged(plan, record.name, files, licenses, record, platform_tag, programs)

@@ -1,0 +1,184 @@
+"""An archive's or a package's files, as a mapping from path to content.
+
+No member is ever unpacked under its own name: small ones stay in memory, and large ones get a
+numbered scratch file. So no path, link or mode in an archive can touch the machine.
+"""
+
+import hashlib
+import itertools
+import mmap
+import posixpath
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Self
+
+from .workers import in_parallel
+
+CHUNK = 1 << 20
+SMALL = 1 << 18
+_MEMORY_BUDGET = 64 << 20
+
+Content = bytes | Path
+Buffer = bytes | mmap.mmap
+
+
+class Scratch(ExitStack):
+    """Holds members' contents, and the archives that they come from, until the job ends."""
+
+    def __enter__(self) -> Self:
+        self.folder = Path(tempfile.mkdtemp(prefix="sdkpack-"))
+        self.callback(shutil.rmtree, self.folder, ignore_errors=True)
+        self._numbers = itertools.count()
+        self._in_memory = 0
+        return self
+
+    def new_path(self) -> Path:
+        return self.folder / str(next(self._numbers))
+
+    def store(self, chunks: Iterable[bytes], size: int) -> Content:
+        if size <= SMALL and self._in_memory < _MEMORY_BUDGET:
+            self._in_memory += size
+            return b"".join(chunks)
+        path = self.new_path()
+        try:
+            with path.open("wb") as file:
+                file.writelines(chunks)
+        except OSError as error:
+            error.filename = error.filename or (error.errno and str(self.folder))
+            raise
+        return path
+
+
+class Member:
+    """A file or a symbolic link. Its content can be a function, called on first use."""
+
+    __slots__ = ("_content", "_lock", "_sha256", "executable", "link", "size")
+
+    def __init__(
+        self,
+        content: Content | Callable[[], Content],
+        size: int,
+        *,
+        executable: bool = False,
+        link: str | None = None,
+    ) -> None:
+        self._content = content
+        self._lock = threading.Lock()
+        self._sha256 = ""
+        self.size = size
+        self.executable = executable
+        self.link = link
+
+    @classmethod
+    def of(cls, content: Content | str, *, executable: bool = False) -> "Member":
+        content = content.encode() if isinstance(content, str) else content
+        size = len(content) if isinstance(content, bytes) else content.stat().st_size
+        return cls(content, size, executable=executable)
+
+    @classmethod
+    def link_to(cls, target: str) -> "Member":
+        return cls(b"", 0, link=target)
+
+    def with_mode(self, *, executable: bool) -> "Member":
+        if executable == self.executable:
+            return self
+        return Member(self.content, self.size, executable=executable)
+
+    def content(self) -> Content:
+        with self._lock:
+            if callable(self._content):
+                self._content = self._content()
+            return self._content
+
+    def chunks(self) -> Iterator[bytes]:
+        content = self.content()
+        if isinstance(content, bytes):
+            yield from (content[at : at + CHUNK] for at in range(0, len(content), CHUNK))
+        else:
+            with content.open("rb", buffering=0) as file:
+                yield from iter(lambda: file.read(CHUNK), b"")
+
+    def read(self) -> bytes:
+        return b"".join(self.chunks())
+
+    def head(self, size: int) -> bytes:
+        content = self.content()
+        if isinstance(content, bytes):
+            return content[:size]
+        with content.open("rb", buffering=0) as file:
+            return file.read(size)
+
+    @contextmanager
+    def view(self) -> Iterator[Buffer]:
+        """Random access that reads only the pages that are touched."""
+        content = self.content()
+        if isinstance(content, bytes) or not self.size:
+            yield self.read()
+        else:
+            with (
+                content.open("rb") as file,
+                mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as view,
+            ):
+                yield view
+
+    def sha256(self) -> str:
+        if not self._sha256:
+            digest = hashlib.sha256()
+            for chunk in self.chunks():
+                digest.update(chunk)
+            self._sha256 = digest.hexdigest()
+        return self._sha256
+
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if self.link is not None:
+            path.symlink_to(self.link)
+            return
+        with path.open("wb") as file:
+            file.writelines(self.chunks())
+        path.chmod(0o755 if self.executable else 0o644)
+
+
+Tree = dict[str, Member]
+
+
+def save_tree(tree: Tree, folder: Path) -> None:
+    for path, member in tree.items():
+        member.save(folder / path)
+
+
+def prefetch(members: Iterable[Member]) -> None:
+    """Unpack large members on all cores, the largest first."""
+    large = sorted({m for m in members if m.size > SMALL}, key=lambda member: -member.size)
+    in_parallel(Member.content, large)
+
+
+def link_target(path: str, link: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(path), link))
+
+
+def follow(tree: Tree, path: str) -> list[str]:
+    """The chain of names from `path` to a regular file, or nothing if it leads nowhere."""
+    chain = [path]
+    while (member := tree.get(chain[-1])) and len(chain) < 40:
+        if member.link is None:
+            return chain
+        chain.append(link_target(chain[-1], member.link))
+    return []
+
+
+def identical(members: Iterable[Member]) -> list[list[Member]]:
+    """Group members by their bytes. Only those of equal size are hashed."""
+    by_size: dict[int, list[Member]] = {}
+    for member in dict.fromkeys(members):
+        by_size.setdefault(member.size, []).append(member)
+    in_parallel(Member.sha256, (m for same in by_size.values() if len(same) > 1 for m in same))
+    groups: dict[tuple[int, str], list[Member]] = {}
+    for size, same in by_size.items():
+        for member in same:
+            groups.setdefault((size, member.sha256() if len(same) > 1 else ""), []).append(member)
+    return list(groups.values())

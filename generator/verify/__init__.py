@@ -1,0 +1,1 @@
+"""A verdict on a finished package, whoever made it."""

@@ -1,0 +1,111 @@
+"""What an archive, a folder, a library or a package holds and needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from posixpath import basename
+
+from generator.vendoring.archives import read_tree
+from generator.vendoring.binaries import read_binary
+from generator.vendoring.floors import dotted, measure, wheel_platform_tag
+from generator.vendoring.inputs import sdk_tree
+from generator.vendoring.loader import Loader, Where
+from generator.vendoring.subject import Subject, subjects_in
+from generator.vendoring.tree import Member, Scratch, Tree, identical, prefetch
+from generator.verify.package import SUFFIXES, package_in
+from generator.verify.static import Folder, subjects_of
+
+
+@dataclass(frozen=True)
+class NeedSummary:
+    name: str
+    where: Where
+    path: str  # Where it resolves. For a missing one, a copy that no rpath leads to.
+
+
+@dataclass(frozen=True)
+class BinarySummary:
+    path: str
+    kind: str
+    platform: str
+    size: int
+    soname: str
+    rpath: tuple[str, ...]
+    executable_stack: bool
+    needs: tuple[NeedSummary, ...]
+
+
+@dataclass(frozen=True)
+class FloorSummary:
+    platform: str
+    kind: str
+    version: str
+    path: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class Inspection:
+    path: Path
+    files: int
+    size: int
+    wheel_tags: dict[str, str]  # By platform: the oldest tag that the binaries allow.
+    binaries: tuple[BinarySummary, ...]
+    floors: tuple[FloorSummary, ...]
+    duplicates: tuple[tuple[str, ...], ...]
+
+
+def inspect_path(path: Path) -> Inspection:
+    with Scratch() as scratch:
+        files, subjects = _open(path, scratch)
+        copies = identical(files[p] for subject in subjects for p in subject.loadable())
+        names = [tuple(p for p, member in files.items() if member in same) for same in copies]
+        return Inspection(
+            path,
+            len(files),
+            sum(member.size for member in files.values()),
+            {subject.platform.name: wheel_platform_tag(subject) for subject in subjects},
+            tuple(summary for subject in subjects for summary in _binaries(subject)),
+            tuple(
+                FloorSummary(s.platform.name, kind, dotted(f.version), f.path, f.cause(s))
+                for s in subjects
+                for kind, f in measure(s).items()
+            ),
+            tuple(same for same in names if len(same) > 1),
+        )
+
+
+def _open(path: Path, scratch: Scratch) -> tuple[Tree, list[Subject]]:
+    if path.is_file() and read_binary(str(path), member := Member.of(path)):
+        files = {path.name: member}
+        return files, [replace(s, installed=Folder(path.parent)) for s in subjects_in(files)]
+    archive = read_tree(path, scratch)
+    prefetch(archive.values())
+    if path.name.endswith(SUFFIXES) and (path.suffix == ".whl" or "info/index.json" in archive):
+        package = package_in(path, archive)
+        return package.files, subjects_of(package)
+    files = sdk_tree(archive)
+    return files, subjects_in(files)
+
+
+def _binaries(subject: Subject) -> Iterator[BinarySummary]:
+    loader = Loader(subject)
+    for path, binary in sorted(subject.binaries.items()):
+        edges = loader.load(path).edges if binary.loadable else []
+        unreached = {
+            edge.name: loader.by_name.get(loader.key(basename(edge.name))) for edge in edges
+        }
+        yield BinarySummary(
+            path,
+            binary.kind,
+            subject.platform.name if binary.runs_on(subject.platform) else binary.describe(),
+            subject.files[path].size,
+            binary.soname,
+            (*binary.rpath, *binary.runpath),
+            binary.executable_stack,
+            tuple(
+                NeedSummary(edge.name, edge.where, edge.path or unreached[edge.name] or "")
+                for edge in edges
+                if edge.user == path
+            ),
+        )

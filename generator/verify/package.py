@@ -1,0 +1,176 @@
+"""Opens a wheel or a conda package, and gathers what it claims."""
+
+import re
+from dataclasses import dataclass, field
+from email.parser import HeaderParser
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from generator.vendoring.archives import read_tree
+from generator.vendoring.audit import oldest_manylinux
+from generator.vendoring.errors import SdkpackError
+from generator.vendoring.floors import dotted
+from generator.vendoring.plan import Format
+from generator.vendoring.platforms import PLATFORMS, Platform
+from generator.vendoring.record import Record
+from generator.vendoring.tree import Scratch, Tree
+
+T = TypeVar("T")
+
+SUFFIXES = (".whl", ".conda", ".tar.bz2")
+# Where a wheel's .data folders land, from site-packages.
+_SCHEME = {"purelib": "", "platlib": "", "data": "../../../", "scripts": "../../../bin/"}
+_OS_TAG = re.compile(r"(macosx|ios)_(\d+_\d+)_|(android)_(\d+)_")
+_TAG_OS = {"manylinux": "linux", "musllinux": "linux", "macosx": "osx"}
+_CONDA_FLOORS = {
+    "__glibc": "glibc",
+    "__osx": "macos",
+    "libstdcxx": "libstdcxx",
+    "libstdcxx-ng": "libstdcxx",
+}
+
+
+class CondaIndex(msgspec.Struct):
+    name: str
+    version: str
+    build: str
+    subdir: str = "noarch"
+    depends: list[str] = []
+
+
+class CondaPath(msgspec.Struct):
+    path: str = msgspec.field(name="_path")
+    path_type: str = "hardlink"
+    sha256: str | None = None
+    size_in_bytes: int | None = None
+    prefix_placeholder: str | None = None
+
+
+class _CondaPaths(msgspec.Struct):
+    paths: list[CondaPath]
+
+
+@dataclass
+class Package:
+    path: Path
+    format: Format
+    name: str
+    version: str
+    archive: Tree  # As stored.
+    files: Tree  # As installed, from site-packages or the conda prefix.
+    requires: list[str]
+    platforms: list[Platform]  # None for a package that claims to run anywhere.
+    floors: dict[str, str]
+    for_cpython: bool
+    record: Record | None = None
+    tag: str = ""  # A wheel's, or a conda package's build string.
+    dist_info: str = ""
+    conda_paths: list[CondaPath] = field(default_factory=list)
+
+
+def open_package(path: Path, scratch: Scratch) -> Package:
+    if not path.name.endswith(SUFFIXES):
+        raise SdkpackError(f"{path}: this is not a .whl, .conda or .tar.bz2 file. Try `inspect`.")
+    return package_in(path, read_tree(path, scratch))
+
+
+def package_in(path: Path, archive: Tree) -> Package:
+    package = _wheel(path, archive) if path.suffix == ".whl" else _conda(path, archive)
+    own = re.sub(r"[-_.]+", "_", package.name).lower()
+    for name in (f"{own}/sdkpack.json", f"share/sdkpack/{package.name}.json"):
+        if name in package.files:
+            package.record = _decode(path, package.files, name, Record)
+            if package.record.format_version != 1:
+                raise SdkpackError(f"{path}: its record is of a later format. Upgrade sdkpack.")
+    return package
+
+
+def conda_index(path: Path, archive: Tree) -> CondaIndex:
+    return _decode(path, archive, "info/index.json", CondaIndex)
+
+
+def _decode(path: Path, archive: Tree, name: str, model: type[T]) -> T:
+    if name not in archive:
+        raise SdkpackError(f"{path}: it has no {name}. Build it again.")
+    try:
+        return msgspec.json.decode(archive[name].read(), type=model)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise SdkpackError(f"{path}: {name} is malformed ({error}). Build it again.") from error
+
+
+def _wheel(path: Path, archive: Tree) -> Package:
+    parts = path.stem.split("-")
+    found = [name for name in archive if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)]
+    if len(parts) not in (5, 6) or len(found) != 1:
+        raise SdkpackError(
+            f"{path}: a wheel is named NAME-VERSION-PYTHON-ABI-PLATFORM.whl and holds exactly one "
+            ".dist-info/METADATA. Restore its name, or build it again."
+        )
+    metadata = HeaderParser().parsestr(archive[found[0]].read().decode(errors="replace"))
+    python, abi, tags = parts[-3:]
+    floors = {"manylinux": dotted(glibc)} if (glibc := oldest_manylinux(tags)) else {}
+    if claim := _OS_TAG.match(tags):
+        kind = (claim[1] or claim[3]).replace("macosx", "macos")
+        floors[kind] = (claim[2] or claim[4]).replace("_", ".")
+    return Package(
+        path,
+        "wheel",
+        metadata.get("Name", ""),
+        metadata.get("Version", ""),
+        archive,
+        {_installed_path(name): member for name, member in archive.items()},
+        [
+            line
+            for line in metadata.get_all("Requires-Dist", [])
+            if not re.search(r"\bextra\s*==", line)
+        ],
+        [p for p in PLATFORMS.values() if any(_has_tag(p, tag) for tag in tags.split("."))],
+        floors,
+        for_cpython=abi != "none" or not python.startswith("py"),
+        tag=f"{python}-{abi}-{tags}",
+        dist_info=found[0].partition("/")[0],
+    )
+
+
+def _installed_path(name: str) -> str:
+    data = re.match(r"[^/]+\.data/(\w+)/", name)
+    return _SCHEME[data[1]] + name[data.end() :] if data and data[1] in _SCHEME else name
+
+
+def _has_tag(platform: Platform, tag: str) -> bool:
+    family = re.split(r"[_\d]", tag)[0]
+    if _TAG_OS.get(family, family) != platform.os.removesuffix("simulator"):
+        return False
+    if family == "manylinux" and platform.float_abi == "soft":
+        return False
+    universal = "universal" in tag or (tag.endswith("intel") and platform.machine == "x86_64")
+    return universal or tag.endswith(("_" + platform.wheel_arch, "win" + platform.wheel_arch))
+
+
+def _conda(path: Path, archive: Tree) -> Package:
+    index = conda_index(path, archive)
+    specs = {spec.partition(" ")[0]: spec for spec in index.depends}
+    floors = {
+        _CONDA_FLOORS[name]: bound[1]
+        for name, spec in specs.items()
+        if name in _CONDA_FLOORS and (bound := re.search(r">=([\d.]*\d)", spec))
+    }
+    if index.subdir.startswith("linux"):
+        floors.setdefault("glibc", "2.17")  # conda's baseline, from before packages stated one.
+    listed = "info/paths.json" in archive
+    return Package(
+        path,
+        "conda",
+        index.name,
+        index.version,
+        archive,
+        {name: member for name, member in archive.items() if not name.startswith("info/")},
+        index.depends,
+        [PLATFORMS[index.subdir]] if index.subdir in PLATFORMS else [],
+        floors,
+        for_cpython=index.name == "python" or bool({"python", "python_abi"} & specs.keys()),
+        tag=index.build,
+        conda_paths=_decode(path, archive, "info/paths.json", _CondaPaths).paths if listed else [],
+    )

@@ -1,0 +1,105 @@
+"""Runs the engine's checks on a finished package."""
+
+import posixpath
+from collections import Counter
+from functools import cached_property
+from pathlib import Path
+
+from generator.vendoring.binaries import Binary, read_binary
+from generator.vendoring.checks import CHECKS, Finding, run_checks
+from generator.vendoring.floors import parse_version
+from generator.vendoring.plan import Provider
+from generator.vendoring.platforms import PLATFORMS, Platform
+from generator.vendoring.subject import Installed, Subject, read_binaries
+from generator.vendoring.survey import Survey
+from generator.vendoring.system import DRIVERS, MSVC_RUNTIME, MUSL, name_pattern, system_libraries
+from generator.vendoring.tree import Member
+from generator.verify.package import Package
+from generator.verify.report import Check
+
+# What a package without a record is taken to leave to the host.
+_USUAL_HOSTS = tuple(
+    Provider(glob, host=host)
+    for host, globs in {
+        "the NVIDIA driver": DRIVERS,
+        "the Microsoft Visual C++ Redistributable": MSVC_RUNTIME,
+        "Python": "python3*.dll libpython3.*",
+    }.items()
+    for glob in globs.split()
+)
+
+
+class Folder:
+    """Installed files, by their path from site-packages or the conda prefix."""
+
+    def __init__(self, root: Path, machine: str = "") -> None:
+        self.root = root
+        self._machine = machine
+        self._binaries: dict[Path, Binary | None] = {}
+
+    def binary_at(self, path: str) -> Binary | None:
+        file = (self.root / path).resolve()
+        if file not in self._binaries:
+            present = file.is_file()
+            self._binaries[file] = (
+                read_binary(path, Member.of(file), self._machine) if present else None
+            )
+        return self._binaries[file]
+
+    def path_of(self, name: str) -> str | None:
+        return self._by_name.get(posixpath.basename(name).lower())
+
+    @cached_property
+    def _by_name(self) -> dict[str, str]:
+        paths = sorted(self.root.rglob("*.*"))
+        return {path.name.lower(): path.relative_to(self.root).as_posix() for path in paths}
+
+
+def subjects_of(package: Package, installed: Installed | None = None) -> list[Subject]:
+    """One for each platform that it claims; or, if it claims all, the one that it is for."""
+    platforms = package.platforms
+    if len(platforms) != 1 and not any(platform.os == "osx" for platform in platforms):
+        binaries = read_binaries(package.files, package.files).values()
+        found = Counter(binary.platform() for binary in binaries if binary.kind == "library")
+        fitting = [p for p, _ in found.most_common() if p and (p in platforms or not platforms)]
+        platforms = (fitting or platforms)[:1]
+    return [_subject(package, platform, installed) for platform in platforms]
+
+
+def static_checks(package: Package, surveys: list[Survey]) -> list[Check]:
+    findings: dict[str, list[Finding]] = {name: [] for name in CHECKS}
+    for survey in surveys:
+        for name, found in run_checks(survey).items():
+            findings[name] += found
+        if not package.platforms:
+            path = next(p for p, b in survey.subject.loadable().items() if b.kind == "library")
+            message = (
+                f"it is for {survey.subject.platform.name}, but the package claims any platform."
+            )
+            findings["architecture"].append(Finding(path, message))
+    return [Check.of(name, dict.fromkeys(found)) for name, found in findings.items()]
+
+
+def _subject(package: Package, platform: Platform, installed: Installed | None) -> Subject:
+    record, floors = package.record, dict(package.floors)
+    # Others' conda packages take X11 and GL from the system, as wheels do.
+    system = system_libraries(platform, package.format if record else "wheel")
+    if "musllinux" in package.tag:
+        system = name_pattern(MUSL)
+    if "macos" in floors and platform is PLATFORMS["osx-arm64"]:
+        floors["macos"] = max(floors["macos"], "11", key=parse_version)
+    placeholders = {entry.prefix_placeholder for entry in package.conda_paths}
+    return Subject(
+        package.format,
+        platform,
+        package.files,
+        read_binaries(package.files, package.files, platform.machine),
+        system,
+        floors,
+        needs=record.needs if record else _USUAL_HOSTS,
+        libraries={library.path: library for library in record.libraries} if record else None,
+        for_cpython=package.for_cpython,
+        has_dependencies=any(not name.startswith("__") for name in package.requires),
+        installed=installed,
+        prefix_placeholders=tuple(filter(None, placeholders)),
+    )

@@ -1,0 +1,1 @@
+"""What the tests share: compilers, archives, the command line, installers and servers."""

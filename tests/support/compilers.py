@@ -1,0 +1,70 @@
+"""Compiles small binaries: with the system's compiler for this machine, and with zig for others."""
+
+import sys
+from pathlib import Path
+
+from tests.support.commands import run
+
+ZIG_TARGETS = {
+    "linux-64": "x86_64-linux-gnu",
+    "linux-aarch64": "aarch64-linux-gnu",
+    "linux-armv7l": "arm-linux-gnueabihf",
+    "linux-armel": "arm-linux-gnueabi",
+    "android-aarch64": "aarch64-linux-none",
+    "android-armv7a": "arm-linux-gnueabi",
+    "osx-64": "x86_64-macos.10.14",
+    "osx-arm64": "aarch64-macos.11.0",
+    "ios-arm64": "aarch64-ios.13.0",
+    "iossimulator-arm64": "aarch64-ios.13.0-simulator",
+    "win-64": "x86_64-windows-gnu",
+    "win-32": "x86-windows-gnu",
+}
+ANSWER = "int answer(void) { return 42; }"
+
+
+def library(path, code=ANSWER, *needs, soname=None, flags=(), platform=None, cxx=False):
+    """A shared library that is linked against `needs`. Its SONAME is its name unless given."""
+    path = Path(path)
+    soname = path.name if soname is None else soname
+    if platform is None:
+        link = [f"-Wl,-soname,{soname}"] * bool(soname)
+        return _gcc(path, code, ["-shared", "-fPIC", *link, *flags], needs, cxx)
+    if platform.startswith("win"):
+        code += "\nint __stdcall _DllMainCRTStartup(void *a, long b, void *c) { return 1; }"
+        link = [f"-Wl,--out-implib,{path.with_suffix('.lib')}", "-Wl,--entry,_DllMainCRTStartup"]
+        needs = [Path(need).with_suffix(".lib") for need in needs]
+    elif platform.startswith(("osx", "ios")):
+        link = [f"-Wl,-install_name,{soname}", "-Wl,-headerpad_max_install_names"]
+    else:
+        link = [f"-Wl,-soname,{soname}"]
+    return _zig(path, code, platform, ["-shared", "-nostdlib", *link, *flags, *needs])
+
+
+def program(path, code, *needs, flags=(), cxx=False):
+    return _gcc(Path(path), code, flags, needs, cxx)
+
+
+def static_library(path, platform, code=ANSWER):
+    path = Path(path)
+    member = _zig(path.with_suffix(".o"), code, platform, ["-c"])
+    run(sys.executable, "-m", "ziglang", "ar", "rcs", path, member)
+    member.unlink()
+    return path
+
+
+def _gcc(path, code, flags, needs, cxx):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    source = ["g++", "-xc++"] if cxx else ["gcc", "-xc"]
+    linked = ["-Wl,--no-as-needed", *needs, "-Wl,--allow-shlib-undefined"]
+    run(*source, "-", "-xnone", "-w", "-o", path, *linked, *flags, input=code)
+    return path
+
+
+def _zig(path, code, platform, flags):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    source = path.with_name(path.name + ".c")
+    source.write_text(code)
+    zig = [sys.executable, "-m", "ziglang", "cc", "-target", ZIG_TARGETS[platform]]
+    run(*zig, "-Os", "-s", "-w", "-fPIC", "-fno-stack-protector", source, "-o", path, *flags)
+    source.unlink()
+    return path
