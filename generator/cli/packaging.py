@@ -1,4 +1,4 @@
-"""list, render, lock and build."""
+"""list, lock and build."""
 
 import itertools
 from typing import Any
@@ -25,26 +25,6 @@ def list_cells(as_json: bool, **arguments: Any) -> None:
     groups = itertools.groupby(cells, lambda cell: (cell.recipe, cell.variant))
     rows = [(*key, " ".join(cell.platform for cell in group)) for key, group in groups]
     echo_table(("recipe", "variant", "platforms"), rows)
-
-
-@click.command()
-@options.recipes(required=False)
-@options.variants
-@options.platforms
-@options.out("rendered")
-@options.sources
-@options.templates
-@click.option("--check", is_flag=True, help="Write nothing; fail if the files are out of date.")
-def render(**arguments: Any) -> None:
-    """Write a conda recipe and a wheel build script for each cell."""
-    cells = api.render(**arguments)
-    for source in dict.fromkeys(source for cell in cells for source in cell.unpinned):
-        click.echo(f"Unpinned: {source}", err=True)
-    drift = [path for cell in cells for path in cell.drift]
-    for path in drift if arguments["check"] else [cell.folder for cell in cells]:
-        click.echo(path)
-    if drift:
-        raise api.SdkpackError("these files are out of date. Run `render` without --check.")
 
 
 @click.command()
@@ -82,4 +62,4 @@ def build(**arguments: Any) -> None:
         click.echo(path)
 
 
-COMMANDS = (list_cells, render, lock, build)
+COMMANDS = (list_cells, lock, build)

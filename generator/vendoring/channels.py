@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any, TypeVar
@@ -54,6 +55,7 @@ def run(work: Coroutine[Any, Any, T], doing: str) -> T:
 def find_package(source: Source) -> rattler.RepoDataRecord:
     """The pinned build of a source, or else its newest."""
     name, _, spec = source.location.rpartition("::")
+    spec = " ".join(spec.split("=")) if re.fullmatch(r"[\w.-]+=[\w.]+=\w+", spec) else spec
     query = rattler.Gateway(client=client()).query(
         [channel(name or "conda-forge")], [rattler.Subdir(source.tag)], [spec], recursive=False
     )
