@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
+from generator import api
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -16,11 +18,30 @@ def _overrides(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) ->
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-variants = click.option(
-    "--variant", "variants", multiple=True, metavar="GLOB", help="Only these variants."
-)
-platforms = click.option(
-    "--platform", "platforms", multiple=True, metavar="GLOB", help="Only these platforms."
+def _completer(field: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    """Completes with the recipes, variants or platforms that `list` would show."""
+
+    def complete(context: click.Context, _: click.Parameter, start: str) -> list[str]:
+        named = () if field == "recipe" else context.params.get("recipes") or context.args
+        try:
+            names = {getattr(cell, field) for cell in api.list_cells(named)}
+        except api.SdkpackError:
+            return []
+        return sorted(name for name in names if name.startswith(start))
+
+    return complete
+
+
+variants, platforms = (
+    click.option(
+        f"--{field}",
+        f"{field}s",
+        multiple=True,
+        metavar="GLOB",
+        shell_complete=_completer(field),
+        help=f"Only these {field}s.",
+    )
+    for field in ("variant", "platform")
 )
 sources = click.option(
     "--source",
@@ -37,7 +58,13 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def recipes(*, required: bool) -> Callable[[F], F]:
-    return click.argument("recipes", nargs=-1, required=required, metavar="RECIPE...")
+    return click.argument(
+        "recipes",
+        nargs=-1,
+        required=required,
+        metavar="RECIPE..." if required else "[RECIPE]...",
+        shell_complete=_completer("recipe"),
+    )
 
 
 def out(default: str) -> Callable[[F], F]:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from generator import api
-from generator.cli import options
+from generator.cli import authoring, options
 from generator.cli.tables import echo_table
 from generator.pack.levels import LEVELS
 
@@ -62,4 +62,4 @@ def build(**arguments: Any) -> None:
         click.echo(path)
 
 
-COMMANDS = (list_cells, lock, build)
+COMMANDS = (list_cells, lock, build, *authoring.COMMANDS)

@@ -28,7 +28,7 @@ class Catalog:
 
     def recipes(self, names: Sequence[RecipeName]) -> list[Recipe]:
         """With no names, every recipe under ./recipes and every shipped one."""
-        return list(dict.fromkeys(self.recipe(name) for name in names or sorted(_known())))
+        return list(dict.fromkeys(self.recipe(name) for name in names or sorted(recipe_names())))
 
     def recipe(self, name: RecipeName, near: Path | None = None) -> Recipe:
         """`near` is the folder of the recipe that asks: its neighbours come first."""
@@ -42,7 +42,9 @@ class Catalog:
                     self._recipes[key] = read_recipe(path)
                 return self._recipes[key]
         asker = f"{near / 'recipe.toml'}: " if near else ""
-        raise UsageError(f"{asker}there is no recipe {name}. {did_you_mean(str(name), _known())}")
+        raise UsageError(
+            f"{asker}there is no recipe {name}. {did_you_mean(str(name), recipe_names())}"
+        )
 
     def cells(self, recipe: Recipe) -> list[Cell]:
         if recipe.path not in self._cells:
@@ -172,6 +174,6 @@ def _fits_any(name: str, globs: Sequence[str]) -> bool:
     return not globs or any(fits(name, glob) for glob in globs)
 
 
-def _known() -> set[str]:
+def recipe_names() -> set[str]:
     folders = (Path("recipes"), resources.RECIPES)
     return {path.parent.name for folder in folders for path in folder.glob("*/recipe.toml")}

@@ -30,6 +30,7 @@ def settings_of(cell: Cell) -> Layer:
         "platform": cell.platform,
         "so": PLATFORMS[cell.platform].library_suffix,
         "machine": PLATFORMS[cell.platform].machine,
+        "lbrace": "{",
         "cuda": tables.get("cuda", ""),
     }
     values |= tables.get("values", {})
@@ -40,7 +41,7 @@ def settings_of(cell: Cell) -> Layer:
     needs = tables.get("needs", {}).items()
     tables["needs"] = {name: need for glob, need in needs for name in alternatives(glob)}
     settings = msgspec.convert(tables, Layer)
-    for fault in (*_package_faults(settings), *_rule_faults(settings), *_need_faults(settings)):
+    for fault in (*package_faults(settings), *_rule_faults(settings), *_need_faults(settings)):
         raise cell.recipe.error(f"{fault} (in {cell.variant} on {cell.platform})")
     return settings
 
@@ -120,7 +121,7 @@ def _filled(value: Any, values: dict[str, str], cell: Cell, depth: int = 0) -> A
     return PLACEHOLDER.sub(fill, value)
 
 
-def _package_faults(settings: Layer) -> Iterator[str]:
+def package_faults(settings: Layer) -> Iterator[str]:
     package = settings.package
     if not re.fullmatch(r"[a-z0-9]+([-_][a-z0-9]+)*", package.name):
         yield f"package.name is {package.name!r}. Use lower-case letters, digits, - and _."

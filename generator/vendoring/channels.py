@@ -55,7 +55,7 @@ def run(work: Coroutine[Any, Any, T], doing: str) -> T:
 def find_package(source: Source) -> rattler.RepoDataRecord:
     """The pinned build of a source, or else its newest."""
     name, _, spec = source.location.rpartition("::")
-    spec = " ".join(spec.split("=")) if re.fullmatch(r"[\w.-]+=[\w.]+=\w+", spec) else spec
+    spec = re.sub(r"^([\w.-]+)=([\w.]+)=(\w+)$", r"\1 ==\2 \3", spec)  # rattler's spelling.
     query = rattler.Gateway(client=client()).query(
         [channel(name or "conda-forge")], [rattler.Subdir(source.tag)], [spec], recursive=False
     )

@@ -49,8 +49,14 @@ def redact(text: str) -> str:
     return re.sub(r"(/[^\s?]*\?)[^\s'\")]+=[^\s'\")]*", r"\1***", text)
 
 
+def without_password(url: str) -> str:
+    return re.sub(r"^(https?://)[^/]*@", r"\1", url)
+
+
 def pip_selector(tag: str) -> list[str]:
     """pip's options for the wheel with this tag, whatever machine is asking."""
+    if not tag:
+        return ["--only-binary=:all:"]
     python, abi, platform = tag.split("-")
     version = ["--python-version", python[2:]] if re.fullmatch(r"..\d\d+", python) else []
     return [

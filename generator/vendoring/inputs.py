@@ -14,6 +14,7 @@ from .globs import glob_pattern
 from .plan import Source
 from .tree import Member, Scratch, Tree, link_target
 
+LIBRARY_NAME = re.compile(r"\.(so(\.\d+)*|dylib|dll)$", re.IGNORECASE)
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\._[^/]*$|\.DS_Store$|Thumbs\.db$|pax_global_header$)")
 _LAYOUT_FOLDERS = {"bin", "include", "lib", "lib64", "libs", "share"}
 
@@ -38,7 +39,9 @@ def open_input(source: Source, path: Path, scratch: Scratch, sha256: str = "") -
         if source.sha256:
             require_checksum(source, digest.result())
     label = str(path) if source.kind == "path" else public_location(source)
-    opened = Input(source, sdk_tree(read_tree(path, scratch, label), source.root), digest)
+    lone_library = source.kind == "path" and path.is_file() and LIBRARY_NAME.search(path.name)
+    archive = {path.name: Member.of(path)} if lone_library else read_tree(path, scratch, label)
+    opened = Input(source, sdk_tree(archive, source.root), digest)
     _require_expected_text(opened)
     return opened
 

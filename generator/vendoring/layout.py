@@ -8,9 +8,10 @@ from posixpath import basename
 
 from .binaries import Binary, read_binary
 from .errors import SdkpackError
+from .inputs import LIBRARY_NAME
 from .plan import SHARED_ROLES, FileRule, Plan
 from .platforms import PLATFORMS, Platform
-from .selection import LIBRARY_NAME, Pick
+from .selection import Pick
 from .tree import Member, Tree, identical
 
 
@@ -23,19 +24,18 @@ class Folders:
     program: str
     static: str
     header: str
+    share: str
     data: str
 
 
 def folders(plan: Plan) -> Folders:
     windows = PLATFORMS[plan.platform].os == "win"
+    top = f"{plan.module}/" if plan.format == "wheel" else "Library/" * windows
+    lib, programs, share = f"{top}lib", f"{top}bin", f"{top}share"
     if plan.format == "wheel":
-        lib = f"{plan.module}/lib"
-        programs = lib if windows else f"{plan.module}/bin"
-        return Folders(lib, lib, programs, lib, f"{plan.module}/include", f"{plan.module}/share")
-    if windows:
-        dlls, share = "Library/bin", f"Library/share/{plan.name}"
-        return Folders(dlls, dlls, dlls, "Library/lib", "Library/include", share)
-    return Folders("lib", f"lib/{plan.name}.libs", "bin", "lib", "include", f"share/{plan.name}")
+        return Folders(lib, lib, lib if windows else programs, lib, f"{top}include", share, share)
+    public, private = (programs, programs) if windows else (lib, f"{lib}/{plan.name}.libs")
+    return Folders(public, private, programs, lib, f"{top}include", share, f"{share}/{plan.name}")
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,10 @@ def lay_out(plan: Plan, picks: list[Pick]) -> Layout:
             layout.add(_join(places.library, pick.rule.to, pick.relative), pick.member, pick)
         elif role not in SHARED_ROLES:
             private = f"{plan.sdk}.third_party" if pick.rule.third_party else ""
-            path = _join(getattr(places, role), private, pick.rule.to, pick.relative)
+            # A vendor's own share folder keeps its place, where its libraries look for it.
+            shared_data = role == "data" and pick.rule.match.endswith("share/**")
+            folder = places.share if shared_data else getattr(places, role)
+            path = _join(folder, private, pick.rule.to, pick.relative)
             executable = role == "program" or (role == "data" and pick.member.executable)
             layout.add(path, pick.member.with_mode(executable=executable), pick)
             if role == "program" and (binary := binaries.get(pick.member)):

@@ -24,6 +24,13 @@ class Linker:
         for placed in layout.placed:
             for caller in self.callers[placed.path]:
                 self.opens.setdefault(caller, []).append(dirname(placed.path))
+        needed = {basename(name) for placed in layout.placed for name in placed.binary.needed}
+        for placed in layout.placed:
+            # A public library that nothing links may be a plugin, under a name made at run time.
+            if placed.rule.role == "library" and not placed.aliases & needed:
+                for other in layout.placed:
+                    if other is not placed and self._opens_libraries(other):
+                        self.opens.setdefault(other.path, []).append(dirname(placed.path))
         for need in plan.needs:
             for caller in self.named(need.opened_by):
                 self.opens.setdefault(caller, []).append(need.folder)
@@ -73,6 +80,9 @@ class Linker:
         if not callers and placed.rule.role == "plugin":
             callers = [p.path for p in self.layout.placed if p.rule.role in ("library", "program")]
         return [path for path in callers if path != placed.path]
+
+    def _opens_libraries(self, caller: Placed) -> bool:
+        return caller.rule.role in ("library", "program") and "dlopen" in caller.binary.imports()
 
     def _find(self, user: Placed, needed: str) -> tuple[str, str] | None:
         """The folder and the name by which to reach a library. None leaves it to the system."""

@@ -11,7 +11,6 @@ from .inputs import Input
 from .plan import SHARED_ROLES, FileRule, Plan
 from .tree import Member, Tree, follow, prefetch
 
-LIBRARY_NAME = re.compile(r"\.(so(\.\d+)*|dylib|dll)$", re.IGNORECASE)
 # A linker script, or a link that a zip tool saved as text.
 _TEXT_LINK = re.compile(rb"(?:INPUT|GROUP)\s*\(\s*([^\s),]+)|\A([\w.+/-]+)\s*\Z")
 

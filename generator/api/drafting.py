@@ -1,0 +1,116 @@
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from generator.api.arguments import PathLike, Paths, as_list
+from generator.recipe.drafting.draft import Draft, draft_platform
+from generator.recipe.drafting.writer import recipe_text
+from generator.recipe.model import Layer, Package, SourceSpec
+from generator.recipe.reader import read_recipe
+from generator.recipe.resolve import package_faults
+from generator.sources.cache import cached_file
+from generator.sources.lock import Lock
+from generator.vendoring.atomic import write_atomically
+from generator.vendoring.download import require_local, without_password
+from generator.vendoring.errors import SdkpackError, UsageError
+from generator.vendoring.inputs import open_input, public_location
+from generator.vendoring.plan import Source
+from generator.vendoring.platforms import this_platform
+from generator.vendoring.progress import task
+from generator.vendoring.subject import subjects_in
+from generator.vendoring.tree import Scratch, Tree
+
+
+@dataclass(frozen=True)
+class DraftedRecipe:
+    path: Path
+    platforms: tuple[str, ...]
+    undecided: tuple[str, ...]  # Libraries whose supplier the recipe must still be told.
+
+
+def init(
+    sources: Paths, *, name: str, version: str, license: str, out: PathLike = "."
+) -> DraftedRecipe:
+    """Draft `out`/recipe.toml from an SDK's archives, one for each platform.
+
+    A source is a path, a URL, `pypi:NAME==VERSION[:TAG]` or `conda:NAME=VERSION[:SUBDIR]`.
+    """
+    path, package = Path(out, "recipe.toml"), Package(name, version, license)
+    for fault in package_faults(Layer(package=package)):
+        raise UsageError(fault.replace("package.", "--", 1))
+    if path.exists():
+        raise UsageError(f"{path} already exists. Remove it, or choose another --out.")
+    drafts: dict[str, Draft] = {}
+    pins = []
+    for source in map(_parsed, as_list(sources)):
+        file = (
+            require_local(source) if source.kind == "path" else cached_file(source, offline=False)
+        )
+        with task(f"Reading {public_location(source)}"), Scratch() as scratch:
+            tree = open_input(source, file, scratch).tree
+            source = _with_wheel_tag(source, tree)
+            found = [draft_platform(s, name, _spec(source, path.parent)) for s in subjects_in(tree)]
+        for draft in _worth_packaging(found, source):
+            if drafts.setdefault(draft.platform, draft) is not draft:
+                raise UsageError(
+                    f"two sources are for {draft.platform}. Give one for each platform."
+                )
+        pins += [] if source.kind == "path" else [(source, file.name)]
+    if not drafts:
+        raise UsageError("name a source: an archive, a folder, a URL or a registry package.")
+    write_atomically(path, recipe_text(package, list(drafts.values())).encode())
+    for source, sha256 in pins:
+        Lock(read_recipe(path)).record(source, sha256)
+    undecided = {
+        n for draft in drafts.values() for n, need in draft.needs.items() if need.undecided
+    }
+    return DraftedRecipe(path, tuple(drafts), tuple(sorted(undecided)))
+
+
+def _parsed(given: PathLike) -> Source:
+    text = str(given)
+    if text.startswith(("http://", "https://")):
+        return Source("sdk", "url", text)
+    if not (found := re.fullmatch(r"(pypi|conda):(.+?)(?:(?<!:):([\w.-]+))?", text)):
+        return Source("sdk", "path", str(Path(text).expanduser().resolve()))
+    if found[1] == "pypi":
+        if not re.fullmatch(r"\w[\w.-]*==[\w.+!]+(:[\w.]+-[\w.]+-[\w.]+)?", text[5:]):
+            raise UsageError(f"write {text} as pypi:NAME==VERSION or pypi:NAME==VERSION:TAG.")
+        return Source("sdk", "pypi", found[2], tag=found[3] or "")
+    here = this_platform()
+    return Source("sdk", "conda", found[2], tag=found[3] or (here.name if here else "noarch"))
+
+
+def _with_wheel_tag(source: Source, tree: Tree) -> Source:
+    """With no tag pip chose this machine's wheel, which the recipe must name for any other."""
+    if source.kind != "pypi" or source.tag:
+        return source
+    wheel = next(member for path, member in tree.items() if path.endswith(".dist-info/WHEEL"))
+    tags = [tag.split("-") for tag in re.findall(r"Tag: *(\S+)", wheel.read().decode())]
+    platforms = ".".join(dict.fromkeys(tag[2] for tag in tags))
+    return msgspec.structs.replace(source, tag=f"{tags[-1][0]}-{tags[-1][1]}-{platforms}")
+
+
+def _spec(source: Source, folder: Path) -> SourceSpec:
+    location = without_password(source.location)
+    if source.kind == "path":
+        location = Path(os.path.relpath(location, folder.resolve())).as_posix()
+    # Braces in a name are text, not a placeholder.
+    location = re.sub(r"\{(?=\w+\})", "{lbrace}", location)
+    return msgspec.convert({source.kind: location, "tag": source.tag}, SourceSpec)
+
+
+def _worth_packaging(drafts: list[Draft], source: Source) -> list[Draft]:
+    """A platform that has only a helper program, beside one that has libraries, is not the SDK's."""
+    for roles in ({"library", "static"}, {"program"}):
+        if chosen := [draft for draft in drafts if roles & {rule.role for rule in draft.files}]:
+            return chosen
+    reasons = sorted({reason for draft in drafts for reason in draft.left_out.values()})
+    others = f" (its binaries are {' or '.join(reasons)})" if reasons else ""
+    raise SdkpackError(
+        f"{public_location(source)}: it holds no library or program to package{others}. "
+        "`inspect` shows what it holds."
+    )

@@ -1,0 +1,69 @@
+"""init, schema, cache and completion."""
+
+import shlex
+from typing import Any
+
+import click
+
+from generator.cli import options
+from generator.cli.tables import echo_table, human_size
+
+
+@click.command()
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@click.option("--name", required=True, help="The package's name.")
+@click.option("--version", required=True, help="The SDK's version.")
+@click.option("--license", required=True, metavar="SPDX", help="Such as Apache-2.0.")
+@options.out(".")
+def init(**arguments: Any) -> None:
+    """Draft a recipe from an SDK's binaries.
+
+    Give one SOURCE for each platform: an archive, a folder, a URL, pypi:NAME==VERSION[:TAG] or
+    conda:NAME=VERSION[:SUBDIR].
+    """
+    from generator.api.drafting import init
+
+    drafted = init(**arguments)
+    click.echo(drafted.path)
+    if drafted.undecided:
+        click.echo(f"Say in it who supplies: {', '.join(drafted.undecided)}", err=True)
+    platforms = " --platform '*'" * (len(drafted.platforms) > 1)
+    click.echo(f"Next: sdkpack build {shlex.quote(str(drafted.path))}{platforms}", err=True)
+
+
+@click.command()
+@click.option("--markdown", is_flag=True, help="Print the reference page instead.")
+def schema(markdown: bool) -> None:
+    """Print the JSON Schema of recipe.toml, for editors."""
+    from generator.recipe.reference import json_schema, reference_page
+
+    if markdown:
+        click.echo(reference_page())
+    else:
+        options.echo_json(json_schema())
+
+
+@click.command()
+@click.argument("action", type=click.Choice(["show", "clear"]), default="show")
+def cache(action: str) -> None:
+    """Show or clear the cache of downloads and tools."""
+    from generator.api.housekeeping import cache
+
+    usage = cache(clear=action == "clear")
+    rows = [(str(usage.folder / name), human_size(size)) for name, size in usage.sizes.items()]
+    echo_table(("folder", "removed" if action == "clear" else "size"), rows)
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print a completion script. For bash: eval "$(sdkpack completion bash)"."""
+    from click.shell_completion import shell_complete
+
+    shell_complete(
+        context.find_root().command, {}, "sdkpack", "_SDKPACK_COMPLETE", f"{shell}_source"
+    )
+
+
+COMMANDS = (init, schema, cache, completion)

@@ -1,0 +1,1 @@
+"""Drafts a recipe from the binaries of an SDK."""

@@ -1,0 +1,62 @@
+"""The recipe's JSON Schema and its reference page, both drawn from the model."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from generator.recipe.model import RecipeModel
+
+# Each table of the reference, by its name in the model.
+_HEADINGS = {
+    "RecipeModel": "Top level",
+    "Package": "[package]",
+    "SourceSpec": "[sources.NAME]",
+    "FileRule": "[[files]]",
+    "Need": "[needs.LIBRARY]",
+    "Floors": "[floors]",
+    "Call": "[test]",
+    "CondaOptions": "[conda]",
+    "WheelOptions": "[wheel]",
+    "Unsupported": "[[unsupported]]",
+}
+_INTRODUCTION = """\
+# Recipe reference
+
+Every key of `recipe.toml`. [Recipes](recipes.md) explains how they work together. This page is the
+output of `sdkpack schema --markdown`."""
+
+
+def json_schema() -> dict[str, Any]:
+    schema = msgspec.json.schema(RecipeModel)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def reference_page() -> str:
+    return "\n".join(_lines(json_schema()["$defs"]))
+
+
+def _lines(tables: dict[str, Any]) -> Iterator[str]:
+    yield _INTRODUCTION
+    for name, heading in _HEADINGS.items():
+        table = tables[name]
+        yield f"\n## {heading}\n\n{table['description']}\n"
+        yield "| key | type | default | meaning |\n|---|---|---|---|"
+        for key, entry in table["properties"].items():
+            if meaning := entry.get("description"):
+                default = entry.get("default")
+                shown = (
+                    ""
+                    if default in (None, "", [], {}, ())
+                    else f"`{msgspec.json.encode(default).decode()}`"
+                )
+                required = key in table["required"]
+                yield f"| `{key}` | {_type(entry)} | {'required' if required else shown} | {meaning} |"
+
+
+def _type(entry: dict[str, Any]) -> str:
+    if "anyOf" in entry:
+        return " or ".join(_type(one) for one in entry["anyOf"] if one.get("type") != "null")
+    if "enum" in entry:
+        return ", ".join(f"`{choice}`" for choice in entry["enum"] if choice is not None)
+    return {"array": "list", "object": "table"}.get(entry["type"], str(entry["type"]))
