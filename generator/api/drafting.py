@@ -18,7 +18,7 @@ from generator.vendoring.download import require_local, without_password
 from generator.vendoring.errors import SdkpackError, UsageError
 from generator.vendoring.inputs import open_input, public_location
 from generator.vendoring.plan import Source
-from generator.vendoring.platforms import this_platform
+from generator.vendoring.platforms import platforms_tagged, this_platform
 from generator.vendoring.progress import task
 from generator.vendoring.subject import subjects_in
 from generator.vendoring.tree import Scratch, Tree
@@ -104,7 +104,10 @@ def _spec(source: Source, folder: Path) -> SourceSpec:
 
 
 def _worth_packaging(drafts: list[Draft], source: Source) -> list[Draft]:
-    """A platform that has only a helper program, beside one that has libraries, is not the SDK's."""
+    """A platform with only a program, beside one with libraries, is not the SDK's."""
+    # Wheels have been published with other platforms' libraries left in them.
+    claimed = {source.tag, *(p.name for p in platforms_tagged(source.tag.rpartition("-")[2]))}
+    drafts = [draft for draft in drafts if draft.platform in claimed] or drafts
     for roles in ({"library", "static"}, {"program"}):
         if chosen := [draft for draft in drafts if roles & {rule.role for rule in draft.files}]:
             return chosen

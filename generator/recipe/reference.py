@@ -50,8 +50,8 @@ def _lines(tables: dict[str, Any]) -> Iterator[str]:
                     if default in (None, "", [], {}, ())
                     else f"`{msgspec.json.encode(default).decode()}`"
                 )
-                required = key in table["required"]
-                yield f"| `{key}` | {_type(entry)} | {'required' if required else shown} | {meaning} |"
+                shown = "required" if key in table["required"] else shown
+                yield f"| `{key}` | {_type(entry)} | {shown} | {meaning} |"
 
 
 def _type(entry: dict[str, Any]) -> str:

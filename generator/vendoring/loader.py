@@ -133,6 +133,8 @@ class Loader:
             return Edge(user, name, "system"), None
         if provider and provider.host and not provider.folder:
             return Edge(user, name, "host"), None
+        if user not in subject.binaries:  # A dependency's own affair, which a real load will test.
+            return Edge(user, name, "unknown"), None
         if subject.foreign and self.key(basename(name)) not in self.by_name:
             # Others' wheels rely on Python having imported the dependency that loads it.
             elsewhere = installed.path_of(name) if installed and subject.format == "wheel" else None

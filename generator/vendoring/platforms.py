@@ -1,10 +1,12 @@
 """The platforms that can be packaged for, under conda's names."""
 
 import platform as machine
+import re
 import sys
 from dataclasses import dataclass
 
 _FORMATS = {"linux": "ELF", "android": "ELF", "win": "PE"}
+_TAG_OS = {"manylinux": "linux", "musllinux": "linux", "macosx": "osx"}
 _SUFFIXES = {"ELF": "so", "Mach-O": "dylib", "PE": "dll"}
 
 
@@ -28,6 +30,15 @@ class Platform:
     @property
     def library_suffix(self) -> str:
         return _SUFFIXES[self.binary_format]
+
+    def has_tag(self, tag: str) -> bool:
+        family = re.split(r"[_\d]", tag)[0]
+        if _TAG_OS.get(family, family) != self.os.removesuffix("simulator"):
+            return False
+        if family == "manylinux" and self.float_abi == "soft":
+            return False
+        fat = "universal" in tag or (tag.endswith("intel") and self.machine == "x86_64")
+        return fat or tag.endswith(("_" + self.wheel_arch, "win" + self.wheel_arch))
 
 
 PLATFORMS = {
@@ -56,6 +67,11 @@ PLATFORMS = {
         Platform("iossimulator-64", "x86_64", "x86_64_iphonesimulator", conda=False),
     )
 }
+
+
+def platforms_tagged(tags: str) -> list[Platform]:
+    """Those that a wheel's dot-separated platform tags name."""
+    return [p for p in PLATFORMS.values() if any(map(p.has_tag, tags.split(".")))]
 
 
 def this_platform() -> Platform | None:

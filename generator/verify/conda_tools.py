@@ -21,8 +21,11 @@ from generator.verify.package import Package, conda_index
 from generator.verify.report import NotRun
 
 # The solver is told that any driver and any system will do: the load test finds out.
-_ANY = "999"
-_VIRTUAL = {"linux": ("unix", "linux", "glibc"), "osx": ("unix", "osx"), "win": ("win",)}
+_VIRTUAL = {
+    "linux": {"__unix": "0", "__linux": "999", "__glibc": "2.999", "__cuda": "999"},
+    "osx": {"__unix": "0", "__osx": "999"},
+    "win": {"__win": "999", "__cuda": "999"},
+}
 
 
 def local_channel(package: Package, folder: Path, beside: Sequence[Path]) -> Path:
@@ -50,9 +53,9 @@ def install_conda(
 ) -> Environment:
     virtual = [
         rattler.GenericVirtualPackage(
-            rattler.PackageName(f"__{name}"), rattler.Version(_ANY), rattler.BuildString("0")
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
         )
-        for name in (*_VIRTUAL[platform.os], "cuda")
+        for name, version in _VIRTUAL[platform.os].items()
     ]
     spec = f"{package.name} =={package.version} {package.tag}"
     try:

@@ -78,7 +78,9 @@ def inspect_path(path: Path) -> Inspection:
 def _open(path: Path, scratch: Scratch) -> tuple[Tree, list[Subject]]:
     if path.is_file() and read_binary(str(path), member := Member.of(path)):
         files = {path.name: member}
-        return files, [replace(s, installed=Folder(path.parent)) for s in subjects_in(files)]
+        return files, [
+            replace(s, installed=Folder(path.parent, s.platform)) for s in subjects_in(files)
+        ]
     archive = read_tree(path, scratch)
     prefetch(archive.values())
     if path.name.endswith(SUFFIXES) and (path.suffix == ".whl" or "info/index.json" in archive):

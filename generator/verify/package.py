@@ -13,7 +13,7 @@ from generator.vendoring.audit import oldest_manylinux
 from generator.vendoring.errors import SdkpackError
 from generator.vendoring.floors import dotted
 from generator.vendoring.plan import Format
-from generator.vendoring.platforms import PLATFORMS, Platform
+from generator.vendoring.platforms import PLATFORMS, Platform, platforms_tagged
 from generator.vendoring.record import Record
 from generator.vendoring.tree import Scratch, Tree
 
@@ -23,7 +23,6 @@ SUFFIXES = (".whl", ".conda", ".tar.bz2")
 # Where a wheel's .data folders land, from site-packages.
 _SCHEME = {"purelib": "", "platlib": "", "data": "../../../", "scripts": "../../../bin/"}
 _OS_TAG = re.compile(r"(macosx|ios)_(\d+_\d+)_|(android)_(\d+)_")
-_TAG_OS = {"manylinux": "linux", "musllinux": "linux", "macosx": "osx"}
 _CONDA_FLOORS = {
     "__glibc": "glibc",
     "__osx": "macos",
@@ -126,7 +125,7 @@ def _wheel(path: Path, archive: Tree) -> Package:
             for line in metadata.get_all("Requires-Dist", [])
             if not re.search(r"\bextra\s*==", line)
         ],
-        [p for p in PLATFORMS.values() if any(_has_tag(p, tag) for tag in tags.split("."))],
+        platforms_tagged(tags),
         floors,
         for_cpython=abi != "none" or not python.startswith("py"),
         tag=f"{python}-{abi}-{tags}",
@@ -137,16 +136,6 @@ def _wheel(path: Path, archive: Tree) -> Package:
 def _installed_path(name: str) -> str:
     data = re.match(r"[^/]+\.data/(\w+)/", name)
     return _SCHEME[data[1]] + name[data.end() :] if data and data[1] in _SCHEME else name
-
-
-def _has_tag(platform: Platform, tag: str) -> bool:
-    family = re.split(r"[_\d]", tag)[0]
-    if _TAG_OS.get(family, family) != platform.os.removesuffix("simulator"):
-        return False
-    if family == "manylinux" and platform.float_abi == "soft":
-        return False
-    universal = "universal" in tag or (tag.endswith("intel") and platform.machine == "x86_64")
-    return universal or tag.endswith(("_" + platform.wheel_arch, "win" + platform.wheel_arch))
 
 
 def _conda(path: Path, archive: Tree) -> Package:

@@ -5,12 +5,15 @@ from collections import Counter
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
+
 from generator.vendoring.binaries import Binary, read_binary
 from generator.vendoring.checks import CHECKS, Finding, run_checks
 from generator.vendoring.floors import parse_version
 from generator.vendoring.plan import Provider
 from generator.vendoring.platforms import PLATFORMS, Platform
-from generator.vendoring.subject import Installed, Subject, read_binaries
+from generator.vendoring.record import Record
+from generator.vendoring.subject import Subject, read_binaries
 from generator.vendoring.survey import Survey
 from generator.vendoring.system import DRIVERS, MSVC_RUNTIME, MUSL, name_pattern, system_libraries
 from generator.vendoring.tree import Member
@@ -18,7 +21,7 @@ from generator.verify.package import Package
 from generator.verify.report import Check
 
 # What a package without a record is taken to leave to the host.
-_USUAL_HOSTS = tuple(
+USUAL_HOSTS = tuple(
     Provider(glob, host=host)
     for host, globs in {
         "the NVIDIA driver": DRIVERS,
@@ -32,30 +35,38 @@ _USUAL_HOSTS = tuple(
 class Folder:
     """Installed files, by their path from site-packages or the conda prefix."""
 
-    def __init__(self, root: Path, machine: str = "") -> None:
+    def __init__(self, root: Path, platform: Platform) -> None:
         self.root = root
-        self._machine = machine
-        self._binaries: dict[Path, Binary | None] = {}
+        self._platform = platform
+        self._binaries: dict[str, Binary | None] = {}
 
     def binary_at(self, path: str) -> Binary | None:
-        file = (self.root / path).resolve()
-        if file not in self._binaries:
-            present = file.is_file()
-            self._binaries[file] = (
-                read_binary(path, Member.of(file), self._machine) if present else None
+        if self._platform.os == "win":
+            path = self._spellings.get(path.lower(), path)
+        if path not in self._binaries:
+            file, machine = self.root / path, self._platform.machine
+            self._binaries[path] = (
+                read_binary(path, Member.of(file), machine) if file.is_file() else None
             )
-        return self._binaries[file]
+        return self._binaries[path]
 
     def path_of(self, name: str) -> str | None:
-        return self._by_name.get(posixpath.basename(name).lower())
+        tail = "/" + posixpath.basename(name).lower()
+        return next((path for lower, path in self._spellings.items() if lower.endswith(tail)), None)
+
+    def host_needs(self) -> list[Provider]:
+        """What the installed packages that have a record leave to the host."""
+        files = (*self.root.glob("*/sdkpack.json"), *self.root.glob("share/sdkpack/*.json"))
+        records = (msgspec.json.decode(file.read_bytes(), type=Record) for file in files)
+        return [need for record in records for need in record.needs if not need.folder]
 
     @cached_property
-    def _by_name(self) -> dict[str, str]:
-        paths = sorted(self.root.rglob("*.*"))
-        return {path.name.lower(): path.relative_to(self.root).as_posix() for path in paths}
+    def _spellings(self) -> dict[str, str]:
+        paths = sorted(path.relative_to(self.root).as_posix() for path in self.root.rglob("*.*"))
+        return {path.lower(): path for path in paths}
 
 
-def subjects_of(package: Package, installed: Installed | None = None) -> list[Subject]:
+def subjects_of(package: Package) -> list[Subject]:
     """One for each platform that it claims; or, if it claims all, the one that it is for."""
     platforms = package.platforms
     if len(platforms) != 1 and not any(platform.os == "osx" for platform in platforms):
@@ -63,7 +74,7 @@ def subjects_of(package: Package, installed: Installed | None = None) -> list[Su
         found = Counter(binary.platform() for binary in binaries if binary.kind == "library")
         fitting = [p for p, _ in found.most_common() if p and (p in platforms or not platforms)]
         platforms = (fitting or platforms)[:1]
-    return [_subject(package, platform, installed) for platform in platforms]
+    return [_subject(package, platform) for platform in platforms]
 
 
 def static_checks(package: Package, surveys: list[Survey]) -> list[Check]:
@@ -80,7 +91,7 @@ def static_checks(package: Package, surveys: list[Survey]) -> list[Check]:
     return [Check.of(name, dict.fromkeys(found)) for name, found in findings.items()]
 
 
-def _subject(package: Package, platform: Platform, installed: Installed | None) -> Subject:
+def _subject(package: Package, platform: Platform) -> Subject:
     record, floors = package.record, dict(package.floors)
     # Others' conda packages take X11 and GL from the system, as wheels do.
     system = system_libraries(platform, package.format if record else "wheel")
@@ -96,10 +107,9 @@ def _subject(package: Package, platform: Platform, installed: Installed | None) 
         read_binaries(package.files, package.files, platform.machine),
         system,
         floors,
-        needs=record.needs if record else _USUAL_HOSTS,
+        needs=record.needs if record else USUAL_HOSTS,
         libraries={library.path: library for library in record.libraries} if record else None,
         for_cpython=package.for_cpython,
         has_dependencies=any(not name.startswith("__") for name in package.requires),
-        installed=installed,
         prefix_placeholders=tuple(filter(None, placeholders)),
     )

@@ -13,7 +13,7 @@ from generator.verify.loading import LoadTests
 from generator.verify.package import Package
 from generator.verify.report import Check, NotRun
 from generator.verify.standard import run_auditwheel, run_conda_build
-from generator.verify.static import Folder
+from generator.verify.static import USUAL_HOSTS, Folder
 
 
 class Trial:
@@ -39,8 +39,9 @@ class Trial:
             environment = self._install()
             # With the dependencies at hand, the static checks can see into them too.
             subject = self.surveys[0].subject
-            installed = Folder(environment.root, subject.platform.machine)
-            self.surveys[0] = Survey(replace(subject, installed=installed))
+            installed = Folder(environment.root, subject.platform)
+            needs = (*subject.needs, *installed.host_needs(), *USUAL_HOSTS)
+            self.surveys[0] = Survey(replace(subject, installed=installed, needs=needs))
             tests = LoadTests(self.surveys[0], environment, time_limit)
             return [tests.load_all(), *([tests.call(test)] if test else [])]
         except NotRun as why:

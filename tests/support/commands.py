@@ -1,5 +1,6 @@
 """Runs sdkpack, and other programs, as a user would."""
 
+import json
 import os
 import subprocess
 import sys
@@ -43,3 +44,13 @@ def without_sdkpack():
     folders = [str(Path(sys.base_prefix, "bin")), *os.defpath.split(os.pathsep)]
     kept = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "VIRTUAL_ENV")}
     return kept | {"PATH": os.pathsep.join(folders)}
+
+
+def verdict(package, *options, status=0):
+    """`verify`'s checks of one package, by name."""
+    [report] = json.loads(sdkpack("verify", package, "--json", *options, status=status).stdout)
+    return {check["name"]: check for check in report["checks"]}
+
+
+def statuses(checks):
+    return {name: check["status"] for name, check in checks.items()}

@@ -65,6 +65,19 @@ def _zig(path, code, platform, flags):
     source = path.with_name(path.name + ".c")
     source.write_text(code)
     zig = [sys.executable, "-m", "ziglang", "cc", "-target", ZIG_TARGETS[platform]]
-    run(*zig, "-Os", "-s", "-w", "-fPIC", "-fno-stack-protector", source, "-o", path, *flags)
+    run(
+        *zig,
+        "-Os",
+        "-s",
+        "-w",
+        "-fPIC",
+        "-fno-stack-protector",
+        "-fno-unwind-tables",
+        "-fno-asynchronous-unwind-tables",
+        source,
+        "-o",
+        path,
+        *flags,
+    )
     source.unlink()
     return path

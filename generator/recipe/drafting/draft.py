@@ -90,7 +90,7 @@ def _shortest_glob(subject: Subject, folder: str, names: list[str]) -> str:
     beside = [basename(path) for path in subject.files if dirname(path) == folder]
     suffix = subject.platform.library_suffix
     stems = {name.partition(".so")[0] + ".so" for name in names if ".so" in name}
-    for globs in (["*"], [f"*.{suffix}"], ["*.so*"], [f"{stem}*" for stem in sorted(stems)]):
+    for globs in ([f"*.{suffix}"], ["*.so*"], ["*"], [f"{stem}*" for stem in sorted(stems)]):
         if globs and set(filter(name_pattern(" ".join(globs)).match, beside)) == set(names):
             glob = globs[0] if len(globs) == 1 else "{" + ",".join(globs) + "}"
             return posixpath.join(_literal(folder), glob)

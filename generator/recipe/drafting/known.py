@@ -32,6 +32,7 @@ _OTHERS = {
     "libgfortran.so.5": Need(conda="libgfortran5", host="the system's libgfortran5 package"),
     "lib{ssl,crypto}.so.3": Need(conda="openssl >=3,<4", host="the system's OpenSSL 3"),
     "lib{ssl,crypto}.so.1.1": Need(conda="openssl >=1.1.1,<1.2", host="the system's OpenSSL 1.1"),
+    "{libz.1.dylib,zlib.dll}": Need(conda="libzlib", host="a zlib on the library path"),
     # manylinux promises these, so only conda packages need a supplier.
     "libz.so.1": Need(conda="libzlib"),
     "libexpat.so.1": Need(conda="libexpat"),
