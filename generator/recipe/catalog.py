@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from generator import resources
-from generator.recipe.matrix import Cell, cells_of, refusal
+from generator.recipe.matrix import Cell, cells_of, extended, refusal
 from generator.recipe.model import Need
 from generator.recipe.reader import Recipe, read_recipe
 from generator.recipe.resolve import check_target, settings_of, source_of
@@ -24,27 +24,36 @@ class Catalog:
         self._cells: dict[Path, list[Cell]] = {}
         self._recipes: dict[Path, Recipe] = {}
         self._targets: dict[Cell, Target] = {}
+        self._extending: list[Path] = []
         self._chosen: set[Recipe] = set()
 
     def recipes(self, names: Sequence[RecipeName]) -> list[Recipe]:
         """With no names, every recipe under ./recipes and every shipped one."""
         return list(dict.fromkeys(self.recipe(name) for name in names or sorted(recipe_names())))
 
-    def recipe(self, name: RecipeName, near: Path | None = None) -> Recipe:
-        """`near` is the folder of the recipe that asks: its neighbours come first."""
+    def recipe(self, name: RecipeName, asker: Recipe | None = None) -> Recipe:
+        """The neighbours of a recipe that asks come first. It never finds itself as its base."""
         bare = isinstance(name, str) and Path(name).name == name
-        places = [near / name, near.parent / name] if near else []
+        near = [one.path.parent for one in asker.lineage] if asker else []
+        places = [place / name for folder in near for place in (folder, folder.parent)]
         places += [Path("recipes", name), resources.RECIPES / name] if bare else []
-        places += [] if near else [Path(name)]
-        for path in (p if p.is_file() else p / "recipe.toml" for p in places):
-            if path.is_file():
-                if (key := path.resolve()) not in self._recipes:
-                    self._recipes[key] = read_recipe(path)
+        places += [] if asker else [Path(name)]
+        for path in (p if p.suffix == ".toml" else p / "recipe.toml" for p in places):
+            if path.is_file() and (key := path.resolve()) not in self._extending:
+                if key not in self._recipes:
+                    self._recipes[key] = self._read(path)
                 return self._recipes[key]
-        asker = f"{near / 'recipe.toml'}: " if near else ""
-        raise UsageError(
-            f"{asker}there is no recipe {name}. {did_you_mean(str(name), recipe_names())}"
-        )
+        message = f"there is no recipe {name}. {did_you_mean(str(name), recipe_names())}"
+        raise asker.error(message) if asker else UsageError(message)
+
+    def _read(self, path: Path) -> Recipe:
+        recipe = read_recipe(path)
+        if "extends" not in recipe.tables:
+            return recipe
+        self._extending.append(recipe.path)
+        base = self.recipe(recipe.tables["extends"], recipe)
+        self._extending.pop()
+        return extended(base, recipe)
 
     def cells(self, recipe: Recipe) -> list[Cell]:
         if recipe.path not in self._cells:
@@ -121,7 +130,7 @@ class Catalog:
         return self._overrides.get(f"{recipe.name}.{name}", bare)
 
     def _supplier(self, cell: Cell, need: Need) -> Cell:
-        recipe = self.recipe(need.recipe, near=cell.recipe.path.parent)
+        recipe = self.recipe(need.recipe, cell.recipe)
         offered = {c.variant: c for c in self.cells(recipe) if c.platform == cell.platform}
         variant = need.variant or (next(iter(offered)) if len(offered) == 1 else cell.variant)
         if variant not in offered:

@@ -18,7 +18,8 @@ MAX_VARIANTS = 2000
 PLACEHOLDER = re.compile(r"(?<![{$])\{(\w+)\}")
 _SOURCE_KINDS = {"url", "path", "pypi", "conda"}
 _PROVIDER_KEYS = {"recipe", "variant", "conda", "pypi", "folder", "host", "undecided"}
-_RECIPE_ONLY = {"format", "variants", "axes", "presets", "unsupported", "use", "on"}
+_SHAPE = {"variants", "axes", "presets"}
+_RECIPE_ONLY = {*_SHAPE, "format", "extends", "last", "unsupported", "use", "on"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,15 @@ class Cell:
         for layer in _flattened(self.recipe, self.layers, self.platform):
             result = _merge(result, {k: v for k, v in layer.items() if k not in _RECIPE_ONLY})
         return result
+
+
+def extended(base: Recipe, recipe: Recipe) -> Recipe:
+    """The base's variants, with the recipe's own keys applied last, so that they hold in all."""
+    shape = {key: value for key, value in recipe.tables.items() if key in _SHAPE}
+    own = {key: value for key, value in recipe.tables.items() if key not in _SHAPE}
+    tables = _merge(base.tables, shape)
+    tables["last"] = [*base.tables.get("last", ()), own]
+    return Recipe(recipe.path, tables, (*recipe.unsupported, *base.unsupported), base)
 
 
 def cells_of(recipe: Recipe) -> list[Cell]:
@@ -70,7 +80,7 @@ def refusal(recipe: Recipe, variant: str, platform: str) -> str:
 
 
 def _variants(recipe: Recipe) -> dict[str, tuple[Tables, ...]]:
-    axes = recipe.tables.get("axes", {})
+    axes, last = recipe.tables.get("axes", {}), recipe.tables.get("last", ())
     variants: dict[str, tuple[Tables, ...]] = {}
     for pattern, layer in (recipe.tables.get("variants") or {DEFAULT_VARIANT: {}}).items():
         names = PLACEHOLDER.findall(pattern)
@@ -89,7 +99,7 @@ def _variants(recipe: Recipe) -> dict[str, tuple[Tables, ...]]:
                     "letters, digits and hyphens. Rename it."
                 )
             picked = (axes[name][choice] for name, choice in chosen.items())
-            variants[variant] = (recipe.tables, layer, {"values": chosen}, *picked)
+            variants[variant] = (recipe.tables, layer, {"values": chosen}, *picked, *last)
     return variants
 
 

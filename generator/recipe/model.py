@@ -131,6 +131,7 @@ class RecipeModel(Layer, frozen=True):
     """An SDK, over all its variants and platforms."""
 
     format: Annotated[Literal[1], doc("The recipe format's version.")] = 1
+    extends: Annotated[str, doc("A recipe to start from, by name or by path.")] = ""
     variants: Annotated[
         dict[str, Layer], doc("By name. An `{axis}` in the name makes one for each choice.")
     ] = {}

@@ -20,6 +20,7 @@ class Recipe:
     path: Path
     tables: Tables  # As written, since layers merge by the keys that they state.
     unsupported: tuple[Unsupported, ...]
+    base: "Recipe | None" = None  # The recipe that it extends.
 
     @property
     def name(self) -> str:
@@ -28,6 +29,11 @@ class Recipe:
     @property
     def shipped(self) -> bool:
         return self.path.is_relative_to(resources.RECIPES.resolve())
+
+    @property
+    def lineage(self) -> list["Recipe"]:
+        """Itself, then what it extends."""
+        return [self, *(self.base.lineage if self.base else ())]
 
     def error(self, message: str) -> UsageError:
         return UsageError(f"{self.path}: {message}")

@@ -34,7 +34,7 @@ def settings_of(cell: Cell) -> Layer:
         "cuda": tables.get("cuda", ""),
     }
     values |= tables.get("values", {})
-    first = next(iter(tables.get("sources", ())), "")
+    first = min(tables.get("sources", ()), key=lambda name: name != "sdk", default="")
     tables["files"] = [{"source": first, **rule} for rule in tables.get("files", ())]
     for key in {"sources", "files", "needs", "test"} & tables.keys():
         tables[key] = _filled(tables[key], values, cell)

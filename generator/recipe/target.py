@@ -52,7 +52,13 @@ class Target:
 
     @property
     def license_files(self) -> dict[str, Path]:
-        paths = (self.recipe.path.parent / name for name in self.package.license_files)
+        folders = [recipe.path.parent for recipe in self.recipe.lineage]
+        paths = (
+            next(
+                (folder / name for folder in folders if (folder / name).exists()), folders[0] / name
+            )
+            for name in self.package.license_files
+        )
         return {path.name: path for path in paths}
 
     @property

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import ChainMap
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -22,13 +23,13 @@ class Lock:
     """A shipped recipe's own lock is read-only, so its new pins go to ./sdkpack.lock."""
 
     def __init__(self, recipe: Recipe) -> None:
-        self._own = recipe.path.with_suffix(".lock")
-        self.path = Path("sdkpack.lock").absolute() if recipe.shipped else self._own
+        self._locks = [one.path.with_suffix(".lock") for one in recipe.lineage]
+        self.path = Path("sdkpack.lock").absolute() if recipe.shipped else self._locks[0]
 
     def pinned(self, source: Source) -> Source:
         if not takes_pin(source):
             return source
-        pins = _read(self.path) | _read(self._own)
+        pins = ChainMap(*map(_read, dict.fromkeys((*self._locks, self.path))))
         return msgspec.structs.replace(source, sha256=pins.get(lock_key(source), ""))
 
     def record(self, source: Source, sha256: str) -> None:

@@ -15,6 +15,7 @@ Version = tuple[int, ...]
 _GCC_BY_GLIBCXX = {22: 6, 23: 7, 24: 7, 25: 8, 26: 9, 27: 9, 28: 9, 29: 11, 30: 12, 31: 13, 32: 13}
 _GCC_BY_CXXABI = {10: 6, 11: 7, 12: 9, 13: 11, 14: 13, 15: 14}
 _GLIBC_FEATURES = {"GLIBC_ABI_DT_RELR": (2, 36)}
+_IGNORES_STATED_ALIGNMENT = "GLIBC_2.35"  # Earlier loaders refuse a segment that belies it.
 _POLICY_FAMILIES = ("GLIBC_", "GLIBCXX_", "CXXABI_", "GCC_", "LIBATOMIC_", "ZLIB_")
 OS_FLOORS = {"osx": "macos", "ios": "ios", "iossimulator": "ios", "android": "android"}
 # The oldest releases that installers know a tag for.
@@ -46,6 +47,8 @@ def dotted(version: Version) -> str:
 
 
 def symbol_with(binary: Binary, version: str) -> str:
+    if binary.overstates_alignment and version == _IGNORES_STATED_ALIGNMENT:
+        return f"the loader of {version} (its segment alignment is not what it states)"
     names = (name for name, entry in binary.imports().items() if entry.version == version)
     return f"{min(names, default='')}@{version}".lstrip("@")
 
@@ -54,6 +57,8 @@ def system_versions(subject: Subject) -> Iterator[tuple[str, str]]:
     """Each symbol version that a binary asks of a system library, with the binary's path."""
     own = {basename(path) for path in subject.files}
     for path, binary in subject.loadable().items():
+        if binary.overstates_alignment:
+            yield path, _IGNORES_STATED_ALIGNMENT
         for library, versions in binary.versions_needed.items():
             if library not in own and subject.system.match(library):
                 yield from ((path, v) for v in versions if v.startswith(_POLICY_FAMILIES))

@@ -23,6 +23,7 @@ _LAYOUT_FOLDERS = {"bin", "include", "lib", "lib64", "libs", "share"}
 class Input:
     source: Source
     tree: Tree
+    top: str  # The lone top folder that was stripped, if any.
     sha256: Future[str] | None  # A folder has none.
 
     @property
@@ -41,20 +42,20 @@ def open_input(source: Source, path: Path, scratch: Scratch, sha256: str = "") -
     label = str(path) if source.kind == "path" else public_location(source)
     lone_library = source.kind == "path" and path.is_file() and LIBRARY_NAME.search(path.name)
     archive = {path.name: Member.of(path)} if lone_library else read_tree(path, scratch, label)
-    opened = Input(source, sdk_tree(archive, source.root), digest)
+    opened = Input(source, *sdk_tree(archive, source.root), digest)
     _require_expected_text(opened)
     return opened
 
 
-def sdk_tree(archive: Tree, root: str = "") -> Tree:
-    """An archive's files without litter or a lone top folder, and with folder links followed."""
+def sdk_tree(archive: Tree, root: str = "") -> tuple[Tree, str]:
+    """An archive's files without litter, with folder links followed; and its lone top folder."""
     tree = {path: member for path, member in archive.items() if not _LITTER.search(path)}
     tree |= _through_folder_links(tree)
     tops = {path.partition("/")[0] for path in tree}
-    lone = len(tops) == 1 and not tops & {*tree, *_LAYOUT_FOLDERS}
-    stripped = _under(tree, tops.pop()) if lone else tree
+    top = tops.pop() if len(tops) == 1 and not tops & {*tree, *_LAYOUT_FOLDERS} else ""
+    stripped = {path[len(top) + 1 :]: member for path, member in tree.items()} if top else tree
     # An archive given with --source may be the SDK itself, and so lack the recipe's root.
-    return (root and (_under(tree, root) or _under(stripped, root))) or stripped
+    return (root and (_under(tree, root) or _under(stripped, root))) or stripped, top
 
 
 def file_sha256(path: Path) -> str:

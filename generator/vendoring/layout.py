@@ -128,7 +128,7 @@ def _read_binaries(picks: list[Pick], platform: Platform) -> dict[Member, Binary
                 f"for {platform.name}. Use that platform's archive, or choose another --platform."
             )
         named_as_library = pick.rule.role in SHARED_ROLES and LIBRARY_NAME.search(pick.path)
-        if named_as_library and not (binary and binary.loadable):
+        if named_as_library and not (binary and (binary.loadable or binary.kind == "debug")):
             raise SdkpackError(
                 f"{pick.path}: this is not a shared library, though its rule's role is "
                 f"{pick.rule.role!r}. Get a fresh copy, or add it to the rule's `exclude`."

@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from .errors import SdkpackError, did_you_mean
-from .globs import glob_pattern
+from .globs import fits, glob_pattern
 from .inputs import Input
 from .plan import SHARED_ROLES, FileRule, Plan
 from .tree import Member, Tree, follow, prefetch
@@ -39,6 +41,9 @@ def select(plan: Plan, inputs: Mapping[str, Input]) -> list[Pick]:
     for rule in plan.files:
         opened = inputs[rule.source]
         paths = _matches(rule, opened.tree)
+        if not paths and opened.top:
+            rule = _without_top(rule, opened.top)
+            paths = _matches(rule, opened.tree)
         if not paths and not rule.optional and rule.role != "skip":
             raise SdkpackError(
                 f"{opened.label}: the pattern {rule.match!r} matches nothing. "
@@ -55,6 +60,16 @@ def select(plan: Plan, inputs: Mapping[str, Input]) -> list[Pick]:
     ]
     prefetch(pick.member for pick in picks)
     return picks
+
+
+def _without_top(rule: FileRule, top: str) -> FileRule:
+    """A pattern may start at the lone top folder, as the archive's listing does."""
+
+    def shortened(glob: str) -> str:
+        first, _, rest = glob.removeprefix("./").partition("/")
+        return rest if rest and first != "**" and fits(top, first) else glob
+
+    return replace(rule, match=shortened(rule.match), exclude=(*map(shortened, rule.exclude),))
 
 
 def _matches(rule: FileRule, tree: Tree) -> list[str]:

@@ -40,6 +40,8 @@ def undefined_symbols(load: Load, subject: Subject) -> list[str] | None:
         return None
     # This machine's own system libraries tell which names such libraries define.
     system = {edge.name for edge in load.edges if subject.system.match(edge.name)} | {"libc.so.6"}
+    if any(map(uses_python, load.binaries.values())):
+        system.add("libm.so.6")  # The interpreter has it.
     exports = [_system_exports(name) for name in system if not name.startswith("ld")]
     wanted = wanted.difference(*filter(None, exports))
     return None if wanted and (outside - system or None in exports) else sorted(wanted)

@@ -105,6 +105,7 @@ def _create(
             rattler.Gateway(cache / "repodata", client=client),
             [subdir, rattler.Subdir("noarch")],
             virtual_packages=virtual,
+            channel_priority=rattler.ChannelPriority.Flexible,
         )
         # A rebuilt package keeps its name, so local ones stay out of the shared cache.
         remote = [record for record in records if not record.url.startswith("file:")]

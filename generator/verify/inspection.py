@@ -86,7 +86,7 @@ def _open(path: Path, scratch: Scratch) -> tuple[Tree, list[Subject]]:
     if path.name.endswith(SUFFIXES) and (path.suffix == ".whl" or "info/index.json" in archive):
         package = package_in(path, archive)
         return package.files, subjects_of(package)
-    files = sdk_tree(archive)
+    files, _ = sdk_tree(archive)
     return files, subjects_in(files)
 
 

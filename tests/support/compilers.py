@@ -30,14 +30,18 @@ def library(path, code=ANSWER, *needs, soname=None, flags=(), platform=None, cxx
         link = [f"-Wl,-soname,{soname}"] * bool(soname)
         return _gcc(path, code, ["-shared", "-fPIC", *link, *flags], needs, cxx)
     if platform.startswith("win"):
-        code += "\nint __stdcall _DllMainCRTStartup(void *a, long b, void *c) { return 1; }"
+        code += (
+            "\n"
+            + 'extern "C" ' * cxx
+            + "int __stdcall _DllMainCRTStartup(void *a, long b, void *c) { return 1; }"
+        )
         link = [f"-Wl,--out-implib,{path.with_suffix('.lib')}", "-Wl,--entry,_DllMainCRTStartup"]
         needs = [Path(need).with_suffix(".lib") for need in needs]
     elif platform.startswith(("osx", "ios")):
         link = [f"-Wl,-install_name,{soname}", "-Wl,-headerpad_max_install_names"]
     else:
         link = [f"-Wl,-soname,{soname}"]
-    return _zig(path, code, platform, ["-shared", "-nostdlib", *link, *flags, *needs])
+    return _zig(path, code, platform, ["-shared", "-nostdlib", *link, *flags, *needs], cxx)
 
 
 def program(path, code, *needs, flags=(), cxx=False):
@@ -60,9 +64,9 @@ def _gcc(path, code, flags, needs, cxx):
     return path
 
 
-def _zig(path, code, platform, flags):
+def _zig(path, code, platform, flags, cxx=False):
     path.parent.mkdir(parents=True, exist_ok=True)
-    source = path.with_name(path.name + ".c")
+    source = path.with_name(path.name + (".cpp" if cxx else ".c"))
     source.write_text(code)
     zig = [sys.executable, "-m", "ziglang", "cc", "-target", ZIG_TARGETS[platform]]
     run(
@@ -71,6 +75,7 @@ def _zig(path, code, platform, flags):
         "-s",
         "-w",
         "-fPIC",
+        "-fno-exceptions",
         "-fno-stack-protector",
         "-fno-unwind-tables",
         "-fno-asynchronous-unwind-tables",

@@ -13,20 +13,28 @@ def _files(folder):
     return sorted(p for p in Path(folder).rglob("*") if p.is_symlink() or p.is_file())
 
 
-def wheel(folder, tag="py3-none-manylinux_2_34_x86_64", requires=(), name="trap", tamper=None):
+def wheel(
+    folder,
+    tag="py3-none-manylinux_2_34_x86_64",
+    requires=(),
+    name="trap",
+    version="1.0",
+    folder_name=None,
+    tamper=None,
+):
     """`folder` becomes site-packages/NAME. `tamper` may change the entries after RECORD is made."""
-    path = Path(folder).parent / f"{name}-1.0-{tag}.whl"
-    info = f"{name}-1.0.dist-info"
+    path = Path(folder).parent / f"{name}-{version}-{tag}.whl"
+    info = f"{name}-{version}.dist-info"
     required = "".join(f"Requires-Dist: {requirement}\n" for requirement in requires)
-    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n{required}"
+    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{required}"
     entries = {
-        f"{name}/__init__.py": b"",
+        f"{folder_name or name}/__init__.py": b"",
         f"{info}/METADATA": metadata.encode(),
         f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n".encode(),
     }
     links = set()
     for file in _files(folder):
-        entry = f"{name}/{file.relative_to(folder)}"
+        entry = f"{folder_name or name}/{file.relative_to(folder)}"
         links |= {entry} if file.is_symlink() else set()
         entries[entry] = bytes(file.readlink()) if file.is_symlink() else file.read_bytes()
     digests = {

@@ -15,7 +15,7 @@ platforms = ["{platform}"]
 
 [package]
 name = "{name}"
-version = "1.2.0"
+version = "{version}"
 license = "MIT"
 {package}
 
@@ -80,9 +80,12 @@ def recipe(
     package="",
     platform="linux-64",
     folder=None,
+    version="1.2.0",
 ):
     """Write ./NAME/recipe.toml, and return its folder."""
-    text = RECIPE.format(name=name, source=source, package=package, rest=rest, platform=platform)
+    text = RECIPE.format(
+        name=name, source=source, package=package, rest=rest, version=version, platform=platform
+    )
     return write(Path(folder or name, "recipe.toml"), text).parent
 
 

@@ -245,6 +245,16 @@ def misaligned_segment(lib, broken):
         top.write_bytes(data)
 
 
+@trap("floors", "segment alignment is not what it states")
+def overstated_alignment(lib, broken):
+    """A segment that belies its stated alignment"""
+    top = library(lib / "libtop.so")
+    if broken:
+        data = bytearray(top.read_bytes())
+        struct.pack_into("<Q", data, segment(data, 1)[0] + 48, 0x10000)
+        top.write_bytes(data)
+
+
 @trap(
     "segments",
     "code signature",

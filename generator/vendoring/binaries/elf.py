@@ -4,6 +4,7 @@ General ELF libraries build an object for each symbol, which on a large SDK take
 all the rest of a build.
 """
 
+import math
 import struct
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -85,8 +86,9 @@ def read(data: Buffer) -> Binary | None:
         versions_defined=frozenset(map(elf.string, elf.version_definitions())),
         min_os=(api_level,) if api_level else (),
         executable_stack=bool(stack[0].flags & 1) if stack else by_default,
-        page_size=min((load.align for load in loads), default=0),
-        misaligned=any((s.address - s.offset) % max(s.align, 4096) for s in loads),
+        page_size=min((math.gcd(s.align, s.address - s.offset) for s in loads), default=0),
+        misaligned=any((s.address - s.offset) % 4096 for s in loads),
+        overstates_alignment=any((s.address - s.offset) % (s.align or 1) for s in loads),
     )
 
 

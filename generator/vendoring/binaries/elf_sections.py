@@ -5,16 +5,23 @@ import struct
 from . import elf as tags
 from .elf import Elf
 
-_PROGBITS, _STRTAB, _DYNAMIC, _DYNSYM, _VERNEED = 1, 3, 6, 11, 0x6FFFFFFE
+_PROGBITS, _STRTAB, _DYNAMIC, _VERNEED = 1, 3, 6, 0x6FFFFFFE
 _WRITE, _ALLOC = 1, 2
 _DYNSTR_INDEX = 2
+# patchelf looks these up by name for their addresses, and never moves them.
+_TABLES = {
+    tags.DT_SYMTAB: ".dynsym",
+    tags.DT_HASH: ".hash",
+    tags.DT_GNU_HASH: ".gnu.hash",
+    tags.DT_VERSYM: ".gnu.version",
+    tags.DT_JMPREL: ".rela.plt",
+}
 
 
 def with_section_headers(elf: Elf) -> bytes:
     word = 8 if elf.wide else 4
     dynamic = elf.segments_of(tags.PT_DYNAMIC)[0]
     first = elf.segments_of(tags.PT_LOAD)[0]
-    symbol_size = 24 if elf.wide else 16
 
     def at(tag: int) -> tuple[int, int]:
         return elf.tags[tag], elf.offset(elf.tags[tag])
@@ -27,15 +34,14 @@ def with_section_headers(elf: Elf) -> bytes:
             *(elf.headers_end, 1, 0, 0, 1, 0),
         ),
         ".dynstr": (_STRTAB, _ALLOC, *at(tags.DT_STRTAB), elf.tags[tags.DT_STRSZ], 0, 0, 1, 0),
-        ".dynsym": (
-            *(_DYNSYM, _ALLOC, *at(tags.DT_SYMTAB), elf.symbol_count() * symbol_size),
-            *(_DYNSTR_INDEX, 1, word, symbol_size),
-        ),
         ".dynamic": (
             *(_DYNAMIC, _WRITE | _ALLOC, dynamic.address, dynamic.offset, dynamic.size),
             *(_DYNSTR_INDEX, 0, word, 2 * word),
         ),
     }
+    for tag, name in _TABLES.items():
+        if tag in elf.tags:
+            sections[name] = (_PROGBITS, _ALLOC, *at(tag), 1, 0, 0, 1, 0)
     if tags.DT_VERNEED in elf.tags:
         libraries = elf.tags[tags.DT_VERNEEDNUM]
         size = 16 * (libraries + len(list(elf.version_needs())))

@@ -40,6 +40,7 @@ class Binary:
     executable_stack: bool = False
     page_size: int = 0
     misaligned: bool = False
+    overstates_alignment: bool = False  # Old releases of patchelf leave files so.
     bad_signature: bool = False
     # Read on first use, and for ELF alone: the other formats bind a symbol to a named library.
     imports: Callable[[], dict[str, Import]] = dict

@@ -15,13 +15,13 @@ def check(survey: Survey) -> Iterator[Finding]:
     for path, outcome in survey.outcomes.items():
         load = outcome.load
         for edge in load.edges:
-            yield from _check_edge(survey, edge, load)
+            yield from _check_edge(survey, edge)
         yield from _check_versions(path, load)
-        yield from _check_openmp(path, load)
+        yield from () if load.after else _check_openmp(path, load)
         yield from _check_callers(survey, path)
 
 
-def _check_edge(survey: Survey, edge: Edge, load: Load) -> Iterator[Finding]:
+def _check_edge(survey: Survey, edge: Edge) -> Iterator[Finding]:
     if edge.where == "missing":
         yield Finding(edge.user, f"it needs {edge.name}, {_why_missing(survey, edge)}")
     elif edge.where == "unknown":
@@ -32,10 +32,6 @@ def _check_edge(survey: Survey, edge: Edge, load: Load) -> Iterator[Finding]:
             f"its rpath leads to {edge.shadows}, but {edge.path} has the same SONAME and is "
             "loaded first. Keep one of them.",
         )
-    elif edge.user == load.root and edge.where == "package" and load.after:
-        alone = survey.alone[load.root].load
-        if alone.having("missing"):
-            yield Finding(edge.user, f"it finds its needs only through {load.after}.", "note")
 
 
 def _why_missing(survey: Survey, edge: Edge) -> str:

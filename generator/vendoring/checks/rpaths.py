@@ -13,9 +13,11 @@ _ENVIRONMENT_LIB = re.compile(r"\.\./\.\.(/\.\./lib(64)?)?(/[^.].*)?")
 def check(survey: Survey) -> Iterator[Finding]:
     subject = survey.subject
     for path, binary in subject.loadable().items():
+        # dyld looks at an rpath only for names that ask it to.
+        unused = binary.format == "Mach-O" and not any("@rpath" in name for name in binary.needed)
         for entry in (*binary.rpath, *binary.runpath):
             if fault := _fault(survey, path, entry):
-                yield Finding(path, f"its rpath {fault}.")
+                yield Finding(path, f"its rpath {fault}.", "note" if unused else "failure")
         for name in binary.needed:
             anchored = name.startswith("@rpath/") or survey.loader.expand(name, path)
             if "/" in name and not anchored and not subject.system.match(name):

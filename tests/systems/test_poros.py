@@ -1,0 +1,170 @@
+"""The Poros stack, on compiled stand-ins in the vendors' layouts. No real libporos.so is public."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support import handmade
+from tests.support.commands import build, refusal, run, sdkpack, statuses, verdict
+from tests.support.compilers import library, program
+from tests.support.sdks import contents, index_json, recipe, rules, tarball, write
+from tests.support.tools import conda_install, pip_install, site_packages
+
+CUDA = {
+    "cuda_runtime": ("11.7.99", {"libcudart.so.11.0": "cudart"}),
+    "cublas": ("11.10.3.66", {"libcublas.so.11": "cublas", "libcublasLt.so.11": "cublas_lt"}),
+    "cudnn": ("8.5.0.96", {"libcudnn.so.8": "cudnn"}),
+}
+SOURCES = ["sdk=poros.tar.gz", "libtorch.sdk=libtorch.zip", "tensorrt.sdk=tensorrt.zip"]
+BUILD = ["poros", *(word for source in SOURCES for word in ("--source", source))]
+
+
+def stand_in(path, name, value, *needs, uses=(), **options):
+    """Its function returns `value`, plus what those that it uses return."""
+    declared = "".join(f"int {other}(void);" for other in uses)
+    total = "".join(f" + {other}()" for other in uses)
+    return library(
+        path, f"{declared} int {name}(void) {{ return {value}{total}; }}", *needs, **options
+    )
+
+
+@pytest.fixture
+def cuda():
+    return {
+        function: stand_in(f"cuda/{part}/lib/{name}", function, 1)
+        for part, (_, names) in CUDA.items()
+        for name, function in names.items()
+    }
+
+
+@pytest.fixture(autouse=True)
+def archives(cuda):
+    lib, origin = Path("torch/libtorch/lib"), ["-Wl,-rpath,$ORIGIN"]
+    c10 = stand_in(lib / "libc10.so", "c10", 10)
+    gomp = stand_in(lib / "libgomp-52f2fd74.so.1", "gomp", 0)
+    cpu = stand_in(
+        lib / "libtorch_cpu.so",
+        "cpu",
+        100,
+        c10,
+        gomp,
+        uses=["c10", "gomp"],
+        flags=[*origin, "-zexecstack"],
+    )
+    cudnn = stand_in(lib / "libcudnn.so.8", "cudnn", 500000)
+    gpu = stand_in(lib / "libtorch_cuda.so", "gpu", 0, cudnn, uses=["cudnn"], flags=origin)
+    library(lib / "libtorch.so", "", cpu, gpu, flags=origin)
+    library(lib / "libtorch_python.so", "int Py_Initialize(); int f() { return Py_Initialize(); }")
+    write("torch/libtorch/include/torch/script.h", "")
+    shutil.make_archive("libtorch", "zip", "torch")
+
+    lib = Path("trt/tensorrt")
+    resource = "libnvinfer_builder_resource.so.8.4.1"
+    opens = f'void *dlopen(); int build(void) {{ return !!dlopen("{resource}", 2); }}'
+    infer = library(
+        lib / "libnvinfer.so.8",
+        opens + "int getInferLibVersion(void) { return 8401; }",
+        flags=["-nostdlib"],
+    )
+    uses = ["cublas", "cublas_lt", "cudnn"]
+    stand_in(lib / "libnvinfer_plugin.so.8", "plugin", 0, infer, *map(cuda.get, uses), uses=uses)
+    library(lib / resource, soname="do_not_link", flags=["-zexecstack"])
+    write("trt/nvidia_tensorrt-8.4.1.5.dist-info/LICENSE.txt", "A stand-in.")
+    shutil.make_archive("tensorrt", "zip", "trt")
+
+    # As upstream does, link it against nothing.
+    uses = ["cpu", "gpu", "getInferLibVersion", "build", "plugin", "cudart"]
+    stand_in("poros-tree/lib/libporos.so", "poros", 0, uses=uses)
+    write("poros-tree/include/poros/compile.h", "int poros(void);")
+    tarball("poros.tar.gz", "poros-tree")
+
+
+# torch's 110, the one cuDNN's 1, TensorRT's 8401, its opened resource, its plugin's 3, and cudart.
+EXPECTED = str(110 + 1 + 8401 + 1 + 3 + 1)
+
+
+def answer_from(lib):
+    code = '#include <stdio.h>\nint poros(void); int main(void) { printf("%d", poros()); }'
+    flags = [f"-Wl,--enable-new-dtags,-rpath,{lib}"]
+    return run(program("caller", code, lib / "libporos.so", flags=flags).absolute(), env={}).stdout
+
+
+def cuda_wheels():
+    for part, (version, _) in CUDA.items():
+        name = f"nvidia_{part}_cu11"
+        wheel = handmade.wheel(
+            f"cuda/{part}", name=name, version=version, folder_name=f"nvidia/{part}"
+        )
+        shutil.move(wheel, "dist")
+
+
+def test_under_pip_poros_reaches_torch_and_tensorrt_in_their_own_wheels():
+    *needed, poros = build(*BUILD, "--format", "wheel")
+    assert [wheel.name.partition("-")[0] for wheel in needed] == [
+        "libtorch_gpu_cu116",
+        "tensorrt_gpu_cu116",
+    ]
+    metadata = contents(poros)["libporos_gpu_cu116-0.1.0+sdk.dist-info/METADATA"].decode()
+    assert "Requires-Dist: libtorch-gpu-cu116==1.12.1+sdk\n" in metadata
+    cuda_wheels()
+    python = pip_install("venv", "--find-links", "dist", "libporos-gpu-cu116")
+    assert answer_from(site_packages(python) / "libporos_gpu_cu116/lib") == EXPECTED
+    code = "import libporos_gpu_cu116 as p; print(p.load().poros(), end='')"
+    assert run(python, "-c", code, env={}).stdout == EXPECTED
+
+    # In another site-packages no rpath leads to the needs, so load() must bring them in first.
+    shutil.move(site_packages(python) / "libporos_gpu_cu116", Path("elsewhere/libporos_gpu_cu116"))
+    assert run(python, "-c", code, env={"PYTHONPATH": "elsewhere"}).stdout == EXPECTED
+    shutil.rmtree(site_packages(python) / "tensorrt_gpu_cu116")
+    message = run(python, "-c", code, env={"PYTHONPATH": "elsewhere"}, status=1).stderr
+    assert "needs libnvinfer.so.8, which tensorrt-gpu-cu116==8.4.1.5+sdk supplies" in message
+
+
+def test_under_conda_poros_reaches_torch_and_tensorrt_in_their_own_packages():
+    packages = build(*BUILD, "--format", "conda")
+    assert index_json(packages[-1])["build_number"] == 100
+    for name, version, match in (
+        ("cudatoolkit", "11.6.2", "cu{da_runtime,blas}"),
+        ("cudnn", "8.4.1", "cudnn"),
+    ):
+        folder = recipe(
+            rules(library=f"{match}/lib/*"), name=name, source='path = "../cuda"', version=version
+        )
+        packages += build(folder, "--format", "conda")
+    prefix = conda_install(
+        "env", packages, "libporos", "--strict-channel-priority", CONDA_OVERRIDE_CUDA="11.6"
+    )
+    assert answer_from(prefix / "lib") == EXPECTED
+    checks = statuses(verdict(packages[2], "--no-standard"))
+    assert (checks["symbols"], checks["load"]) == ("passed", "passed")
+
+
+def test_packages_that_the_output_folder_already_has_are_not_built_again():
+    build(*BUILD)
+    again = sdkpack("build", "poros", "--source", "sdk=poros.tar.gz", "--offline")
+    assert [line.partition("-")[0] for line in again.stdout.split()] == [
+        "dist/libporos_gpu_cu116",
+        "dist/libporos",
+    ]
+
+
+def test_a_need_that_the_other_recipe_does_not_supply_is_refused():
+    Path("trt/tensorrt/libnvinfer_plugin.so.8").unlink()
+    shutil.make_archive("tensorrt", "zip", "trt")
+    message = sdkpack("build", *BUILD, status=1).stderr
+    assert "libnvinfer_plugin.so.8 is declared to come from tensorrt" in message
+    assert not list(Path("dist").glob("libporos*"))
+
+
+@pytest.mark.parametrize(
+    ("option", "reason"),
+    [
+        ("--platform=win-64", "no Windows build"),
+        ("--platform=osx-arm64", "no macOS build"),
+        ("--platform=linux-aarch64", "no build for aarch64"),
+        ("--variant=cpu", "only for the GPU"),
+    ],
+)
+def test_what_upstream_refuses_is_refused_with_its_reason(option, reason):
+    assert reason in refusal("build", "poros", option, status=2)
