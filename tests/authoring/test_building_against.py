@@ -94,7 +94,8 @@ def test_scikit_build_core_and_pkgconf_find_it_by_its_entry_points(packages):
     run(sys.executable, "-m", "venv", "--without-pip", "env")
     uv = [sys.executable, "-m", "uv", "pip", "install", "--python", "env/bin/python"]
     run(*uv, "--find-links", "dist", "--refresh-package", "demo", "./user", "pkgconf")
-    assert run("env/bin/pkgconf-pypi", "--modversion", "demo").stdout == "1.2.0\n"
+    active = {"VIRTUAL_ENV": str(Path("env").absolute()), "PATH": "env/bin"}
+    assert run("env/bin/pkgconf-pypi", "--modversion", "demo", env=active).stdout == "1.2.0\n"
     Path("env").rename("moved")
     assert run("moved/bin/python", "-c", "import user; print(user.answer)", env={}).stdout == "42\n"
 

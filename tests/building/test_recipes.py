@@ -99,7 +99,10 @@ def test_a_users_text_stays_text_in_the_packages():
     folder = recipe(package=package, source='path = "../a sdk é"', folder="my recipe ü")
     wheel, conda = build(folder, "--out", "out put $x")
     python = pip_install("a venv é", wheel)
-    code = "import demo, json, importlib.metadata as m; demo.load(); d = m.distribution('demo'); print(json.dumps([d.metadata['Summary'], d.requires]))"
+    code = (
+        "import demo, json, importlib.metadata as m; demo.load(); d = m.distribution('demo');"
+        "print(json.dumps([d.metadata['Summary'], d.requires]))"
+    )
     assert json.loads(run(python, "-c", code).stdout) == [text.replace("\n", " "), None]
     assert json.loads(contents(conda)["info/about.json"])["description"] == text
     assert f"include/{name}" in payload(conda)

@@ -25,7 +25,7 @@ def test_a_recipe_that_does_not_fit_the_sdk(rest, cause):
 def test_a_wrong_architecture():
     demo_sdk()
     message = refusal("build", recipe(platform="linux-aarch64"))
-    assert "lib/libdemo.so: wrong architecture. It is x86_64 ELF" in message
+    assert "lib/libdemo.so: wrong architecture. It is linux x86_64 ELF" in message
 
 
 def test_a_conda_floor_that_is_too_low_stops_both_formats():

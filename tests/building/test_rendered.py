@@ -18,7 +18,7 @@ PARSE = """
 import json, sys
 from conda_build.api import render
 for folder in sys.argv[1:]:
-    [(meta, _, _)] = render(folder, finalize=False, bypass_env_check=True, verbose=False, no_download_source=True)
+    [(meta, _, _)] = render(folder, finalize=False, bypass_env_check=True, no_download_source=True)
     print(json.dumps([meta.name(), meta.build_id(), meta.get_value("test/commands")]))
 """
 

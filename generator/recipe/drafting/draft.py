@@ -110,22 +110,22 @@ def _other_rules(subject: Subject, left_out: dict[str, str]) -> Iterator[FileRul
     for folder in dict.fromkeys(map(dirname, static)):
         match = _one_of(folder, (basename(p) for p in static if dirname(p) == folder))
         yield FileRule(match, "static", third_party=bool(THIRD_PARTY.search(folder + "/")))
-    includes = _folders_named(paths, "include|inc|Headers")
+    includes = _folders_named(subject.files, "include|inc|Headers")
     for folder in includes:
         third_party = bool(THIRD_PARTY.search(folder + "/"))
         yield FileRule(f"{_literal(folder)}/**", "header", third_party=third_party)
     if not includes and any(path.endswith((".h", ".hpp")) for path in paths):
         yield FileRule("**/*.{h,hpp}", "header")
-    for folder in _folders_named(paths, "share"):
+    for folder in _folders_named(subject.files, "share"):
         ignored = re.compile(rf"{re.escape(folder)}/({_NOT_DATA[1:-1].replace(',', '|')})/")
-        if any(p.startswith(folder + "/") and not ignored.match(p) for p in paths):
+        if any(p.startswith(folder + "/") and not ignored.match(p) for p in subject.files):
             exclude = (f"{_literal(folder)}/{_NOT_DATA}/**",)
             yield FileRule(f"{_literal(folder)}/**", "data", exclude=exclude)
 
 
-def _folders_named(paths: list[str], names: str) -> list[str]:
+def _folders_named(paths: Iterable[str], names: str) -> list[str]:
     found = (re.match(rf"(.*?/)??({names})(?=/)", path) for path in paths)
-    return sorted({folder[0] for folder in found if folder})
+    return sorted({folder[0] for folder in found if folder and not EXAMPLES.search(folder[0])})
 
 
 def _needs(subject: Subject, parts: list[Part]) -> Iterator[tuple[str, Need]]:

@@ -1,0 +1,1 @@
+"""Times sdkpack beside the tools that it replaces. Run benchmarks/run."""

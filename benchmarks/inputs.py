@@ -1,0 +1,104 @@
+"""Real SDKs from the registries, repacked as the .tar.gz that a vendor would ship."""
+
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from generator.sources.cache import cached_file
+from generator.vendoring.globs import glob_pattern
+from generator.vendoring.inputs import open_input
+from generator.vendoring.plan import Source
+from generator.vendoring.tree import Scratch
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    source: Source
+    libraries: str
+    headers: str = ""
+    outside: tuple[str, ...] = ()  # Every tool is told to leave these to the host.
+
+    def archive(self, work: Path) -> Path:
+        path = work / "inputs" / f"{self.name}.tar.gz"
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with Scratch() as scratch, tempfile.TemporaryDirectory() as folder:
+                tree = open_input(
+                    self.source, cached_file(self.source, offline=False), scratch
+                ).tree
+                for name, member in tree.items():
+                    if glob_pattern(self.libraries).fullmatch(name):
+                        member.save(Path(folder, "sdk/lib", Path(name).name))
+                    elif self.headers and name.startswith(self.headers):
+                        member.save(Path(folder, "sdk/include", name.removeprefix(self.headers)))
+                subprocess.run(["tar", "-czf", f"{path}.part", "-C", folder, "sdk"], check=True)
+            Path(f"{path}.part").rename(path)
+        return path
+
+    def recipe(self, archive: Path, variants: int = 0) -> str:
+        lines = [
+            'platforms = ["linux-64"]',
+            'package = { name = "sdk", version = "1.0", license = "Apache-2.0" }',
+            'floors = { glibc = "2.28", libstdcxx = "12" }',
+            f'sources.sdk.path = "{archive}"',
+            *(f'needs."{name}".host = "the host"' for name in self.outside),
+            *(f"variants.v{number} = {{}}" for number in range(variants)),
+            '[[files]]\nmatch = "lib/*"\nrole = "library"\nclear_execstack = true',
+            '[[files]]\nmatch = "include/**"\nrole = "header"\noptional = true',
+        ]
+        return "\n".join(lines) + "\n"
+
+
+def wheel(spec: str, tag: str, sha256: str = "") -> Source:
+    return Source("sdk", "pypi", spec, tag=tag, sha256=sha256)
+
+
+FASTDEPLOY = wheel(
+    "fastdeploy-python==1.0.7",
+    "cp310-cp310-manylinux1_x86_64",
+    "d15f092e926b5e6c6af4d35f24875bf15927c30baf175cd502000e9a0b529383",
+)
+TENSORRT = wheel(
+    "nvidia-tensorrt==8.4.1.5",
+    "cp310-none-manylinux_2_17_x86_64",
+    "a152387e9fd7a12bdecd57eddf586bf373e091046fe851335cbbdd8d9b8e4ab5",
+)
+TORCH = Source("sdk", "conda", "pytorch 1.12.1.* cpu_py310*", tag="linux-64")
+CASES = {
+    case.name: case
+    for case in (
+        Case(
+            "paddle-inference",
+            FASTDEPLOY,
+            "**/paddle_inference/**/lib{paddle_inference.so,dnnl.so.2,iomp5.so,mklml_intel.so}",
+            outside=("libgomp.so.1",),
+        ),
+        Case("fast-tokenizer", FASTDEPLOY, "**/libcore_tokenizers.so"),
+        Case(
+            "torch-headers",
+            TORCH,
+            "**/libc10.so",
+            "lib/python3.10/site-packages/torch/include/",
+            ("libgomp.so.1",),
+        ),
+        Case(
+            "tensorrt",
+            TENSORRT,
+            "tensorrt/libnv*",
+            outside=("libcublas.so.11", "libcublasLt.so.11", "libcudnn.so.8"),
+        ),
+        Case(
+            "arrow",
+            wheel("pyarrow==18.1.0", "cp311-cp311-manylinux_2_28_x86_64"),
+            "pyarrow/lib*.so.1800",
+            "pyarrow/include/",
+        ),
+        Case(
+            "graphengine",
+            wheel("mindspore-ascend==0.3.1", "cp37-cp37m-manylinux1_x86_64"),
+            "mindspore/lib/lib{graph,slog,c_sec}.so",
+        ),
+    )
+}
