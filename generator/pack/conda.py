@@ -49,11 +49,10 @@ def _write_tarball(
 ) -> dict[str, str]:
     """Returns each file's sha256. zstd gives the same bytes for any number of threads from one."""
     size = sum(member.size + 2 * tarfile.BLOCKSIZE for member in files.values())
-    compressor = zstandard.ZstdCompressor(level, threads=CORES)
     digests, pending = {}, bytearray()
     with (
         package.open(_entry(name), "w", force_zip64=size > _NEEDS_ZIP64) as file,
-        compressor.stream_writer(file, closefd=False) as stream,
+        _compressor(level, size).stream_writer(file, closefd=False) as stream,
     ):
         for path, member in files.items():
             pending += _tar_header(path, member)
@@ -68,6 +67,17 @@ def _write_tarball(
             digests[path] = digest.hexdigest()
         stream.write(pending + bytes(2 * tarfile.BLOCKSIZE))
     return digests
+
+
+def _compressor(level: int, size: int) -> zstandard.ZstdCompressor:
+    """A wide window gains as much as two levels, for less. Short jobs share a small input out."""
+    if size < CHUNK:
+        return zstandard.ZstdCompressor(level)
+    job_size = 0 if level > 15 else min(max(size // 4, 4 * CHUNK), 16 * CHUNK)
+    parameters = zstandard.ZstdCompressionParameters.from_level(
+        level, window_log=23, job_size=job_size, threads=CORES
+    )
+    return zstandard.ZstdCompressor(compression_params=parameters)
 
 
 def _tar_header(path: str, member: Member) -> bytes:

@@ -12,6 +12,6 @@ class Levels(NamedTuple):
 
 LEVELS: dict[Compression, Levels] = {
     "fast": Levels(2, 3),
-    "balanced": Levels(6, 9),
+    "balanced": Levels(5, 7),
     "small": Levels(9, 19),
 }

@@ -17,8 +17,10 @@ from generator.vendoring.tree import CHUNK, Member
 from generator.vendoring.workers import CORES
 
 _WINDOW = 1 << 15
+_MEMORY_LEVEL = 7  # Shorter blocks than the default, which suit machine code.
 _FULL = 0xFFFFFFFF
-_NEAR_FULL = 0xF0000000  # Deflate can grow its input a little.
+_NEAR_MEMORY_LEVEL = 7  # Shorter blocks than the default, which suit machine code.
+_FULL = 0xF0000000  # Deflate can grow its input a little.
 _UTF8, _DEFLATED, _FIRST_DAY_OF_1980, _UNIX = 0x800, 8, 0x21, 3 << 8
 
 
@@ -112,7 +114,9 @@ class ZipWriter:
     def _deflate(self, blocks: list[_Block]) -> list[bytes]:
         packed = []
         for block in blocks:
-            deflater = zlib_ng.compressobj(self._level, wbits=-15, zdict=block.history)
+            deflater = zlib_ng.compressobj(
+                self._level, wbits=-15, memLevel=_MEMORY_LEVEL, zdict=block.history
+            )
             ending = zlib_ng.Z_FINISH if block.last else zlib_ng.Z_SYNC_FLUSH
             packed.append(deflater.compress(block.data) + deflater.flush(ending))
         return packed

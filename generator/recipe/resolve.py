@@ -19,7 +19,7 @@ from generator.vendoring.plan import Source
 from generator.vendoring.platforms import PLATFORMS
 
 _VERSION = re.compile(r"(0|[1-9]\d*)(\.(0|[1-9]\d*))*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?")
-_ONE_LINE = re.compile(r"[^\x00-\x1f\x7f]*")
+_ONE_LINE = re.compile(r"[^\x00-\x1f\x7f\x85\u2028\u2029]*")
 
 
 def settings_of(cell: Cell) -> Layer:
@@ -132,7 +132,13 @@ def package_faults(settings: Layer) -> Iterator[str]:
             f"package.license is {package.license!r}. Use an SPDX expression, such as "
             '"Apache-2.0" or "LicenseRef-Proprietary".'
         )
-    lines = (package.homepage, *package.defines, *settings.wheel.depends, *settings.conda.depends)
+    lines = (
+        package.homepage,
+        *package.license_files,
+        *package.defines,
+        *settings.wheel.depends,
+        *settings.conda.depends,
+    )
     for text in lines:
         if not _ONE_LINE.fullmatch(text):
             yield f"{text!r} must be one line."

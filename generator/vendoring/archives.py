@@ -21,7 +21,7 @@ from isal import igzip, isal_zlib
 from .errors import SdkpackError
 from .tree import CHUNK, Content, Member, Scratch, Tree, link_target
 
-MAX_MEMBERS = 500_000
+MAX_MEMBERS = 250_000
 MAX_BYTES = 64 << 30
 _LINK_SIZE = 4096
 

@@ -3,12 +3,13 @@
 import hashlib
 import posixpath
 import re
+from bisect import bisect
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from .archives import read_tree
+from .archives import MAX_MEMBERS, read_tree
 from .errors import SdkpackError
 from .globs import glob_pattern
 from .plan import Source
@@ -94,15 +95,18 @@ def _under(tree: Tree, folder: str) -> Tree:
 
 def _through_folder_links(tree: Tree) -> Tree:
     """A link for each file that a folder link, such as lib64 -> lib, leads to."""
-    links = {}
+    paths, links = sorted(tree), {}
     for path, member in tree.items():
-        if member.link is not None and (folder := link_target(path, member.link)) not in tree:
-            for inner in tree:
-                if inner.startswith(folder + "/") and not path.startswith(folder + "/"):
-                    alias = path + inner.removeprefix(folder)
-                    links[alias] = Member.link_to(
-                        posixpath.relpath(inner, posixpath.dirname(alias))
-                    )
+        folder = link_target(path, member.link) + "/" if member.link is not None else ""
+        if folder and not path.startswith(folder):
+            for inner in paths[bisect(paths, folder) : bisect(paths, folder[:-1] + "0")]:
+                alias = f"{path}/{inner.removeprefix(folder)}"
+                links[alias] = Member.link_to(posixpath.relpath(inner, posixpath.dirname(alias)))
+        if len(links) > MAX_MEMBERS:
+            raise SdkpackError(
+                f"the links up to {path!r} lead to more than the limit of {MAX_MEMBERS:,} files. "
+                "Repack only the part that you need."
+            )
     return links
 
 

@@ -127,7 +127,7 @@ def absent_host_library(failure: ProbeFailure, hosts: dict[str, str]) -> str | N
 def main(package: str) -> int:
     prefix = Path(os.environ.get("PREFIX") or sys.prefix)
     record = json.loads((prefix / f"share/sdkpack/{package}.json").read_bytes())
-    hosts = {need["library"]: need["host"] for need in record["needs"] if "folder" not in need}
+    hosts = {need["library"]: need["host"] for need in record["needs"] if "host" in need}
     env = host_environment(f for need in record["needs"] for f in need.get("search", ()))
     test = record["test"] or {}
     failed = False

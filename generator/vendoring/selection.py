@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from .archives import MAX_BYTES
 from .errors import SdkpackError, did_you_mean
 from .globs import fits, glob_pattern
 from .inputs import Input
 from .plan import SHARED_ROLES, FileRule, Plan
 from .tree import Member, Tree, follow, prefetch
 
+_UNINSTALLABLE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff\\]")
 # A linker script, or a link that a zip tool saved as text.
 _TEXT_LINK = re.compile(rb"(?:INPUT|GROUP)\s*\(\s*([^\s),]+)|\A([\w.+/-]+)\s*\Z")
 
@@ -58,6 +60,11 @@ def select(plan: Plan, inputs: Mapping[str, Input]) -> list[Pick]:
         if rule.role != "skip"
         for pick in _pick(rule, path, inputs[source])
     ]
+    if sum(pick.member.size for pick in picks) > MAX_BYTES:
+        raise SdkpackError(
+            f"{plan.name}: with links followed, its files are more than the limit of "
+            f"{MAX_BYTES >> 30} GiB. Take fewer."
+        )
     prefetch(pick.member for pick in picks)
     return picks
 
@@ -82,6 +89,11 @@ def _matches(rule: FileRule, tree: Tree) -> list[str]:
 
 
 def _pick(rule: FileRule, path: str, opened: Input) -> Iterator[Pick]:
+    if _UNINSTALLABLE.search(path + rule.to):
+        raise SdkpackError(
+            f"{opened.label}: installers cannot take the name {path!r}, which has a backslash, a "
+            "control character or bytes that are not UTF-8. Add it to the rule's `exclude`."
+        )
     tree = opened.tree
     chain = follow(tree, path)
     if chain and rule.role in SHARED_ROLES:

@@ -203,6 +203,8 @@ REFUSED = {
         "leaves the archive",
     ),
     "link-out-of-folder": (with_outside_link, "which the source does not hold"),
+    "newline": (lambda sdk: tar_with("vendor/include/a\nb", size=1), "installers cannot take"),
+    "latin-1": (lambda sdk: tar_with("vendor/include/\udce9", size=1), "installers cannot take"),
     "same-name": (lambda sdk: tar_with("vendor/LICENSE", size=1), "two different files named"),
     "same-name-by-case": (with_case_twin, "would both be installed as"),
 }

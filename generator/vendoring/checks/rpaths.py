@@ -15,9 +15,11 @@ def check(survey: Survey) -> Iterator[Finding]:
     for path, binary in subject.loadable().items():
         # dyld looks at an rpath only for names that ask it to.
         unused = binary.format == "Mach-O" and not any("@rpath" in name for name in binary.needed)
+        record = (subject.libraries or {}).get(path)
+        excused = unused or (record and record.unmodified)
         for entry in (*binary.rpath, *binary.runpath):
             if fault := _fault(survey, path, entry):
-                yield Finding(path, f"its rpath {fault}.", "note" if unused else "failure")
+                yield Finding(path, f"its rpath {fault}.", "note" if excused else "failure")
         for name in binary.needed:
             anchored = name.startswith("@rpath/") or survey.loader.expand(name, path)
             if "/" in name and not anchored and not subject.system.match(name):
