@@ -19,8 +19,7 @@ from generator.vendoring.workers import CORES
 _WINDOW = 1 << 15
 _MEMORY_LEVEL = 7  # Shorter blocks than the default, which suit machine code.
 _FULL = 0xFFFFFFFF
-_NEAR_MEMORY_LEVEL = 7  # Shorter blocks than the default, which suit machine code.
-_FULL = 0xF0000000  # Deflate can grow its input a little.
+_NEAR_FULL = 0xF0000000  # Deflate can grow its input a little.
 _UTF8, _DEFLATED, _FIRST_DAY_OF_1980, _UNIX = 0x800, 8, 0x21, 3 << 8
 
 

@@ -38,7 +38,7 @@ class Catalog:
         places = [place / name for folder in near for place in (folder, folder.parent)]
         places += [Path("recipes", name), resources.RECIPES / name] if bare else []
         places += [] if asker else [Path(name)]
-        for path in (p if p.suffix == ".toml" else p / "recipe.toml" for p in places):
+        for path in (p if p.suffix.lower() == ".toml" else p / "recipe.toml" for p in places):
             if path.is_file() and (key := path.resolve()) not in self._extending:
                 if key not in self._recipes:
                     self._recipes[key] = self._read(path)

@@ -16,6 +16,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
+from .errors import SdkpackError
 from .workers import in_parallel
 
 CHUNK = 1 << 20
@@ -101,6 +102,8 @@ class Member:
         else:
             with content.open("rb", buffering=0) as file:
                 yield from iter(lambda: file.read(CHUNK), b"")
+                if file.tell() != self.size:
+                    raise SdkpackError(f"{content} changed while it was being read. Run again.")
 
     def read(self) -> bytes:
         return b"".join(self.chunks())
