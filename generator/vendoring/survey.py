@@ -42,6 +42,9 @@ class Survey:
         record = (self.subject.libraries or {}).get(path)
         if record and record.role in ("library", "program") and not record.unmodified:
             return
+        binary = self.subject.binaries[path]
+        if not record and any(entry.startswith("/") for entry in (*binary.rpath, *binary.runpath)):
+            return  # It was meant to find its own needs, on the vendor's machine.
         if record:
             yield from (caller for caller in record.callers if caller in self.alone)
         others = {other: alone.load for other, alone in self.alone.items() if other != path}

@@ -43,10 +43,11 @@ def signed_pages(signature):
 
 @pytest.mark.parametrize(
     ("platform", "tag"),
-    [("android-aarch64", "android_24_arm64_v8a"), ("android-armv7a", "android_24_armeabi_v7a")],
+    [("android-aarch64", "android_27_arm64_v8a"), ("android-armv7a", "android_27_armeabi_v7a")],
 )
 def test_android_libraries_find_each_other_by_runpath(checkout, platform, tag):
     [wheel] = build(checkout / "tests/recipes/sherpa_onnx", "--platform", platform, "--locked")
+    # The vendor's tag says 24, but the header of its libonnxruntime.so says 27.
     assert wheel.name.endswith(f"{tag}.whl")
     lib = extract(wheel, "site") / "libsherpa_onnx/lib"
     dynamic = run("readelf", "-d", lib / "libsherpa-onnx-c-api.so").stdout

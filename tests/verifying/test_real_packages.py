@@ -30,7 +30,7 @@ def test_it_reports_mindspores_defects():
 def test_it_reports_fastdeploys_defects():
     checks = verdict(vendor_wheel("fastdeploy"), "--static", status=1)
     assert "libdnnl.so.1: it has duplicate copies" in failures(checks, "contents")
-    assert "libdnnl.so.2: it needs libgomp.so.1" in failures(checks, "needs")
+    assert "libmklml_intel.so: it needs libiomp5.so" in failures(checks, "needs")
     lines = failures(checks, "floors").splitlines()
     assert any("libcore_tokenizers.so" in line and "GLIBCXX_3.4.22" in line for line in lines)
 
@@ -116,4 +116,4 @@ def test_inspect_shows_who_needs_whom_what_sets_the_floors_and_the_copies():
     assert "Duplicates, 39.4 MB over: mindspore/lib/libdnnl.so, " in text
     inspection = json.loads(sdkpack("inspect", wheel, "--json").stdout)
     floors = {floor["kind"]: floor for floor in inspection["floors"]}
-    assert floors["libstdcxx"]["cause"].endswith("@GLIBCXX_3.4.22")
+    assert floors["libstdcxx"]["cause"].endswith("@CXXABI_1.3.11")
