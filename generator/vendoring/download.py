@@ -53,6 +53,11 @@ def without_password(url: str) -> str:
     return re.sub(r"^(https?://)[^/]*@", r"\1", url)
 
 
+def timeout() -> float:
+    """How many seconds a server may stay silent."""
+    return float(os.environ.get("SDKPACK_TIMEOUT", "30"))
+
+
 def pip_selector(tag: str) -> list[str]:
     """pip's options for the wheel with this tag, whatever machine is asking."""
     if not tag:
@@ -96,7 +101,7 @@ def _from_urls(source: Source, destination: Path) -> None:
                 return _get(url, destination, validator)
             except requests.RequestException as error:
                 status = error.response.status_code if error.response is not None else None
-                cause = f"HTTP {status}" if status else _innermost(error)
+                cause = f"HTTP {status}" if status else innermost_cause(error)
                 if attempt == _ATTEMPTS or status not in (None, *_PASSING_STATUSES):
                     causes.append(f"{urlsplit(url).hostname}: {cause}")
                     break
@@ -114,9 +119,8 @@ def _get(url: str, destination: Path, validator: dict[str, str]) -> None:
 
     have = destination.stat().st_size
     resume = {"Range": f"bytes={have}-", **validator} if have and validator else {}
-    timeout = float(os.environ.get("SDKPACK_TIMEOUT", "30"))
     headers = {"Accept-Encoding": "identity", **resume}
-    with requests.get(url, headers=headers, stream=True, timeout=timeout) as response:
+    with requests.get(url, headers=headers, stream=True, timeout=timeout()) as response:
         response.raise_for_status()
         if stamp := response.headers.get("ETag") or response.headers.get("Last-Modified"):
             validator["If-Range"] = stamp
@@ -132,7 +136,7 @@ def _get(url: str, destination: Path, validator: dict[str, str]) -> None:
                 progress.done += file.write(chunk)
 
 
-def _innermost(error: BaseException) -> str:
+def innermost_cause(error: BaseException) -> str:
     while inner := error.__cause__ or error.__context__:
         error = inner
     return redact(str(error)) or type(error).__name__
