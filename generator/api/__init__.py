@@ -11,28 +11,45 @@ from generator.vendoring.errors import SdkpackError, UsageError
 if TYPE_CHECKING:
     from generator.api.building import build
     from generator.api.checking import inspect, verify
+    from generator.api.drafting import init
+    from generator.api.feedstocks import feedstock
+    from generator.api.housekeeping import cache, schema
     from generator.api.listing import list_cells
     from generator.api.locking import lock
+    from generator.api.publishing import publish
     from generator.api.rendering import render
+    from generator.api.workflows import workflow
 
 _MODULES = {
     "build": "building",
     "inspect": "checking",
     "verify": "checking",
+    "init": "drafting",
+    "feedstock": "feedstocks",
+    "cache": "housekeeping",
+    "schema": "housekeeping",
     "list_cells": "listing",
     "lock": "locking",
+    "publish": "publishing",
     "render": "rendering",
+    "workflow": "workflows",
 }
 
 __all__ = [
     "SdkpackError",
     "UsageError",
     "build",
+    "cache",
+    "feedstock",
+    "init",
     "inspect",
     "list_cells",
     "lock",
+    "publish",
     "render",
+    "schema",
     "verify",
+    "workflow",
 ]
 
 

@@ -6,7 +6,7 @@ import sys
 import click
 
 from generator import __version__
-from generator.cli import checking, packaging, rendering
+from generator.cli import authoring, checking, packaging, publishing, rendering
 from generator.cli.progress import showing_progress
 from generator.vendoring.errors import reported
 
@@ -20,8 +20,9 @@ def sdkpack(context: click.Context, quiet: bool) -> None:
     context.with_resource(showing_progress(quiet=quiet))
 
 
-for command in (*packaging.COMMANDS, *rendering.COMMANDS, *checking.COMMANDS):
-    sdkpack.add_command(command)
+for group in (authoring, packaging, rendering, checking, publishing):
+    for command in group.COMMANDS:
+        sdkpack.add_command(command)
 
 
 def main() -> None:

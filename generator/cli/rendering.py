@@ -1,11 +1,25 @@
-"""render."""
+"""render, feedstock and workflow."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from generator import api
 from generator.cli import options
+
+if TYPE_CHECKING:
+    from generator.api.rendering import Rendered
+
+_check = click.option(
+    "--check", is_flag=True, help="Write nothing; fail if the files are out of date."
+)
+_recipe_format = click.option(
+    "--recipe-format",
+    type=click.Choice(["v0", "v1"]),
+    default="v0",
+    show_default=True,
+    help="meta.yaml for conda-build, or recipe.yaml for rattler-build.",
+)
 
 
 @click.command()
@@ -13,19 +27,70 @@ from generator.cli import options
 @options.variants
 @options.platforms
 @options.out("rendered")
+@_recipe_format
 @options.sources
 @options.templates
-@click.option("--check", is_flag=True, help="Write nothing; fail if the files are out of date.")
+@_check
 def render(**arguments: Any) -> None:
     """Write a conda recipe and a wheel build script for each cell."""
-    cells = api.render(**arguments)
-    for source in dict.fromkeys(source for cell in cells for source in cell.unpinned):
+    _report(*api.render(**arguments))
+
+
+@click.command()
+@click.argument("recipe")
+@options.variants
+@options.platforms
+@click.option("--out", required=True, metavar="DIR", help="The feedstock's repository.")
+@_recipe_format
+@click.option(
+    "--maintainer", "maintainers", multiple=True, metavar="HANDLE", help="Add to the recipe's."
+)
+@options.sources
+@options.templates
+@_check
+def feedstock(**arguments: Any) -> None:
+    """Write one conda-forge style feedstock for a recipe's cells."""
+    _report(api.feedstock(**arguments))
+
+
+@click.command()
+@options.recipes(required=True)
+@options.variants
+@options.platforms
+@click.option(
+    "--to", required=True, multiple=True, metavar="DEST", help="Where the last job publishes."
+)
+@click.option(
+    "--install", required=True, metavar="REQUIREMENT", help="Where pip gets sdkpack: a URL or path."
+)
+@click.option(
+    "--runner", default="ubuntu-latest", show_default=True, metavar="LABEL", help="A Linux runner."
+)
+@click.option(
+    "--out",
+    default=".github/workflows/sdkpack.yml",
+    show_default=True,
+    metavar="FILE",
+    help="Write here.",
+)
+@options.templates
+@_check
+def workflow(**arguments: Any) -> None:
+    """Write a GitHub Actions workflow that builds each cell and publishes them all."""
+    _report(api.workflow(**arguments))
+
+
+def _report(*results: "Rendered") -> None:
+    context = click.get_current_context()
+    for source in dict.fromkeys(source for result in results for source in result.unpinned):
         click.echo(f"Unpinned: {source}", err=True)
-    drift = [path for cell in cells for path in cell.drift]
-    for path in drift if arguments["check"] else [cell.folder for cell in cells]:
+    drift = [path for result in results for path in result.drift]
+    for path in drift if context.params["check"] else [result.path for result in results]:
         click.echo(path)
     if drift:
-        raise api.SdkpackError("these files are out of date. Run `render` without --check.")
+        raise api.SdkpackError(
+            f"these files are out of date. Run `{context.info_name}` without --check."
+        )
 
 
-COMMANDS = (render,)
+COMMANDS = (render, feedstock, workflow)

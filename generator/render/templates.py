@@ -1,31 +1,16 @@
-"""The Jinja environment, with filters that keep a user's text from becoming code."""
+"""The Jinja environment."""
 
-import json
 import re
-import shlex
 from pathlib import Path
 
 import jinja2
 
 from generator import resources
+from generator.render.quoting import FILTERS
 from generator.vendoring.errors import UsageError
 from generator.vendoring.tree import Member, Tree
 
 _MODULE = "wheel/module/"
-_PLAIN_YAML = re.compile(
-    r"(?:[A-Za-z_]|\.\./)[\w ./+*,<>=()-]*[\w*)]|https?://[\w./+~-]+\w", re.ASCII
-)
-_YAML_WORDS = {"true", "false", "yes", "no", "on", "off", "null"}
-# Jinja's delimiters, conda-build's selectors, and what YAML reads as a line break or refuses.
-_ACTIVE = re.compile(r"[{}#\[\]\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-
-
-def yaml_text(text: str) -> str:
-    """A scalar that is still this text after conda-build has run Jinja and selectors over it."""
-    if _PLAIN_YAML.fullmatch(text) and text.lower() not in _YAML_WORDS:
-        return text
-    quoted = json.dumps(text, ensure_ascii=False)
-    return _ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
 
 
 class Templates:
@@ -45,7 +30,7 @@ class Templates:
             keep_trailing_newline=True,
             auto_reload=False,
         )
-        self._environment.filters |= {"yaml": yaml_text, "shell": shlex.quote}
+        self._environment.filters |= FILTERS
 
     def render(self, name: str, /, **context: object) -> str:
         try:
@@ -53,6 +38,14 @@ class Templates:
         except (jinja2.TemplateError, UnicodeDecodeError) as error:
             line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
             raise UsageError(f"the template {name}.j2{line}: {error}. Correct it.") from error
+
+    def file(self, name: str, /, **context: object) -> Member:
+        text = self.render(name, **context)
+        if name.endswith(".yaml"):  # A key that no cell has leaves only its indentation.
+            text = re.sub(r"(?m)^ +\n", "", text)
+        elif name.endswith(".bat"):
+            text = text.replace("\n", "\r\n")
+        return Member.of(text, executable=text.startswith("#!"))
 
     def module(self) -> Tree:
         """The wheel's Python module, which is the same for every SDK."""

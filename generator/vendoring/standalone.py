@@ -9,6 +9,7 @@ import msgspec
 from .archives import read_tree
 from .atomic import partial_file
 from .download import download, require_local
+from .errors import SdkpackError
 from .inputs import file_sha256, open_input, require_checksum
 from .plan import Plan, Source
 from .stage import Staged, Stager
@@ -49,7 +50,13 @@ def install_into_prefix(folder: Path) -> None:
         Path(os.environ["PREFIX"]),
         os.environ["PKG_NAME"],
     )
-    paths = {s.name: _as_placed(s, work / "sources" / s.name) for s in read_plan(folder).sources}
+    plan = read_plan(folder)
+    if (building := os.environ["target_platform"]) != plan.platform:  # noqa: SIM112
+        raise SdkpackError(
+            f"{folder}: this recipe is for {plan.platform}, but the build is for {building}. "
+            f"Give the builder --target-platform {plan.platform}."
+        )
+    paths = {s.name: _as_placed(s, work / "sources" / s.name) for s in plan.sources}
     with Scratch() as scratch:
         staged = next(staged for staged in stage(folder, paths, scratch) if staged.name == name)
         save_tree(staged.files, prefix)

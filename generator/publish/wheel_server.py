@@ -1,0 +1,137 @@
+"""A PyPI-style server, reached with twine and twine's own settings."""
+
+import hashlib
+import io
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from functools import cached_property, partial
+from urllib.parse import urljoin, urlsplit
+
+import requests
+from twine import exceptions
+from twine.package import PackageFile
+from twine.repository import WAREHOUSE, WAREHOUSE_WEB, Repository
+from twine.settings import Settings
+
+from generator.publish.destination import Destination, transfer_timeout, without_secrets
+from generator.publish.parcel import Parcel
+from generator.publish.simple import project_links
+from generator.vendoring.download import innermost_cause, redact, timeout, without_password
+from generator.vendoring.errors import SdkpackError, UsageError
+from generator.vendoring.progress import task
+from generator.vendoring.tree import CHUNK
+
+_CREDENTIALS = "TWINE_USERNAME and TWINE_PASSWORD, ~/.pypirc, your keyring or ~/.netrc"
+
+
+class WheelServer(Destination):
+    """Give the upload's URL, or the name of a section of ~/.pypirc."""
+
+    def __init__(self, *, url: str = "", section: str = "", index_url: str = "") -> None:
+        try:
+            self._settings = Settings(
+                repository_url=url or None,
+                repository_name=section,
+                username=os.getenv("TWINE_USERNAME"),
+                password=os.getenv("TWINE_PASSWORD"),
+                cacert=os.getenv("TWINE_CERT"),
+                non_interactive=True,
+                disable_progress_bar=True,
+            )
+        except (exceptions.TwineException, KeyError) as error:
+            cause = redact(str(error)).partition("\n")[0]
+            raise UsageError(f"twine cannot use {redact(url) or section}: {cause}") from error
+        address = str(self._settings.repository_config["repository"])
+        self.label, self.host = without_password(address), urlsplit(address).hostname or ""
+        self._index = index_url or _usual_index(address)
+        self.urls = {"wheel": without_password(self._index)}
+        self._password: str | None = None
+
+    def held(self, parcel: Parcel) -> str | None:
+        with self._reporting(f"{self.urls['wheel']} could not be read"):
+            links = project_links(self._session_for(self._index), self._index, parcel.name)
+            if links is None:
+                self._require_index()
+            link = (links or {}).get(parcel.path.name)
+            return (link.sha256 or self._sha256_at(link.url)) if link else None
+
+    def publish(self, parcels: Sequence[Parcel]) -> list[Parcel]:
+        new = self.lacking(parcels)
+        for parcel in new:
+            with (
+                task(f"Uploading {parcel.path.name}"),
+                self._reporting(f"{parcel.path} could not be uploaded to {self.label}"),
+                redirect_stdout(io.StringIO()),  # twine prints.
+            ):
+                reply = self._repository.upload(PackageFile.from_filename(str(parcel.path), None))
+                if reply.status_code >= 300:  # A redirected upload has stored nothing.
+                    raise requests.HTTPError(response=reply)
+        return new
+
+    @cached_property
+    def _repository(self) -> Repository:
+        given = self._settings.auth.input
+        stated = given.password is not None or self._settings.repository_config.get("password")
+        if not stated and (netrc := requests.utils.get_netrc_auth(self.label)):
+            given.username, given.password = netrc
+        repository = self._settings.create_repository()
+        self._password = self._settings.password
+        # twine sets no time limit, and has no setting for one.
+        post = partial(repository.session.post, timeout=transfer_timeout())
+        repository.session.post = post  # type: ignore[method-assign]
+        return repository
+
+    def _session_for(self, url: str) -> requests.Session:
+        """The credentials go only to the server that they are for."""
+        own = self._repository.session
+        return own if urlsplit(url)[:2] == urlsplit(self.label)[:2] else requests.Session()
+
+    def _require_index(self) -> None:
+        """At a wrong address every project would seem new."""
+        session = self._session_for(self._index)
+        with session.get(self._index, stream=True, timeout=timeout()) as reply:
+            if reply.status_code == 404:
+                raise SdkpackError(
+                    f"{self.urls['wheel']}: there is no simple index here, so what {self.label} "
+                    "already has is unknown. Correct --to, or give the index with --index-url."
+                )
+
+    def _sha256_at(self, url: str) -> str:
+        digest = hashlib.sha256()
+        with self._session_for(url).get(url, stream=True, timeout=timeout()) as reply:
+            reply.raise_for_status()
+            for chunk in reply.iter_content(CHUNK):
+                digest.update(chunk)
+        return digest.hexdigest()
+
+    @contextmanager
+    def _reporting(self, failure: str) -> Iterator[None]:
+        try:
+            yield
+        except (requests.RequestException, exceptions.TwineException) as error:
+            cause, advice = _explained(error)
+            cause = without_secrets(cause, self._password)
+            raise SdkpackError(f"{failure} ({cause}). {advice}") from None
+
+
+def _usual_index(address: str) -> str:
+    """PyPI takes uploads at /legacy/ on a host of their own. Most others use the index's root."""
+    root = WAREHOUSE_WEB if address.startswith(WAREHOUSE) else address.rstrip("/") + "/"
+    return urljoin(root.removesuffix("legacy/"), "simple/")
+
+
+def _explained(error: Exception) -> tuple[str, str]:
+    if isinstance(error, exceptions.NonInteractive):
+        return "there are no credentials for it", f"Put them in {_CREDENTIALS}."
+    if isinstance(error, exceptions.TwineException):
+        return str(error), "Correct it, and publish again."
+    reply: requests.Response | None = getattr(error, "response", None)
+    if reply is None:
+        return innermost_cause(error), "Check the address and your proxy, and publish again."
+    cause = f"HTTP {reply.status_code} {reply.reason}"
+    if reply.status_code in (401, 403):
+        return cause, f"Check the credentials in {_CREDENTIALS}."
+    if reply.is_redirect:
+        return f"{cause}, to {reply.headers['Location']}", "Give --to the final address."
+    return cause, "See the server's rules and its log, and publish again."

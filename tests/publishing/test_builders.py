@@ -1,0 +1,125 @@
+"""Rendered conda recipes and feedstocks, under the real conda-build and rattler-build."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from generator.vendoring.probe import PROOF
+from tests.publishing.stand_ins import (
+    HOSTILE,
+    HOSTILE_ABOUT,
+    HOSTILE_LINES,
+    rattler_build,
+    variants,
+)
+from tests.support.commands import build, sdkpack
+from tests.support.compilers import library
+from tests.support.hosting import hosted
+from tests.support.sdks import (
+    contents,
+    demo_sdk,
+    index_json,
+    payload,
+    recipe,
+    rules,
+    tarball,
+    write,
+)
+from tests.support.tools import conda_build
+
+BUILDERS = {"v0": conda_build, "v1": rattler_build}
+large = pytest.mark.large
+MATRIX = """
+[variants.cpu]
+platforms = ["linux-64", "linux-aarch64"]
+conda.split = true
+
+[variants.lite]
+package.name = "demo-lite"
+cuda = "11.6"
+gpu = false
+
+[variants.mobile]
+platforms = ["linux-aarch64", "android-aarch64"]
+"""
+FOREIGN = {
+    "linux-aarch64": "libdemo.so",
+    "linux-armv7l": "libdemo.so",
+    "osx-arm64": "libdemo.dylib",
+    "win-64": "demo.dll",
+}
+
+
+def specs(texts):
+    """rattler-build spells an exact version with ==."""
+    return sorted(text.replace(" ==", " ") for text in texts)
+
+
+def essence(package):
+    """What must not depend on who built the package."""
+    files, index = contents(package), index_json(package)
+    about = json.loads(files["info/about.json"])
+    return {
+        # rattler-build keeps a test's files among the installed ones.
+        "payload": {k: v for k, v in payload(package).items() if "conda/test-files/" not in k},
+        "licenses": {Path(k).name: v for k, v in files.items() if k.startswith("info/licenses/")},
+        "run_exports": specs(json.loads(files.get("info/run_exports.json", "{}")).get("weak", ())),
+        "demoted": bool(index.get("track_features")),
+        **{key: about.get(key) for key in ("summary", "description", "license")},
+        **{key: specs(index.get(key, ())) for key in ("depends", "constrains")},
+        **{key: index[key] for key in ("subdir", "build_number")},
+    }
+
+
+def assert_same_as_direct(built, *arguments):
+    direct = build("demo", "--format", "conda", "--variant", "*", *arguments)
+    twins = {package.name: package for package in direct}
+    assert {package.name for package in built} == twins.keys()
+    for package in built:
+        assert essence(package) == essence(twins[package.name])
+
+
+@pytest.mark.parametrize("recipe_format", BUILDERS)
+def test_a_feedstock_builds_this_platforms_cells_as_the_direct_route_does(recipe_format):
+    tarball("sdk.tgz", demo_sdk())
+    with hosted() as url:
+        variants(MATRIX, source=f'url = "{url}/sdk.tgz"', package=HOSTILE_ABOUT)
+        sdkpack("lock", "demo")
+        sdkpack("feedstock", "demo", "--out", "stock", "--recipe-format", recipe_format)
+        built, output = BUILDERS[recipe_format]("stock/recipe", "out")
+    names = sorted(index_json(package)["name"] for package in built)
+    assert names == ["demo", "demo-dev", "demo-lite"]
+    assert output.count(f"{PROOF}: no failures") == 3
+    assert essence(built[0])["summary"] == HOSTILE
+    assert essence(built[0])["description"] == HOSTILE_LINES
+    assert_same_as_direct(built, "--platform", "linux-64")
+
+
+@pytest.mark.parametrize("recipe_format", [pytest.param("v0", marks=large), "v1"])
+@pytest.mark.parametrize("kind", [pytest.param("archive", marks=large), "folder"])
+def test_a_split_cell_from_a_path_with_odd_characters(recipe_format, kind):
+    folder = demo_sdk("it's {{ x }} ${{ y }} é # [win]/sdk")
+    write(folder / ".gitignore", "*.so*\n")
+    source = folder if kind == "folder" else tarball(folder.with_suffix(".tgz"), folder)
+    variants("[conda]\nsplit = true", package=HOSTILE_ABOUT)
+    sdkpack("render", "demo", "--recipe-format", recipe_format, "--source", f"sdk={source}")
+    built, _ = BUILDERS[recipe_format]("rendered/demo/default/linux-64/conda", "out")
+    assert len(built) == 2
+    assert_same_as_direct(built, "--source", f"sdk={source}")
+
+
+def foreign_recipe(platform):
+    library(Path("sdk/lib", FOREIGN[platform]), platform=platform, flags=["-fno-unwind-tables"])
+    write("sdk/LICENSE", "The vendor's licence.\n")
+    recipe(rules(library="lib/*.{so}", license="LICENSE"), platform=platform, package=HOSTILE_ABOUT)
+
+
+@pytest.mark.parametrize("platform", FOREIGN)
+@pytest.mark.parametrize("recipe_format", [pytest.param("v0", marks=large), "v1"])
+def test_a_cell_of_another_platform_builds_here(recipe_format, platform):
+    foreign_recipe(platform)
+    sdkpack("render", "demo", "--recipe-format", recipe_format)
+    options = ["--target-platform", platform, "--test=native"] if recipe_format == "v1" else []
+    built, _ = BUILDERS[recipe_format](f"rendered/demo/default/{platform}/conda", "out", *options)
+    assert_same_as_direct(built, "--platform", platform)
