@@ -1,8 +1,10 @@
 """Reaches conda channels with the user's own conda settings."""
 
 import asyncio
+import atexit
 import os
 import re
+import time
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,6 +20,10 @@ from .plan import Source
 from .progress import task
 
 T = TypeVar("T")
+
+# rattler's threads are still in Python just after they hand over a result. If the interpreter shuts
+# down then, the process aborts. They cannot be joined, so they are given a moment.
+atexit.register(time.sleep, 0.1)
 
 
 class _Condarc(msgspec.Struct):
