@@ -18,10 +18,10 @@ def conda_tool(program, *specs):
     return tool_environment(program, list(specs or [program])) / "bin" / program
 
 
-def conda_build(recipe, out, *more_channels, **variables):
+def conda_build(recipe, out, *more_channels, flags=(), **variables):
     """Build and test a rendered recipe where sdkpack is not installed."""
     options = [word for name in (*more_channels, "conda-forge") for word in ("-c", name)]
-    options += ["--override-channels", "--croot", Path("croot").absolute()]
+    options += ["--override-channels", "--croot", Path("croot").absolute(), *flags]
     command = [conda_build_program(), recipe, "--output-folder", Path(out).absolute(), *options]
     with exclusively("conda-build"):
         output = run(*command, env=without_sdkpack() | variables).stdout
