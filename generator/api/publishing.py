@@ -55,13 +55,13 @@ def publish(
 def _shares(destinations: list[Destination], parcels: list[Parcel]) -> Shares:
     if not destinations:
         raise UsageError("name a destination with --to. There is no default.")
-    shares = {place: [p for p in parcels if p.format in place.urls] for place in destinations}
+    shares = {place: [p for p in parcels if p.format in place.formats] for place in destinations}
     for destination in (place for place, share in shares.items() if not share):
         raise UsageError(
-            f"{destination.label} takes {' and '.join(destination.urls)} packages, and there are "
+            f"{destination.label} takes {' and '.join(destination.formats)} packages, and there are "
             "none among these files. Correct the paths, or --to."
         )
-    taken = {name for destination in destinations for name in destination.urls}
+    taken = {name for destination in destinations for name in destination.formats}
     if left := [parcel.path.name for parcel in parcels if parcel.format not in taken]:
         log.warning("Leaving out what no destination takes: %s", some(left))
     return shares

@@ -8,7 +8,7 @@ from generator.publish.parcel import Parcel
 
 
 def install_commands(destination: Destination, parcels: Sequence[Parcel]) -> list[str]:
-    commands = (_command(parcel, destination.urls[parcel.format]) for parcel in parcels)
+    commands = (_command(parcel, destination.url(parcel.format)) for parcel in parcels)
     return sorted(set(map(shlex.join, commands)))
 
 

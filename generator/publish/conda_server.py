@@ -1,6 +1,5 @@
 """A channel on a Quetz or an Artifactory server, reached with rattler."""
 
-import asyncio
 import hashlib
 import math
 import os
@@ -12,18 +11,22 @@ from urllib.parse import urlsplit
 
 import rattler
 import rattler_build
+from rattler.networking import AuthenticationMiddleware
 from rattler.package_streaming import download_to_writer
 
 from generator.publish.destination import Destination, transfer_timeout, without_secrets
 from generator.publish.parcel import Parcel
+from generator.vendoring import channels
 from generator.vendoring.download import redact
 from generator.vendoring.errors import SdkpackError, UsageError
+from generator.vendoring.plan import Format
 from generator.vendoring.progress import task
 
 
 class CondaServer(Destination):
     """Without its variable, the token is the one that `rattler-build auth login` stored."""
 
+    formats = ("conda",)
     variable: str
     address: str  # A pattern for the channel's URL.
     example: str
@@ -38,7 +41,6 @@ class CondaServer(Destination):
         self._server, self._channel = parts.groups()
         self._token = os.getenv(self.variable, "").strip() or None
         self.label, self.host = parts[0], urlsplit(url).hostname or ""
-        self.urls = {"conda": self.label}
         self._held: dict[Parcel, str] = {}
 
     @abstractmethod
@@ -47,16 +49,18 @@ class CondaServer(Destination):
     @abstractmethod
     def _upload(self, path: str) -> None: ...
 
+    def url(self, package_format: Format) -> str:
+        return self.label
+
     def held(self, parcel: Parcel) -> str | None:
         """Asks for the file itself, since these servers update their repodata later."""
         if parcel not in self._held:
             url, digest = f"{self.label}/{parcel.subdir}/{parcel.path.name}", hashlib.sha256()
+            download = download_to_writer(self._client(), url, SimpleNamespace(write=digest.update))
             try:
-                asyncio.run(
-                    download_to_writer(self._client(), url, SimpleNamespace(write=digest.update))
-                )
-            except Exception as error:  # rattler's errors share no other base class.
-                if "404 Not Found" in str(error):
+                channels.run(download, parcel.path.name)
+            except SdkpackError as error:
+                if re.search(r"client error \(404\b", str(error)):
                     return None
                 raise self._refusal(f"{self.label} could not be read", error) from None
             self._held[parcel] = digest.hexdigest()
@@ -68,14 +72,15 @@ class CondaServer(Destination):
             with task(f"Uploading {parcel.path.name}"):
                 try:
                     self._upload(str(parcel.path))
-                except Exception as error:
+                except Exception as error:  # Its errors share no other base class.
                     failure = f"{parcel.path} could not be uploaded to {self.label}"
                     raise self._refusal(failure, error) from None
         return new
 
     def _client(self) -> rattler.Client:
         headers = self._headers(self._token) if self._token else None
-        return rattler.Client.default_client(1, headers, timeout=math.ceil(transfer_timeout()))
+        limit = math.ceil(transfer_timeout())
+        return rattler.Client([AuthenticationMiddleware()], headers, timeout=limit)
 
     def _refusal(self, failure: str, error: Exception) -> SdkpackError:
         return SdkpackError(

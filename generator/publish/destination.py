@@ -12,7 +12,11 @@ from generator.vendoring.plan import Format
 class Destination(ABC):
     label: str  # Safe to show.
     host: str = ""  # A folder has none.
-    urls: dict[Format, str]  # Where each format that it takes is installed from.
+    formats: tuple[Format, ...]
+
+    @abstractmethod
+    def url(self, package_format: Format) -> str:
+        """Where packages are installed from, without credentials."""
 
     @abstractmethod
     def held(self, parcel: Parcel) -> str | None:

@@ -15,19 +15,24 @@ from generator.publish.static_index import Project, refresh_root
 from generator.vendoring.atomic import partial_file
 from generator.vendoring.download import without_password
 from generator.vendoring.errors import UsageError
+from generator.vendoring.plan import Format
 from generator.vendoring.progress import task
 
 
 class Folder(Destination):
     """A file is whole before it has its name, and has its name before a page lists it."""
 
+    formats = ("wheel", "conda")
+
     def __init__(self, root: Path, served_at: str = "") -> None:
         if root.exists() and not root.is_dir():
             raise UsageError(f"{root}: this is a file. Give --to a folder.")
-        base = without_password(served_at or root.absolute().as_uri()).rstrip("/")
+        self._base = without_password(served_at or root.absolute().as_uri()).rstrip("/")
         self.root, self.label = root, str(root)
-        self.urls = {"wheel": f"{base}/simple/", "conda": f"{base}/conda"}
         self._listings: dict[str, Listing] = {}
+
+    def url(self, package_format: Format) -> str:
+        return f"{self._base}/{'simple/' if package_format == 'wheel' else 'conda'}"
 
     def held(self, parcel: Parcel) -> str | None:
         return self._listing_of(parcel).sha256(parcel.path.name)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from functools import cached_property, partial
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
 import requests
 from twine import exceptions
@@ -19,7 +19,8 @@ from generator.publish.parcel import Parcel
 from generator.publish.simple import project_links
 from generator.vendoring.download import innermost_cause, redact, timeout, without_password
 from generator.vendoring.errors import SdkpackError, UsageError
-from generator.vendoring.progress import task
+from generator.vendoring.plan import Format
+from generator.vendoring.progress import log, task
 from generator.vendoring.tree import CHUNK
 
 _CREDENTIALS = "TWINE_USERNAME and TWINE_PASSWORD, ~/.pypirc, your keyring or ~/.netrc"
@@ -27,6 +28,8 @@ _CREDENTIALS = "TWINE_USERNAME and TWINE_PASSWORD, ~/.pypirc, your keyring or ~/
 
 class WheelServer(Destination):
     """Give the upload's URL, or the name of a section of ~/.pypirc."""
+
+    formats = ("wheel",)
 
     def __init__(self, *, url: str = "", section: str = "", index_url: str = "") -> None:
         try:
@@ -44,12 +47,14 @@ class WheelServer(Destination):
             raise UsageError(f"twine cannot use {redact(url) or section}: {cause}") from error
         address = str(self._settings.repository_config["repository"])
         self.label, self.host = without_password(address), urlsplit(address).hostname or ""
-        self._index = index_url or _usual_index(address)
-        self.urls = {"wheel": without_password(self._index)}
+        self._index_url = index_url
         self._password: str | None = None
 
+    def url(self, package_format: Format) -> str:
+        return without_password(self._index)
+
     def held(self, parcel: Parcel) -> str | None:
-        with self._reporting(f"{self.urls['wheel']} could not be read"):
+        with self._reporting(f"the index of {self.label} could not be read"):
             links = project_links(self._session_for(self._index), self._index, parcel.name)
             if links is None:
                 self._require_index()
@@ -67,7 +72,20 @@ class WheelServer(Destination):
                 reply = self._repository.upload(PackageFile.from_filename(str(parcel.path), None))
                 if reply.status_code >= 300:  # A redirected upload has stored nothing.
                     raise requests.HTTPError(response=reply)
+        if new and self.held(new[0]) is None:
+            log.warning(
+                "%s does not list the upload yet. Is it the right index?", self.url("wheel")
+            )
         return new
+
+    @cached_property
+    def _index(self) -> str:
+        if self._index_url or self.label.startswith(WAREHOUSE):
+            return self._index_url or f"{WAREHOUSE_WEB}simple/"
+        # devpi has a name of its own for the index, and answers at the usual one too.
+        reply = self._repository.session.head(self.label, timeout=timeout())
+        name = "+simple/" if "X-Devpi-Server-Version" in reply.headers else "simple/"
+        return f"{self.label.rstrip('/').removesuffix('/legacy')}/{name}"
 
     @cached_property
     def _repository(self) -> Repository:
@@ -93,7 +111,7 @@ class WheelServer(Destination):
         with session.get(self._index, stream=True, timeout=timeout()) as reply:
             if reply.status_code == 404:
                 raise SdkpackError(
-                    f"{self.urls['wheel']}: there is no simple index here, so what {self.label} "
+                    f"{self.url('wheel')}: there is no simple index here, so what {self.label} "
                     "already has is unknown. Correct --to, or give the index with --index-url."
                 )
 
@@ -113,12 +131,6 @@ class WheelServer(Destination):
             cause, advice = _explained(error)
             cause = without_secrets(cause, self._password)
             raise SdkpackError(f"{failure} ({cause}). {advice}") from None
-
-
-def _usual_index(address: str) -> str:
-    """PyPI takes uploads at /legacy/ on a host of their own. Most others use the index's root."""
-    root = WAREHOUSE_WEB if address.startswith(WAREHOUSE) else address.rstrip("/") + "/"
-    return urljoin(root.removesuffix("legacy/"), "simple/")
 
 
 def _explained(error: Exception) -> tuple[str, str]:

@@ -1,21 +1,20 @@
 """A conda recipe for one cell or for many, in either format."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from generator.recipe.target import Target
 from generator.render.payload import engine_files, rendered_sources, target_data
-from generator.render.selectors import Field, Selectors, exactly
+from generator.render.selectors import Values, exactly, fields
 from generator.render.templates import Templates
 from generator.vendoring.plan import Source
 from generator.vendoring.tree import Tree
 
 RecipeFormat = Literal["v0", "v1"]
 RECIPE_FILES = {"v0": "meta.yaml", "v1": "recipe.yaml"}
-Values = dict[str, Iterable[object]]
 
 # The glibc versions that conda-forge has a sysroot for.
 _SYSROOTS = ("2.17", "2.28", "2.34", "2.39")
@@ -51,11 +50,11 @@ class CondaRecipe:
         listed = (handle for target in targets for handle in target.package.maintainers)
         self.maintainers = list(dict.fromkeys((*listed, *maintainers)))
         self._addresses = addresses or {}
-        self._selectors = Selectors(targets)
-
-    @property
-    def is_split(self) -> bool:
-        return any(target.dev_package for target in self.targets)
+        self._makers: dict[str, list[Target]] = {}  # The cells that make each package.
+        for target in targets:
+            for name in filter(None, (target.package.name, target.dev_package)):
+                self._makers.setdefault(name, []).append(target)
+        self.is_split = len(self._makers) > 1
 
     def files(self, templates: Templates) -> Tree:
         """All but the cells' own data."""
@@ -68,8 +67,9 @@ class CondaRecipe:
         context = {
             "recipe": self,
             "package": self.targets[0].package,
-            "common": self._fields(self._common),
-            "outputs": [self._output(dev=dev) for dev in (False, True)[: 1 + self.is_split]],
+            "common": fields(self.targets, self._common),
+            "skip": self._skip(self.targets),
+            "outputs": [self._output(name, cells) for name, cells in self._makers.items()],
         }
         return engine_files() | {
             name: templates.file(f"conda/{template}", **context) for template, name in names.items()
@@ -94,17 +94,15 @@ class CondaRecipe:
             return "macosx_deployment_target", floors["macos"]
         return None
 
-    def _fields(self, values_of: Callable[[Target], Values]) -> dict[str, Field]:
-        table = {target: values_of(target) for target in self.targets}
+    def _output(self, name: str, targets: Sequence[Target]) -> dict[str, object]:
         return {
-            key: self._selectors.field({target: row[key] for target, row in table.items()})
-            for key in table[self.targets[0]]
+            **fields(targets, lambda target: self._common(target) | self._package(target, name)),
+            "name": name,
+            "skip": self._skip(targets),
         }
 
-    def _output(self, *, dev: bool) -> dict[str, object]:
-        fields = self._fields(lambda target: self._package(target, dev=dev))
-        built = [target for target in self.targets if target.dev_package or not dev]
-        return {**fields, "skip": f"not ({exactly(built)})" if self.is_feedstock else ""}
+    def _skip(self, targets: Sequence[Target]) -> str:
+        return f"not ({exactly(targets)})" if self.is_feedstock else ""
 
     def _common(self, target: Target) -> Values:
         package, sources = target.package, rendered_sources(target, "conda")
@@ -126,14 +124,15 @@ class CondaRecipe:
             "description": _stated(package.description),
         }
 
-    def _package(self, target: Target, *, dev: bool) -> Values:
-        name = f"{target.package.name}-dev" if dev else target.package.name
+    def _package(self, target: Target, name: str) -> Values:
+        dev = name == target.dev_package
         stdlib = not dev and self.stdlib(target) is not None
         depends = target.dev_depends if dev else target.conda_depends
-        implied = target.os_requirement if stdlib else None
+        # conda-build can lose a foreign sysroot's export, so glibc is always stated. macOS is
+        # left to the export, as conda-forge's linter demands.
+        implied = target.os_requirement if stdlib and target.platform.os == "osx" else None
         features = [] if dev else _stated(target.track_feature)
         return {
-            "name": [name],
             "track_features": features,
             "demotion": [1] * len(features),
             "run_exports": [self._spelled(target.run_export)] * (dev or not target.dev_package),

@@ -1,12 +1,13 @@
 """Says which cells of a conda recipe a value is for, in words that both recipe formats read."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from generator.recipe.target import Target
 
-VARIANT_KEY = "sdk_variant"
+_VARIANT_KEY = "sdk_variant"
+Values = dict[str, Iterable[object]]
 
 
 @dataclass(frozen=True)
@@ -17,27 +18,13 @@ class Field:
     when: str  # Some value applies.
 
 
-class Selectors:
-    def __init__(self, targets: Sequence[Target]) -> None:
-        self.targets = targets
-
-    def field(self, values: Mapping[Target, Iterable[object]]) -> Field:
-        holders: dict[object, list[Target]] = {}
-        for target, held in values.items():
-            for value in held:
-                holders.setdefault(value, []).append(target)
-        choices = tuple((value, self.when(targets)) for value, targets in holders.items())
-        return Field(choices, self.when({t for targets in holders.values() for t in targets}))
-
-    def when(self, chosen: Collection[Target]) -> str:
-        """A short condition that tells these cells from the recipe's others."""
-        others = [target for target in self.targets if target not in chosen]
-        if not others or not chosen:
-            return ""
-        for key, of in ((VARIANT_KEY, _variant), ("target_platform", _platform)):
-            if not {*map(of, chosen)} & {*map(of, others)}:
-                return _one_of(key, map(of, chosen))
-        return exactly(chosen)
+def fields(targets: Sequence[Target], values_of: Callable[[Target], Values]) -> dict[str, Field]:
+    """Merge the cells' values, key by key."""
+    table = {target: values_of(target) for target in targets}
+    return {
+        key: _field({target: row[key] for target, row in table.items()})
+        for key in table[targets[0]]
+    }
 
 
 def exactly(targets: Collection[Target]) -> str:
@@ -46,8 +33,27 @@ def exactly(targets: Collection[Target]) -> str:
     for variant in sorted(set(map(_variant, targets))):
         platforms = (t.platform.name for t in targets if t.variant == variant)
         variants.setdefault(_one_of("target_platform", platforms), []).append(variant)
-    clauses = (f"{_one_of(VARIANT_KEY, names)} and {where}" for where, names in variants.items())
+    clauses = (f"{_one_of(_VARIANT_KEY, names)} and {where}" for where, names in variants.items())
     return " or ".join(clauses)
+
+
+def _field(values: Mapping[Target, Iterable[object]]) -> Field:
+    holders: dict[object, set[Target]] = {}
+    for target, held in values.items():
+        for value in held:
+            holders.setdefault(value, set()).add(target)
+    choices = tuple((value, _when(cells, set(values))) for value, cells in holders.items())
+    return Field(choices, _when(set().union(*holders.values()), set(values)))
+
+
+def _when(chosen: set[Target], everyone: set[Target]) -> str:
+    """A short condition that tells the chosen cells from the others."""
+    if not chosen or chosen == everyone:
+        return ""
+    for key, of in ((_VARIANT_KEY, _variant), ("target_platform", _platform)):
+        if not {*map(of, chosen)} & {*map(of, everyone - chosen)}:
+            return _one_of(key, map(of, chosen))
+    return exactly(chosen)
 
 
 def _one_of(key: str, names: Iterable[str]) -> str:

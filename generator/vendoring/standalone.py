@@ -65,6 +65,8 @@ def install_into_prefix(folder: Path) -> None:
 
 def _as_placed(source: Source, folder: Path) -> Path:
     """A builder copies an archive into the source's folder, and a folder's files likewise."""
+    if folder.is_file():  # conda-build gives a local archive the folder's own name.
+        return folder
     entries = list(folder.iterdir())
     lone = len(entries) == 1 and entries[0].name in (ARCHIVE, Path(source.location).name)
     return entries[0] if lone and entries[0].is_file() else folder

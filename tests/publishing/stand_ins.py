@@ -72,8 +72,8 @@ def plain_conda(folder, name, version, subdir="noarch"):
     return path
 
 
-def rattler_build(folder, out, *options):
+def rattler_build(folder, out, flags=()):
     """Build and test a rendered recipe where sdkpack is not installed."""
     command = [conda_tool("rattler-build"), "build", "--recipe", folder, "--output-dir", out]
-    done = run(*command, "-c", "conda-forge", "--log-style=plain", *options, env=without_sdkpack())
+    done = run(*command, "-c", "conda-forge", "--log-style=plain", *flags, env=without_sdkpack())
     return sorted(Path(out).absolute().glob("*/*.conda")), done.stdout + done.stderr

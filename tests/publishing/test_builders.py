@@ -53,7 +53,18 @@ FOREIGN = {
 
 def specs(texts):
     """rattler-build spells an exact version with ==."""
-    return sorted(text.replace(" ==", " ") for text in texts)
+    return {text.replace(" ==", " ") for text in texts}
+
+
+def installed(package):
+    """rattler-build adds its test's files, and conda-build points each link at its chain's end."""
+    files = {k: v for k, v in payload(package).items() if "conda/test-files/" not in k}
+
+    def end(path):
+        link = files[path]
+        return end(str(Path(path).parent / link)) if isinstance(link, str) else path
+
+    return {path: end(path) if isinstance(data, str) else data for path, data in files.items()}
 
 
 def essence(package):
@@ -61,8 +72,7 @@ def essence(package):
     files, index = contents(package), index_json(package)
     about = json.loads(files["info/about.json"])
     return {
-        # rattler-build keeps a test's files among the installed ones.
-        "payload": {k: v for k, v in payload(package).items() if "conda/test-files/" not in k},
+        "payload": installed(package),
         "licenses": {Path(k).name: v for k, v in files.items() if k.startswith("info/licenses/")},
         "run_exports": specs(json.loads(files.get("info/run_exports.json", "{}")).get("weak", ())),
         "demoted": bool(index.get("track_features")),
@@ -109,6 +119,11 @@ def test_a_split_cell_from_a_path_with_odd_characters(recipe_format, kind):
     assert_same_as_direct(built, "--source", f"sdk={source}")
 
 
+def cross(recipe_format, platform):
+    v1 = ["--target-platform", platform, "--test=native"]
+    return v1 if recipe_format == "v1" else ["--no-test"]
+
+
 def foreign_recipe(platform):
     library(Path("sdk/lib", FOREIGN[platform]), platform=platform, flags=["-fno-unwind-tables"])
     write("sdk/LICENSE", "The vendor's licence.\n")
@@ -120,6 +135,26 @@ def foreign_recipe(platform):
 def test_a_cell_of_another_platform_builds_here(recipe_format, platform):
     foreign_recipe(platform)
     sdkpack("render", "demo", "--recipe-format", recipe_format)
-    options = ["--target-platform", platform, "--test=native"] if recipe_format == "v1" else []
-    built, _ = BUILDERS[recipe_format](f"rendered/demo/default/{platform}/conda", "out", *options)
+    folder, flags = f"rendered/demo/default/{platform}/conda", cross(recipe_format, platform)
+    built, _ = BUILDERS[recipe_format](folder, "out", flags=flags)
     assert_same_as_direct(built, "--platform", platform)
+
+
+def test_rattler_build_is_stopped_from_building_a_cell_for_the_wrong_platform():
+    foreign_recipe("linux-armv7l")
+    sdkpack("render", "demo", "--recipe-format", "v1")
+    with pytest.raises(AssertionError, match="--target-platform linux-armv7l"):
+        rattler_build("rendered/demo/default/linux-armv7l/conda", "out")
+
+
+@pytest.mark.parametrize("recipe_format", [pytest.param("v0", marks=large), "v1"])
+def test_a_feedstocks_cell_of_another_platform_builds_here(recipe_format):
+    foreign_recipe("linux-aarch64")
+    with Path("demo/recipe.toml").open("a") as file:
+        file.write('[variants.big]\nplatforms = ["linux-aarch64", "win-64"]\n[variants.small]\n')
+    sdkpack("feedstock", "demo", "--out", "stock", "--recipe-format", recipe_format)
+    flags = ["-m", "stock/recipe/cells/small/linux-aarch64/conda_build_config.yaml"]
+    flags += cross(recipe_format, "linux-aarch64")
+    [built], _ = BUILDERS[recipe_format]("stock/recipe", "out", flags=flags)
+    [direct] = build("demo", "--format", "conda", "--variant", "small")
+    assert (built.name, essence(built)) == (direct.name, essence(direct))

@@ -23,6 +23,8 @@ database_url = "sqlite:///{folder}/quetz.sqlite"
 [session]
 secret = "for-this-test-only"
 https_only = false
+[users]
+members = ["dummy:alice", "dummy:bob", "dummy:carol", "dummy:dave"]
 """
 
 
@@ -41,11 +43,12 @@ def pypiserver():
 @pytest.fixture
 def devpi():
     tools, port = python_tools("devpi", "devpi-server"), free_port()
-    run(tools / "devpi-init", "--serverdir", "store", "--no-root-pypi")
+    run(tools / "devpi-init", "--serverdir", "store", "--no-root-pypi", "--root-passwd", PASSWORD)
     options = ["--serverdir", "store", "--host", "127.0.0.1", "--port", port, "--offline-mode"]
     with running(tools / "devpi-server", *options, port=port) as url:
-        requests.put(f"{url}/me", json={"password": PASSWORD}).raise_for_status()
-        requests.put(f"{url}/me/sdks", json={}, auth=("me", PASSWORD)).raise_for_status()
+        root = ("root", PASSWORD)
+        requests.put(f"{url}/me", json={"password": PASSWORD}, auth=root).raise_for_status()
+        requests.put(f"{url}/me/sdks", json={}, auth=root).raise_for_status()
         yield f"{url}/me/sdks"
 
 
@@ -70,10 +73,13 @@ class Artifactory(QuietHandler):
     def parse_request(self):
         if not super().parse_request():
             return False
-        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.body = b"".join(iter(self.read_chunk, b"")) if self.command == "PUT" else b""
         if not (allowed := self.headers.get("Authorization") == f"Bearer {PASSWORD}"):
             self.send_error(401, explain=f"Bad token: {self.headers.get('Authorization')}")
         return allowed
+
+    def read_chunk(self):
+        return self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]
 
     def do_PUT(self):
         path = Path(self.translate_path(self.path))
@@ -108,7 +114,7 @@ def test_a_wheel_server(request, dist, server):
     assert "would send" in publish("dist", "--to", url, "--dry-run", **login())
 
     output = publish("dist", "--to", url, **login())
-    assert f"sent       {wheel}" in output and "Leaving out" in output
+    assert f"sent       {wheel}" in output and "Leaving out" in output and "yet" not in output
     assert f"has it     {wheel}" in publish("dist", "--to", with_login(url))
     # Both servers are set to overwrite, so only the preflight stands in the way.
     assert "other bytes" in publish("other", "--to", url, status=1, **login())
@@ -137,7 +143,7 @@ def test_quetz(dist, quetz):
     while conda not in requests.get(f"{channel}/linux-64/repodata.json").text:
         assert time.monotonic() < deadline
         time.sleep(0.2)
-    conda_create("micromamba", "-c", channel, "-c", "conda-forge", "demo")
+    conda_create("conda", "-c", channel, "-c", "conda-forge", "demo")
     assert conda_answer(Path("env").absolute()) == "42"
 
 
