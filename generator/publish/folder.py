@@ -13,7 +13,7 @@ from generator.publish.parcel import Parcel
 from generator.publish.static_channel import Subdir
 from generator.publish.static_index import Project, refresh_root
 from generator.vendoring.atomic import partial_file
-from generator.vendoring.download import without_password
+from generator.vendoring.download import redact, without_password
 from generator.vendoring.errors import UsageError
 from generator.vendoring.plan import Format
 from generator.vendoring.progress import task
@@ -27,7 +27,7 @@ class Folder(Destination):
     def __init__(self, root: Path, served_at: str = "") -> None:
         if root.exists() and not root.is_dir():
             raise UsageError(f"{root}: this is a file. Give --to a folder.")
-        self._base = without_password(served_at or root.absolute().as_uri()).rstrip("/")
+        self._base = redact(without_password(served_at)).rstrip("/") or root.absolute().as_uri()
         self.root, self.label = root, str(root)
         self._listings: dict[str, Listing] = {}
 

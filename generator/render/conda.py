@@ -141,7 +141,8 @@ class CondaRecipe:
             "build": (*_ENGINE_NEEDS, *_FORMAT_NEEDS.get(target.platform.binary_format, ())),
             "run": [self._spelled(spec) for spec in depends if spec != implied],
             "constrains": [] if dev else target.conda_constrains,
-            "test_requires": ["python"] * target.has_conda_runtimes,
+            # With a bare `python`, conda-forge would repeat each build for each of its Pythons.
+            "test_requires": ["python >=3.9"] * target.has_conda_runtimes,
             "test_commands": [target.test_command(name)],
         }
 

@@ -58,14 +58,14 @@ def plain_wheel(folder, name, version, *headers, tag="py3-none-any", extra=None)
     return path
 
 
-def plain_conda(folder, name, version, subdir="noarch"):
+def plain_conda(folder, name, version, subdir="noarch", **more_info):
     """An empty conda package, in the old format."""
     index = {"name": name, "version": version, "build": "0", "build_number": 0, "depends": []}
     documents = {"index": index | {"subdir": subdir}, "paths": {"paths": [], "paths_version": 1}}
     path = Path(folder, f"{name}-{version}-0.tar.bz2")
     path.parent.mkdir(parents=True, exist_ok=True)
     with tarfile.open(path, "w:bz2") as tar:
-        for stem, document in documents.items():
+        for stem, document in (documents | more_info).items():
             data, member = json.dumps(document).encode(), tarfile.TarInfo(f"info/{stem}.json")
             member.size = len(data)
             tar.addfile(member, io.BytesIO(data))

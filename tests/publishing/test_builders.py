@@ -5,15 +5,18 @@ from pathlib import Path
 
 import pytest
 
+from generator import api
 from generator.vendoring.probe import PROOF
 from tests.publishing.stand_ins import (
     HOSTILE,
     HOSTILE_ABOUT,
     HOSTILE_LINES,
+    plain_conda,
+    plain_wheel,
     rattler_build,
     variants,
 )
-from tests.support.commands import build, sdkpack
+from tests.support.commands import build, run, sdkpack, without_sdkpack
 from tests.support.compilers import library
 from tests.support.hosting import hosted
 from tests.support.sdks import (
@@ -34,6 +37,7 @@ MATRIX = """
 [variants.cpu]
 platforms = ["linux-64", "linux-aarch64"]
 conda.split = true
+on.linux-aarch64.package = { summary = "Another", description = "Another" }
 
 [variants.lite]
 package.name = "demo-lite"
@@ -97,7 +101,9 @@ def test_a_feedstock_builds_this_platforms_cells_as_the_direct_route_does(recipe
         variants(MATRIX, source=f'url = "{url}/sdk.tgz"', package=HOSTILE_ABOUT)
         sdkpack("lock", "demo")
         sdkpack("feedstock", "demo", "--out", "stock", "--recipe-format", recipe_format)
-        built, output = BUILDERS[recipe_format]("stock/recipe", "out")
+        # conda-forge's settings list several Pythons, which must not multiply the builds.
+        pinning = write("pinning.yaml", 'python:\n  - "3.11"\n  - "3.12"\n')
+        built, output = BUILDERS[recipe_format]("stock/recipe", "out", flags=["-m", pinning])
     names = sorted(index_json(package)["name"] for package in built)
     assert names == ["demo", "demo-dev", "demo-lite"]
     assert output.count(f"{PROOF}: no failures") == 3
@@ -158,3 +164,41 @@ def test_a_feedstocks_cell_of_another_platform_builds_here(recipe_format):
     [built], _ = BUILDERS[recipe_format]("stock/recipe", "out", flags=flags)
     [direct] = build("demo", "--format", "conda", "--variant", "small")
     assert (built.name, essence(built)) == (direct.name, essence(direct))
+
+
+@pytest.mark.parametrize("recipe_format", [pytest.param("v0", marks=large), "v1"])
+def test_a_feedstock_states_the_macos_floor_through_stdlib(recipe_format, monkeypatch):
+    """The package that exports the floor is a stand-in for conda-forge's."""
+    monkeypatch.setenv("CONDA_OVERRIDE_OSX", "11.0")
+    exports = {"strong": ["__osx >=11.0"]}
+    plain_conda("tools", "macosx_deployment_target_osx-arm64", "11.0", run_exports=exports)
+    api.publish("tools", to="site")
+    foreign_recipe("osx-arm64")
+    sdkpack("feedstock", "demo", "--out", "stock", "--recipe-format", recipe_format)
+    flags = ["-m", "stock/recipe/cells/default/osx-arm64/conda_build_config.yaml"]
+    flags += ["-c", Path("site/conda").absolute().as_uri(), *cross(recipe_format, "osx-arm64")]
+    built, _ = BUILDERS[recipe_format]("stock/recipe", "out", flags=flags)
+    assert_same_as_direct(built, "--platform", "osx-arm64")
+
+
+@large
+def test_a_wheel_source_is_fetched_and_then_built_by_rattler_build(monkeypatch):
+    sdk = {"lib/libdemo.so": library("libdemo.so").read_bytes()}
+    plain_wheel("wheels", "vendor", "1.0", extra=sdk)
+    monkeypatch.setenv("PIP_FIND_LINKS", str(Path("wheels").absolute()))
+    recipe(rules(library="lib/*.so"), source='pypi = "vendor==1.0"\ntag = "py3-none-any"')
+    sdkpack("lock", "demo")
+    sdkpack("render", "demo", "--recipe-format", "v1")
+    run("rendered/demo/default/linux-64/fetch.sh", env=without_sdkpack())
+    built, _ = rattler_build("rendered/demo/default/linux-64/conda", "out")
+    assert_same_as_direct(built)
+
+
+@large
+@pytest.mark.parametrize("recipe_format", BUILDERS)
+def test_the_real_fast_tokenizers_feedstock(recipe_format):
+    cells = ["fast_tokenizer", "--variant", "pypi"]
+    sdkpack("feedstock", *cells, "--out", "stock", "--recipe-format", recipe_format)
+    [built], output = BUILDERS[recipe_format]("stock/recipe", "out")
+    [direct] = build(*cells, "--format", "conda")
+    assert f"{PROOF}: no failures" in output and essence(built) == essence(direct)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import socket
 import time
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 import requests
 
 from generator import api
+from generator.publish import rules
 from tests.publishing.installers import conda_answer, conda_create, wheel_answer, wheel_install
 from tests.publishing.stand_ins import plain_wheel
 from tests.support.commands import run, sdkpack
@@ -213,3 +215,24 @@ def test_an_upload_that_is_not_taken_is_an_error_that_hides_what_the_server_echo
     Path("store/simple").mkdir(parents=True)
     with hosted("store", Refusing) as url:
         assert f"HTTP {status} Not with ***" in publish("dist", "--to", url, status=1, **login())
+
+
+def test_a_public_host_is_not_even_asked_about_a_private_package(dist, monkeypatch):
+    monkeypatch.setattr(rules, "pypi_domain", lambda: "localhost")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://localhost:{listener.getsockname()[1]}"
+        with pytest.raises(api.SdkpackError, match=r"(?s)marked private.*local version"):
+            api.publish("private", to=url)
+        assert select.select([listener], [], [], 0) == ([], [], [])
+
+
+def test_a_namesake_on_the_index_that_a_server_falls_back_to_is_not_ours(dist):
+    class FallingBack(QuietHandler):
+        def do_GET(self):
+            self.send_response(303 if "demo" in self.path else 200)
+            self.send_header("Location", elsewhere.replace("127.0.0.1", "localhost") + self.path)
+            self.end_headers()
+
+    api.publish("dist", to="site")
+    with hosted("site") as elsewhere, hosted(".", FallingBack) as url:
+        assert "would send" in publish("dist", "--to", url, "--dry-run", **login())
