@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import requests
 
 from generator.publish.simple import project_links
+from generator.render.payload import without_credentials
 from generator.vendoring.download import innermost_cause, without_password
 from generator.vendoring.errors import SdkpackError
 from generator.vendoring.inputs import public_location
@@ -18,7 +19,7 @@ def address_of(source: Source) -> str:
     """Where the user's own pip or conda settings find the pinned file, without credentials."""
     for url, sha256 in _on_indexes(source) if source.kind == "pypi" else _on_channel(source):
         if sha256 == source.sha256:
-            return re.sub(r"^(\w+://[^/]+)/t/[^/]+", r"\1", without_password(url))
+            return without_credentials(source, url)
     raise SdkpackError(
         f"{public_location(source)}: no server offers a file with the pinned sha256. Check your "
         f"pip or conda settings, or give its address with --source {source.name}=URL."

@@ -109,14 +109,15 @@ class CondaRecipe:
         licensed = target.license_files or any(
             rule.role == "license" and not rule.optional for rule in target.settings.files
         )
-        # A package that carried its recipe would carry these too.
-        private = any(map(has_private_location, sources))
+        texts = (package.homepage, target.summary, package.description, *self.maintainers)
+        # conda-build's test runs Jinja and selectors again, over a copy that has no escapes.
+        active = self.format == "v0" and bool(re.search(r"[{\[]", "".join(texts)))
         return {
             "version": [package.version],
             "number": [target.build_number],
             "string": [target.build_string],
             "sources": map(self._placement, sources),
-            "include_recipe": [False] * private,
+            "include_recipe": [False] * (active or any(map(has_private_location, sources))),
             "home": _stated(package.homepage),
             "license": [package.license],
             "license_file": ["package-licenses/"] * bool(licensed),

@@ -1,5 +1,6 @@
 """What a rendered recipe carries in order to stand alone: the engine, and the data it reads."""
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -36,11 +37,17 @@ def rendered_sources(target: Target, package_format: Format) -> tuple[Source, ..
     return tuple(
         msgspec.structs.replace(
             source,
-            location=without_password(source.location),
+            location=without_credentials(source, source.location),
             mirrors=tuple(map(without_password, source.mirrors)),
         )
         for source in target.sources_for(package_format)
     )
+
+
+def without_credentials(source: Source, url: str) -> str:
+    """A conda channel's address can also hold a token, as /t/TOKEN."""
+    url = without_password(url)
+    return re.sub(r"^(\w+://[^/]+)/t/[^/]+", r"\1", url) if source.kind == "conda" else url
 
 
 def inside(folder: str, files: Tree) -> Tree:

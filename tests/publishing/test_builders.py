@@ -40,7 +40,7 @@ conda.split = true
 on.linux-aarch64.package = { summary = "Another", description = "Another" }
 
 [variants.lite]
-package.name = "demo-lite"
+package = { name = "demo-lite", summary = "Plain", description = "Plain" }
 cuda = "11.6"
 gpu = false
 

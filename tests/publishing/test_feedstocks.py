@@ -107,12 +107,13 @@ def test_a_wheel_source_is_named_by_its_address_on_the_users_index(monkeypatch):
 
 
 def test_a_conda_source_is_named_by_its_address_on_the_channel():
-    api.publish(plain_conda("dist", "vendor", "1.0", "linux-64"), to="site")
+    api.publish(plain_conda("dist", "vendor", "1.0", "linux-64"), to="site/t/Pa55word")
     with hosted("site") as url:
-        recipe(source=f'conda = "{url}/conda::vendor=1.0"')
+        recipe(source=f'conda = "{url}/t/Pa55word/conda::vendor=1.0"')
         sdkpack("lock", "demo")
         sdkpack("feedstock", "demo", "--out", "stock")
     assert f'url: "{url}/conda/linux-64/vendor-1.0-0.tar.bz2"' in document()
+    assert not any(b"Pa55word" in data for data, _ in snapshot("stock").values())
 
 
 @pytest.mark.parametrize("command", ["feedstock", "render"])
