@@ -58,8 +58,8 @@ def _shares(destinations: list[Destination], parcels: list[Parcel]) -> Shares:
     shares = {place: [p for p in parcels if p.format in place.formats] for place in destinations}
     for destination in (place for place, share in shares.items() if not share):
         raise UsageError(
-            f"{destination.label} takes {' and '.join(destination.formats)} packages, and there are "
-            "none among these files. Correct the paths, or --to."
+            f"{destination.label} takes {' and '.join(destination.formats)} packages, and there "
+            "are none among these files. Correct the paths, or --to."
         )
     taken = {name for destination in destinations for name in destination.formats}
     if left := [parcel.path.name for parcel in parcels if parcel.format not in taken]:

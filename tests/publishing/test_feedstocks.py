@@ -139,7 +139,7 @@ def test_a_variant_that_is_left_out_takes_its_files_with_it():
     variants("[variants.one]\n[variants.two]\n")
     api.feedstock("demo", out="stock")
     api.feedstock("demo", out="stock", variants="two")
-    assert os.listdir("stock/recipe/cells") == ["two"]
+    assert [path.name for path in Path("stock/recipe/cells").iterdir()] == ["two"]
     config = yaml.safe_load(Path("stock/recipe/conda_build_config.yaml").read_text())
     assert config["sdk_variant"] == ["two"]
 
@@ -147,4 +147,4 @@ def test_a_variant_that_is_left_out_takes_its_files_with_it():
 def test_a_file_of_someone_elses_is_not_replaced():
     write("stock/conda-forge.yml", "mine")
     assert "in the way" in sdkpack("feedstock", recipe(), "--out", "stock", status=1).stderr
-    assert os.listdir("stock") == ["conda-forge.yml"]
+    assert [path.name for path in Path("stock").iterdir()] == ["conda-forge.yml"]
