@@ -23,21 +23,25 @@ from tests.publishing.installers import (
     wheel_install,
 )
 from tests.publishing.stand_ins import HOSTILE, plain_wheel, snapshot
-from tests.support.commands import SDKPACK, run, sdkpack
+from tests.support.commands import run, sdkpack
 from tests.support.hosting import hosted
 from tests.support.sdks import contents, index_json, write
 
-# Runs the command line, and dies without cleaning up just before its Nth rename.
-KILLED = """
-import itertools, os, signal, sys
-renames, fatal = itertools.count(1), int(sys.argv.pop(1))
+HOOKED = """
+import itertools, os, signal, sys, time
+renames = itertools.count(1)
 def audit(event, arguments):
-    if event == "os.rename" and str(arguments[0]).endswith(".part") and next(renames) == fatal:
-        os.kill(os.getpid(), signal.SIGKILL)
+    if event == "os.rename" and str(arguments[0]).endswith(".part"):
+        {}
 sys.addaudithook(audit)
 from generator.cli import main
 main()
 """
+
+
+def publisher(before_each_rename, *arguments):
+    """The command line of a `publish` that runs a statement before each file gets its name."""
+    return [sys.executable, "-c", HOOKED.format(before_each_rename), "-q", "publish", *arguments]
 
 
 def sha256(path):
@@ -146,7 +150,8 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(dist):
 
 def test_publishers_at_once_lose_nothing(dist):
     wheels = [plain_wheel(f"lot{n % 4}", "demo", f"2.{n}") for n in range(80)]
-    commands = [[*SDKPACK, "-q", "publish", "dist", f"lot{n}", "--to", "site"] for n in range(4)]
+    # Slowed, so that they are sure to overlap.
+    commands = [publisher("time.sleep(0.02)", "dist", f"lot{n}", "--to=site") for n in range(4)]
     processes = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in commands]
     assert [process.wait() for process in processes] == [0] * 4
     names = {wheel.name for wheel in (*wheels, dist[0])}
@@ -159,7 +164,8 @@ def test_a_publisher_killed_at_any_step_leaves_a_true_index_that_the_next_run_co
     for step in range(1, 20):
         site = Path(f"site{step}")
         api.publish(old, to=site)
-        done = run(sys.executable, "-c", KILLED, step, "publish", "dist", "--to", site, status=None)
+        kill = f"if next(renames) == {step}: os.kill(os.getpid(), signal.SIGKILL)"
+        done = run(*publisher(kill, "dist", "--to", site), status=None)
         pages = listed(site)
         assert old.name in pages["html"] & pages["json"]
         api.publish("dist", to=site)
