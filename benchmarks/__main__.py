@@ -12,18 +12,25 @@ from platformdirs import user_cache_path
 from benchmarks import peers
 from benchmarks.inputs import CASES, Case
 from benchmarks.timing import Timing, timed
-from generator.pack.levels import LEVELS
+from generator.vendoring.levels import LEVELS
 
 WORK = user_cache_path("sdkpack-benchmarks")
 # Quick commands are run again within this budget, and the best time counts.
-REPEAT_SECONDS, MOST_RUNS = 10, 5
+REPEAT_SECONDS, MOST_RUNS = 6, 5
 
 
 class Bench:
     def __init__(self) -> None:
         self.environment = peers.install(WORK)
+        self.timings: dict[str, Timing] = {}
 
     def time(self, script: str) -> Timing:
+        """A script that several tables show is timed once."""
+        if script not in self.timings:
+            self.timings[script] = self.best_of(script)
+        return self.timings[script]
+
+    def best_of(self, script: str) -> Timing:
         runs: list[Timing] = []
         while sum(run.seconds for run in runs) < REPEAT_SECONDS and len(runs) < MOST_RUNS:
             runs.append(timed(script, WORK / "run", self.environment))
@@ -36,7 +43,8 @@ class Bench:
         path.write_text(case.recipe(archive, variants))
         return path
 
-    def keep_output(self) -> Path:
+    def output_of(self, script: str) -> Path:
+        timed(script, WORK / "run", self.environment)
         shutil.rmtree(WORK / "kept", ignore_errors=True)
         return (WORK / "run/out").rename(WORK / "kept")
 
@@ -107,7 +115,7 @@ def interfaces(bench: Bench, cases: list[Case]) -> Iterator[str]:
         yield beside(
             "both formats", case.name, both, "one run each", f"{apart} wheel;{apart} conda"
         )
-        wheel = next(bench.keep_output().glob("*.whl"))
+        wheel = next(bench.output_of(both).glob("*.whl"))
         verify, show = f"sdkpack verify --static {wheel}", f"auditwheel show {wheel}"
         yield beside("`verify --static`", case.name, verify, "`auditwheel show`", show)
         api = f'python -c \'from generator import api; api.build("{recipe}", out="out")\''
@@ -119,6 +127,8 @@ def interfaces(bench: Bench, cases: list[Case]) -> Iterator[str]:
         script = f"sdkpack render {recipe}; rendered/*/*/*/wheel/build_wheel.sh out"
         chain = peers.wheel_chain(case, archive)
         yield beside("`build_wheel.sh`", case.name, script, "the chain", chain)
+        project = f"sdkpack render {recipe}; python -m build -wnx -o out rendered/*/*/*/wheel"
+        yield beside("the same, tools installed", case.name, project, "the chain", chain)
 
 
 def scaling(bench: Bench, cases: list[Case]) -> Iterator[str]:

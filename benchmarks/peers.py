@@ -23,7 +23,7 @@ def install(work: Path) -> dict[str, str]:
     if not venv.exists():
         subprocess.run([sys.executable, "-m", "venv", venv], check=True)
     pip = [venv / "bin/python", "-m", "pip", "install", "-qq"]
-    subprocess.run([*pip, checkout, "build", "setuptools>=77"], check=True)
+    subprocess.run([*pip, checkout, "build", "setuptools>=77", "wheel"], check=True)
     conda = [tool_environment(name, [name]) / "bin" for name in ("rattler-build", "conda-build")]
     return {"PATH": os.pathsep.join(map(str, (venv / "bin", *conda, os.defpath)))}
 

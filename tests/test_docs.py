@@ -27,7 +27,7 @@ def test_the_tutorial_runs_and_prints_what_it_says(checkout):
     output = run("bash", "-ec", "".join(blocks(page, "sh")), env=os.environ | {"PATH": path}).stdout
     expected = blocks(page, "text")
     assert len(expected) == 3
-    assert all(text in output for text in expected)
+    assert all(text.strip() in output for text in expected)
 
 
 def test_the_api_example_runs(checkout):
@@ -69,7 +69,8 @@ def test_links_lead_somewhere(checkout):
 
 
 @pytest.mark.parametrize(
-    ("words", "expected"), [("build graph", "graphengine"), ("build graphengine --variant as", "ascend")]
+    ("words", "expected"),
+    [("build graph", "graphengine"), ("build graphengine --variant as", "ascend")],
 )
 def test_bash_completes_recipes_and_variants(words, expected):
     script = f"""

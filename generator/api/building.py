@@ -4,13 +4,13 @@ from pathlib import Path
 
 from generator.api.arguments import Globs, Overrides, PathLike, Paths, as_list
 from generator.pack.built import find_built, require_supplied
-from generator.pack.levels import LEVELS, Compression
 from generator.pack.packages import stage_packages, write_packages
 from generator.recipe.catalog import Catalog, with_dependencies
 from generator.recipe.matrix import Cell
 from generator.recipe.target import Target
 from generator.sources.fetch import Fetcher
 from generator.vendoring.errors import UsageError, did_you_mean, some
+from generator.vendoring.levels import LEVELS, Compression
 from generator.vendoring.plan import Format
 from generator.vendoring.platforms import this_platform
 from generator.vendoring.progress import log, task

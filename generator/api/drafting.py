@@ -13,10 +13,11 @@ from generator.recipe.reader import read_recipe
 from generator.recipe.resolve import package_faults
 from generator.sources.cache import cached_file
 from generator.sources.lock import Lock
+from generator.vendoring.addresses import public_location, without_credentials
 from generator.vendoring.atomic import write_atomically
-from generator.vendoring.download import require_local, without_password
+from generator.vendoring.download import require_local
 from generator.vendoring.errors import SdkpackError, UsageError
-from generator.vendoring.inputs import open_input, public_location
+from generator.vendoring.inputs import open_input
 from generator.vendoring.plan import Source
 from generator.vendoring.platforms import platforms_tagged, this_platform
 from generator.vendoring.progress import task
@@ -95,7 +96,7 @@ def _with_wheel_tag(source: Source, tree: Tree) -> Source:
 
 
 def _spec(source: Source, folder: Path) -> SourceSpec:
-    location = without_password(source.location)
+    location = without_credentials(source, source.location)
     if source.kind == "path":
         location = Path(os.path.relpath(location, folder.resolve())).as_posix()
     # Braces in a name are text, not a placeholder.

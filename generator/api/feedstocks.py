@@ -6,7 +6,7 @@ import msgspec
 
 from generator.api.arguments import Globs, Overrides, PathLike, as_list
 from generator.api.rendering import Rendered, keep_in_step, known_format
-from generator.publish.addresses import address_of
+from generator.publish.source_urls import address_of
 from generator.recipe.catalog import Catalog
 from generator.recipe.target import Target
 from generator.render.conda import RecipeFormat, has_private_location

@@ -8,8 +8,8 @@ from generator.render.templates import Templates
 from generator.render.workflow import jobs_for
 from generator.sources.fetch import unpinned, with_pins
 from generator.sources.lock import lock_key
+from generator.vendoring.addresses import redact
 from generator.vendoring.atomic import write_atomically
-from generator.vendoring.download import redact
 from generator.vendoring.errors import SdkpackError, UsageError
 from generator.vendoring.progress import log
 

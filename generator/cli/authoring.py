@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from generator import api
 from generator.cli import options
 from generator.cli.tables import echo_table, human_size
 
@@ -21,9 +22,7 @@ def init(**arguments: Any) -> None:
     Give one SOURCE for each platform: an archive, a folder, a URL, pypi:NAME==VERSION[:TAG] or
     conda:NAME=VERSION[:SUBDIR].
     """
-    from generator.api.drafting import init
-
-    drafted = init(**arguments)
+    drafted = api.init(**arguments)
     click.echo(drafted.path)
     if drafted.undecided:
         click.echo(f"Say in it who supplies: {', '.join(drafted.undecided)}", err=True)
@@ -35,21 +34,19 @@ def init(**arguments: Any) -> None:
 @click.option("--markdown", is_flag=True, help="Print the reference page instead.")
 def schema(markdown: bool) -> None:
     """Print the JSON Schema of recipe.toml, for editors."""
-    from generator.recipe.reference import json_schema, reference_page
+    from generator.recipe.reference import reference_page
 
     if markdown:
         click.echo(reference_page())
     else:
-        options.echo_json(json_schema())
+        options.echo_json(api.schema())
 
 
 @click.command()
 @click.argument("action", type=click.Choice(["show", "clear"]), default="show")
 def cache(action: str) -> None:
     """Show or clear the cache of downloads and tools."""
-    from generator.api.housekeeping import cache
-
-    usage = cache(clear=action == "clear")
+    usage = api.cache(clear=action == "clear")
     rows = [(str(usage.folder / name), human_size(size)) for name, size in usage.sizes.items()]
     echo_table(("folder", "removed" if action == "clear" else "size"), rows)
 

@@ -1,1 +1,1 @@
-"""Writes a staged tree as a wheel or a .conda package, compressing on all cores."""
+"""The direct route: a target's packages, written with no conda and no compiler."""

@@ -1,11 +1,11 @@
 """The info folder of a conda package: what conda-build would derive from meta.yaml."""
 
 import json
-import os
 from pathlib import Path
 
 from generator import vendoring
 from generator.recipe.target import Target
+from generator.vendoring.download import seconds_setting
 from generator.vendoring.stage import Staged
 from generator.vendoring.tree import Member, Tree
 
@@ -46,7 +46,7 @@ def _index(target: Target, name: str) -> dict[str, object]:
         "constrains": [] if dev else target.conda_constrains,
         "track_features": "" if dev else target.track_feature,
         # The clock would make each build differ.
-        "timestamp": int(os.environ.get("SOURCE_DATE_EPOCH") or 0) * 1000,
+        "timestamp": int(seconds_setting("SOURCE_DATE_EPOCH") * 1000),
     }
     return {
         "name": name,

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from generator.pack.conda import write_conda
 from generator.pack.conda_info import conda_info, conda_stem
-from generator.pack.levels import Levels
-from generator.pack.wheel import write_wheel
 from generator.recipe.target import Target
 from generator.vendoring.atomic import partial_file
-from generator.vendoring.distinfo import dist_info, wheel_file_name, wheel_files
+from generator.vendoring.distinfo import wheel_file_name
 from generator.vendoring.inputs import Input
+from generator.vendoring.levels import Levels
 from generator.vendoring.plan import Format
 from generator.vendoring.progress import task
 from generator.vendoring.stage import Staged, Stager
 from generator.vendoring.tree import Member, Scratch
+from generator.vendoring.wheelwriter import write_wheel
 
 
 def stage_packages(
@@ -49,10 +49,8 @@ def _write_wheel(
 
     templates = Templates(folder)
     metadata = templates.render("wheel/METADATA", **template_context(target, "wheel"))
-    name, files = wheel_file_name(staged), wheel_files(staged, metadata, templates.module())
-    with task(f"Writing {name}", sum(member.size for member in files.values())) as progress:
-        write_wheel(path, files, dist_info(staged), levels.deflate, progress)
-    return name
+    write_wheel(path, staged, metadata, templates.module(), levels.deflate)
+    return wheel_file_name(staged)
 
 
 def _write_conda(target: Target, staged: Staged, path: Path, levels: Levels) -> str:

@@ -17,7 +17,7 @@ from rattler.package_streaming import download_to_writer
 from generator.publish.destination import Destination, transfer_timeout, without_secrets
 from generator.publish.parcel import Parcel
 from generator.vendoring import channels
-from generator.vendoring.download import redact
+from generator.vendoring.addresses import redact
 from generator.vendoring.errors import SdkpackError, UsageError
 from generator.vendoring.plan import Format
 from generator.vendoring.progress import task

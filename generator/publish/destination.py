@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from generator.publish.parcel import Parcel
-from generator.vendoring.download import redact, timeout
+from generator.vendoring.addresses import redact
+from generator.vendoring.download import timeout
 from generator.vendoring.errors import SdkpackError
 from generator.vendoring.plan import Format
 

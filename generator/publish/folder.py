@@ -12,8 +12,8 @@ from generator.publish.listings import Listing
 from generator.publish.parcel import Parcel
 from generator.publish.static_channel import Subdir
 from generator.publish.static_index import Project, refresh_root
+from generator.vendoring.addresses import redact, without_password
 from generator.vendoring.atomic import partial_file
-from generator.vendoring.download import redact, without_password
 from generator.vendoring.errors import UsageError
 from generator.vendoring.plan import Format
 from generator.vendoring.progress import task

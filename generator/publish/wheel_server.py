@@ -17,7 +17,8 @@ from twine.settings import Settings
 from generator.publish.destination import Destination, transfer_timeout, without_secrets
 from generator.publish.parcel import Parcel
 from generator.publish.simple import project_links
-from generator.vendoring.download import innermost_cause, redact, timeout, without_password
+from generator.vendoring.addresses import redact, without_password
+from generator.vendoring.download import innermost_cause, timeout
 from generator.vendoring.errors import SdkpackError, UsageError
 from generator.vendoring.plan import Format
 from generator.vendoring.progress import log, task

@@ -177,6 +177,9 @@ def _need_faults(settings: Layer) -> Iterator[str]:
             yield f"{table} has `linked_by`, so it must be the library's exact name."
         if not _ONE_LINE.fullmatch(library + need.conda + need.pypi):
             yield f"{table} must have its name and its requirements on one line."
+    for requirement in (*settings.conda.depends, *(n.conda for n in settings.needs.values())):
+        if not re.fullmatch(r"([\w.-]+[\w\s.*+,|<>=!~]*)?", requirement):
+            yield 'write each conda requirement like "name >=1.2", with no channel.'
     for requirement in (*settings.wheel.depends, *(n.pypi for n in settings.needs.values())):
         if requirement and not _is_requirement(requirement):
             yield f'{requirement!r} is not a pip requirement. Write it like "name>=1.2".'

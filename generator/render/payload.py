@@ -1,6 +1,5 @@
 """What a rendered recipe carries in order to stand alone: the engine, and the data it reads."""
 
-import re
 from functools import cache
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import msgspec
 
 from generator import vendoring
 from generator.recipe.target import Target
-from generator.vendoring.download import without_password
+from generator.vendoring.addresses import without_credentials
 from generator.vendoring.plan import Format, Source
 from generator.vendoring.tree import Member, Tree
 
@@ -38,16 +37,10 @@ def rendered_sources(target: Target, package_format: Format) -> tuple[Source, ..
         msgspec.structs.replace(
             source,
             location=without_credentials(source, source.location),
-            mirrors=tuple(map(without_password, source.mirrors)),
+            mirrors=tuple(without_credentials(source, url) for url in source.mirrors),
         )
         for source in target.sources_for(package_format)
     )
-
-
-def without_credentials(source: Source, url: str) -> str:
-    """A conda channel's address can also hold a token, as /t/TOKEN."""
-    url = without_password(url)
-    return re.sub(r"^(\w+://[^/]+)/t/[^/]+", r"\1", url) if source.kind == "conda" else url
 
 
 def inside(folder: str, files: Tree) -> Tree:

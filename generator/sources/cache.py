@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from generator.resources import cache_dir
+from generator.vendoring.addresses import public_location
 from generator.vendoring.archives import require_archive
 from generator.vendoring.atomic import partial_file
 from generator.vendoring.download import download
 from generator.vendoring.errors import SdkpackError
-from generator.vendoring.inputs import file_sha256, public_location, require_checksum
+from generator.vendoring.inputs import file_sha256, require_checksum
 from generator.vendoring.plan import Source
 from generator.vendoring.progress import log
 

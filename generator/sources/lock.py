@@ -11,9 +11,9 @@ import msgspec
 
 from generator.recipe.reader import Recipe, read_toml
 from generator.sources.cache import exclusively
+from generator.vendoring.addresses import public_location
 from generator.vendoring.atomic import write_atomically
 from generator.vendoring.errors import UsageError
-from generator.vendoring.inputs import public_location
 from generator.vendoring.plan import Source
 
 _HEADER = "# The sha256 of each source, recorded on its first download.\nformat = 1\n\n[sha256]\n"

@@ -1,6 +1,5 @@
 """The PEP 517 backend of a rendered wheel project."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -10,12 +9,13 @@ from .archives import read_tree
 from .atomic import partial_file
 from .audit import audit
 from .checks import Finding, require_sound
-from .distinfo import wheel_file_name, wheel_files
+from .distinfo import wheel_file_name
 from .errors import reported
+from .levels import LEVELS
+from .stage import Staged
 from .standalone import fetch, read_plan, stage
-from .tree import Scratch, save_tree
-
-_ZIP_EPOCH = "315532800"
+from .tree import Scratch
+from .wheelwriter import write_wheel
 
 
 def build_wheel(
@@ -26,22 +26,25 @@ def build_wheel(
         paths = {s.name: fetch(s, project.parent / "sources") for s in read_plan(project).sources}
         [staged] = stage(project, paths, scratch)
         metadata = (project / "METADATA").read_text(encoding="utf-8")
-        module = read_tree(project / "module", scratch)
-        unpacked = scratch.new_path()
-        sources = {name: member for name, member in module.items() if "__pycache__" not in name}
-        save_tree(wheel_files(staged, metadata, sources), unpacked)
-        subprocess.run(
-            [sys.executable, "-m", "wheel", "pack", "--dest-dir", scratch.folder, unpacked],
-            env={"SOURCE_DATE_EPOCH": _ZIP_EPOCH, **os.environ},
-            check=True,
-        )
+        sources = read_tree(project / "module", scratch).items()
+        module = {name: member for name, member in sources if "__pycache__" not in name}
         wheel = scratch.folder / wheel_file_name(staged)
-        if "linux" in staged.platform_tag and staged.record.libraries and sys.platform == "linux":
-            _, objections = audit(
-                wheel, lambda name: any(n.supplies(name) for n in staged.plan.needs)
-            )
-            require_sound(wheel.name, (Finding("", objection) for objection in objections))
+        write_wheel(wheel, staged, metadata, module, LEVELS["balanced"].deflate)
+        objections = _objections(wheel, staged, scratch)
+        require_sound(wheel.name, (Finding("", objection) for objection in objections))
         with partial_file(Path(wheel_directory)) as partial:
             shutil.move(wheel, partial)
             partial.replace(partial.with_name(wheel.name))
     return wheel.name
+
+
+def _objections(wheel: Path, staged: Staged, scratch: Scratch) -> list[str]:
+    """`wheel` checks each file against RECORD while auditwheel checks the tag."""
+    unpack = [sys.executable, "-m", "wheel", "unpack", f"--dest={scratch.new_path()}", str(wheel)]
+    with subprocess.Popen(unpack, stdout=subprocess.DEVNULL) as unpacking:
+        audited = "manylinux" in staged.platform_tag and sys.platform == "linux"
+        objections: list[str] = []
+        if audited and staged.record.libraries:
+            needs = staged.plan.needs
+            _, objections = audit(wheel, lambda name: any(need.supplies(name) for need in needs))
+    return objections + ["`wheel unpack` refuses it"] * bool(unpacking.returncode)

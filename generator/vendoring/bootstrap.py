@@ -22,7 +22,7 @@ def run_with_tools(requirements: Path, arguments: list[str]) -> int:
         install = [*pip, "install", "-qq", "--no-compile", "-r", str(requirements)]
         environment = os.environ | {
             "PYTHONPATH": str(Path(__file__).resolve().parents[1]),
-            "PYTHONPYCACHEPREFIX": folder,
+            "PYTHONDONTWRITEBYTECODE": "1",
         }
         return subprocess.call(install) or subprocess.call([python, *arguments], env=environment)
 

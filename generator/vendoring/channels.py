@@ -13,9 +13,8 @@ import msgspec
 import rattler
 from rattler.package_streaming import download_to_path
 
-from .download import redact
+from .addresses import public_location, redact
 from .errors import SdkpackError
-from .inputs import public_location
 from .plan import Source
 from .progress import task
 

@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from .errors import SdkpackError
-from .inputs import public_location
+from .addresses import public_location, redact
+from .errors import SdkpackError, UsageError
 from .plan import Source
 from .progress import log, task
 from .tree import CHUNK
@@ -42,20 +42,16 @@ def require_local(source: Source) -> Path:
     return path
 
 
-def redact(text: str) -> str:
-    """Hide the passwords, conda tokens and signed queries in the URLs of a message."""
-    text = re.sub(r"(://)[^/\s]*@", r"\1***@", text)
-    text = re.sub(r"(://[^/\s]+/t/)[^/\s]+", r"\1***", text)
-    return re.sub(r"(/[^\s?]*\?)[^\s'\")]+=[^\s'\")]*", r"\1***", text)
-
-
-def without_password(url: str) -> str:
-    return re.sub(r"^(https?://)[^/]*@", r"\1", url)
+def seconds_setting(variable: str) -> float:
+    text = os.environ.get(variable) or "0"
+    if not re.fullmatch(r"\d+(\.\d+)?", text):
+        raise UsageError(f"{variable} is {text!r}. Set it to a number of seconds.")
+    return float(text)
 
 
 def timeout() -> float:
     """How many seconds a server may stay silent."""
-    return float(os.environ.get("SDKPACK_TIMEOUT", "30"))
+    return seconds_setting("SDKPACK_TIMEOUT") or 30
 
 
 def pip_selector(tag: str) -> list[str]:

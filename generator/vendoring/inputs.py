@@ -7,8 +7,8 @@ from bisect import bisect
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
+from .addresses import public_location
 from .archives import MAX_MEMBERS, read_tree
 from .errors import SdkpackError
 from .globs import glob_pattern
@@ -71,16 +71,6 @@ def require_checksum(source: Source, sha256: str) -> None:
             f"but the file has {sha256}. If the vendor replaced the file and you trust the new "
             "one, remove its entry from the lock, or pass the file with --source."
         )
-
-
-def public_location(source: Source) -> str:
-    """Names a source without a password, a signed query or a folder of this machine."""
-    if source.kind == "url":
-        parts = urlsplit(source.location)
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-    if source.kind == "path":
-        return Path(source.location).name
-    return f"{source.kind}:{source.location} ({source.tag})"
 
 
 def _under(tree: Tree, folder: str) -> Tree:

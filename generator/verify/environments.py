@@ -11,7 +11,8 @@ from pathlib import Path
 
 from packaging.tags import parse_tag, sys_tags
 
-from generator.vendoring.download import pip_selector, redact
+from generator.vendoring.addresses import redact
+from generator.vendoring.download import pip_selector
 from generator.verify.package import Package
 from generator.verify.report import NotRun
 

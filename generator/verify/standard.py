@@ -6,9 +6,9 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from generator.vendoring.addresses import redact
 from generator.vendoring.audit import audit
 from generator.vendoring.checks import Finding
-from generator.vendoring.download import redact
 from generator.vendoring.errors import SdkpackError
 from generator.vendoring.platforms import this_platform
 from generator.vendoring.probe import PROOF

@@ -13,7 +13,9 @@ from generator.recipe.catalog import Catalog
 from generator.sources.lock import Lock
 from generator.vendoring.plan import Source
 from tests.support.commands import SDKPACK, build, refusal, sdkpack
-from tests.support.sdks import contents, demo_sdk, recipe, tarball, write
+from tests.support.hosting import hosted
+from tests.support.sdks import contents, demo_sdk, recipe, rules, tarball, write
+from tests.support.tools import channel_of
 from tests.support.web import reply, serving
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -151,6 +153,17 @@ def test_a_password_or_a_signed_query_reaches_only_the_server(archive):
     assert not any(b"hunter" in data for data in packed if isinstance(data, bytes))
     rendered = (path for path in Path("rendered").rglob("*") if path.is_file())
     assert not any(b"hunter2" in path.read_bytes() for path in rendered)
+
+
+def test_a_conda_channels_password_and_token_reach_only_the_server(archive):
+    [package] = build(recipe(), "--format", "conda")
+    channel_of([package], "served/t/hunter3/channel")
+    with hosted("served") as url:
+        channel = url.replace("//", "//me:hunter2@") + "/t/hunter3/channel"
+        source = f'conda = "{channel}::demo=1.2.0"'
+        built = sdkpack("build", recipe(rules(header="include/**"), name="again", source=source))
+    assert "hunter" not in built.stderr + Path("again/recipe.lock").read_text()
+    assert not any("hunter" in str(contents(path)) for path in built.stdout.split())
 
 
 def test_the_cache_command_clears_only_its_own_folders(archive, empty_cache):

@@ -11,7 +11,7 @@ import pytest
 from generator.verify.conda_tools import conda_build_program
 from tests.support.commands import build, run, sdkpack, without_sdkpack
 from tests.support.compilers import library
-from tests.support.sdks import contents, recipe, rules
+from tests.support.sdks import recipe, rules
 from tests.support.web import reply, serving
 
 PARSE = """
@@ -60,7 +60,7 @@ def test_the_script_builds_a_windows_wheel_wherever_its_folder_is_moved():
     assert Path("rendered/demo/default/win-64/conda/bld.bat").read_bytes().count(b"\r\n") > 1
     moved = shutil.move("rendered/demo/default/win-64/wheel", "moved é $x")
     run("python3", Path(moved, "build_wheel.py"), "out put", env=without_sdkpack())
-    assert contents(Path("out put", direct.name)).keys() == contents(direct).keys()
+    assert Path("out put", direct.name).read_bytes() == direct.read_bytes()
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

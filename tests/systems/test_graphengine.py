@@ -1,6 +1,7 @@
 """The real libgraph.so, through both routes and into both formats."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -37,16 +38,13 @@ def test_it_cannot_load_as_shipped():
     assert "libc_sec.so: cannot open shared object" in call_from(lib, status=127).stderr
 
 
-def test_both_wheels_hold_the_same_files_and_return_dt_float():
+def test_both_wheels_have_the_same_bytes_and_return_dt_float():
     [direct] = build("graphengine", "--variant", "cpu", "--format", "wheel", "--locked")
     sdkpack("render", "graphengine", "--variant", "cpu")
     run(CELL / "wheel/build_wheel.sh", "by-script", env=without_sdkpack())
     rendered = Path("by-script", direct.name)
 
-    def files(wheel):
-        return {name: data for name, data in contents(wheel).items() if "/RECORD" not in name}
-
-    assert files(rendered) == files(direct)
+    assert rendered.read_bytes() == direct.read_bytes()
     for number, wheel in enumerate((direct, rendered)):
         site = site_packages(pip_install(f"venv{number}", wheel))
         assert call_from(site / "libgraph_cpu/lib").stdout == "DT_FLOAT"
@@ -63,7 +61,7 @@ def test_both_conda_packages_hold_the_same_files_and_return_dt_float():
     assert payload(rendered) == payload(direct)
     assert sorted(index_json(rendered)["depends"]) == index_json(direct)["depends"]
     for number, package in enumerate((direct, rendered)):
-        assert "info/licenses/Apache-2.0.txt" in contents(package)
+        assert any(re.fullmatch("info/licenses/.*Apache-2.0.txt", n) for n in contents(package))
         exports = json.loads(contents(package)["info/run_exports.json"])
         assert exports == {"weak": ["libgraph 0.3.1 cpu_ha84f9ff_*"]}
         prefix = conda_install(f"env{number}", [package], "libgraph")
@@ -105,6 +103,11 @@ def test_the_ascend_mode_leaves_its_libraries_to_the_host():
     for name in ("libslog.so", "libc_sec.so"):
         (shipped / name).rename(driver / name)
     run(python, "-c", code, env={"ASCEND_CUSTOM_PATH": str(Path("Ascend").absolute())})
+
+
+def test_the_ascend_mode_passes_the_static_checks_on_aarch64():
+    for package in build("graphengine", "--variant", "ascend", "--platform", "linux-aarch64"):
+        assert verdict(package, "--static")["needs"]["status"] == "passed"
 
 
 def test_variants_install_and_uninstall_without_harming_each_other():

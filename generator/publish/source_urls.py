@@ -8,10 +8,13 @@ from collections.abc import Iterator
 import requests
 
 from generator.publish.simple import project_links
-from generator.render.payload import without_credentials
-from generator.vendoring.download import innermost_cause, without_password
+from generator.vendoring.addresses import (
+    public_location,
+    without_credentials,
+    without_password,
+)
+from generator.vendoring.download import innermost_cause
 from generator.vendoring.errors import SdkpackError
-from generator.vendoring.inputs import public_location
 from generator.vendoring.plan import Source
 
 

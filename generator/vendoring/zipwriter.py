@@ -13,8 +13,8 @@ from typing import BinaryIO, NamedTuple
 
 from zlib_ng import zlib_ng
 
-from generator.vendoring.tree import CHUNK, Member
-from generator.vendoring.workers import CORES
+from .tree import CHUNK, Member
+from .workers import CORES
 
 _WINDOW = 1 << 15
 _MEMORY_LEVEL = 7  # Shorter blocks than the default, which suit machine code.
