@@ -22,7 +22,7 @@ def objections(parcel: Parcel, host: str, *, public: bool, max_size: float | Non
     if limit and parcel.size > limit * MIB:
         yield (
             f"it has {parcel.size / MIB:.4g} MiB, and the limit is {limit:g}. Build it with "
-            "--compression smallest, or if the index allows more, say so with --max-size."
+            "--compression small, or if the index allows more, say so with --max-size."
         )
     if pypi and "+" in parcel.version:
         yield 'PyPI refuses a local version. Set label = "" in the recipe\'s [wheel] table.'

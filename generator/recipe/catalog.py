@@ -105,6 +105,7 @@ class Catalog:
             raise cell.recipe.error(f"recipes need each other in a cycle: {cycle}. Remove a need.")
         if cell not in self._targets:
             settings = settings_of(cell)
+            siblings = [c for c in self.cells(cell.recipe) if c.platform == cell.platform]
             target = Target(
                 cell.recipe,
                 cell.variant,
@@ -119,7 +120,8 @@ class Catalog:
                     for library, need in settings.needs.items()
                     if need.recipe
                 },
-                has_siblings=sum(c.platform == cell.platform for c in self.cells(cell.recipe)) > 1,
+                has_siblings=len(siblings) > 1,
+                rivals=_rivals(cell, siblings),
             )
             check_target(target)
             self._targets[cell] = target
@@ -177,6 +179,12 @@ def with_dependencies(targets: Iterable[Target]) -> list[Target]:
     for target in targets:
         ordered |= dict.fromkeys((*with_dependencies(target.required_targets), target))
     return list(ordered)
+
+
+def _rivals(cell: Cell, siblings: list[Cell]) -> tuple[str, ...]:
+    """conda keeps variants apart only while they share a name, so the others must conflict."""
+    own = cell.library_package
+    return tuple(sorted({c.library_package for c in siblings} - {own, ""})) if own else ()
 
 
 def _fits_any(name: str, globs: Sequence[str]) -> bool:

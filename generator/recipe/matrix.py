@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from generator.recipe.reader import Recipe, Tables
@@ -33,6 +34,13 @@ class Cell:
 
     def __str__(self) -> str:
         return f"{self.recipe.name} {self.variant} {self.platform}"
+
+    @cached_property
+    def library_package(self) -> str:
+        """Its package's name, if that holds libraries."""
+        tables = self.merged()
+        roles = {rule["role"] for rule in tables.get("files", ())}
+        return tables.get("package", {}).get("name", "") if roles & {"library", "static"} else ""
 
     def merged(self) -> Tables:
         result: Tables = {}

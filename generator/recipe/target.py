@@ -30,6 +30,7 @@ class Target:
     sources: tuple[Source, ...]
     dependencies: dict[str, "Target"]  # By the name of the library that is needed.
     has_siblings: bool  # Other variants' wheels can be installed beside this one's.
+    rivals: tuple[str, ...]  # Other variants' conda names, whose files would overwrite these.
 
     def __str__(self) -> str:
         return f"{self.recipe.name} {self.variant} {self.platform.name}"
@@ -144,7 +145,8 @@ class Target:
 
     @property
     def conda_constrains(self) -> list[str]:
-        return [] if self.uses_gpu else self._cuda_version()
+        never = [f"{name} <0a0" for name in self.rivals]
+        return never if self.uses_gpu else [*self._cuda_version(), *never]
 
     @property
     def track_feature(self) -> str:

@@ -11,7 +11,7 @@ from generator.pack.conda_info import conda_stem
 from generator.recipe.catalog import Catalog
 from tests.support.commands import build, run, sdkpack
 from tests.support.sdks import DEMO_RULES, contents, demo_sdk, index_json, payload, recipe, write
-from tests.support.tools import pip_install
+from tests.support.tools import conda_install, pip_install
 
 LAYERS = """
 [values]
@@ -72,6 +72,15 @@ def test_no_two_shipped_cells_share_a_file_name():
         (t.wheel_name, t.platform.os, t.platform.wheel_arch, t.platform.float_abi) for t in every
     )
     assert max(conda.values()) == max(wheels.values()) == 1
+
+
+def test_variants_that_differ_in_name_cannot_share_a_conda_environment():
+    demo_sdk()
+    variants = '[variants.one]\n[variants.two]\npackage.name = "other"'
+    packages = build(recipe(DEMO_RULES + variants), "--variant", "*", "--format", "conda")
+    conda_install("one", packages, "demo")
+    with pytest.raises(AssertionError, match="Could not solve"):
+        conda_install("both", packages, "demo", "other")
 
 
 def test_list_and_render_cover_the_same_cells():

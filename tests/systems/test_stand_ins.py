@@ -55,7 +55,7 @@ def test_fast_tokenizer(variant, platform):
     assert all({main.name, "base.h", "logging.h"} <= files for files in held)
     if variant == "gpu-cu116":
         index = index_json(packages[1])
-        assert index["constrains"] == ["cuda-version >=11.6,<11.7"]
+        assert index["constrains"] == ["cuda-version >=11.6,<11.7", "libcore-tokenizers <0a0"]
         assert not any("cuda" in spec for spec in index["depends"])
         assert "include/libfast-tokenizer.third_party/glog/logging.h" in contents(packages[1])
 
