@@ -42,7 +42,7 @@ def conda_install(prefix, packages, *specs, **variables):
     """A fresh micromamba environment with `specs`, from these packages and conda-forge."""
     prefix = Path(prefix).absolute()
     local = channel_of(packages, f"{prefix}-channel")
-    micromamba = [conda_tool("micromamba"), "create", "-yq", "--no-rc", "-p", prefix]
+    micromamba = [conda_tool("micromamba"), "create", "-y", "--no-rc", "-p", prefix]
     settings = {"MAMBA_ROOT_PREFIX": f"{prefix}-root", **variables}
     run(*micromamba, "-c", local, "-c", "conda-forge", *specs, env=os.environ | settings)
     return prefix
