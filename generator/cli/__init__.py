@@ -1,5 +1,6 @@
 """The command line: arguments, progress, tables and exit codes."""
 
+import gc
 import signal
 import sys
 
@@ -26,6 +27,7 @@ for group in (authoring, packaging, rendering, checking, publishing):
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # A run is short, and keeps most of what it allocates.
     # Unwind on a polite kill, as on Ctrl-C, so that scratch files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with reported():

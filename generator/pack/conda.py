@@ -1,31 +1,35 @@
 """Writes a .conda package: a plain zip of two zstd tarballs."""
 
 import hashlib
-import json
 import tarfile
 import zipfile
 from pathlib import Path
 
+import msgspec
 import zstandard
 
 from generator.vendoring.progress import Task
 from generator.vendoring.tree import CHUNK, Member, Tree, follow
 from generator.vendoring.workers import CORES
 
+_INFO_LEVEL = 1  # Most of it is hashes, where a harder search finds only matches that cost bytes.
+_SMALL_FILE = 1 << 14
 _NEEDS_ZIP64 = 1 << 30  # Known before compressing, and safely under zipfile's own limit.
 
 
 def write_conda(path: Path, stem: str, files: Tree, info: Tree, level: int, progress: Task) -> None:
     files = dict(sorted(files.items()))
+    # Small files keep this thread busy, which leaves the compressor time for one level more.
+    level += sum(member.size for member in files.values()) < len(files) * _SMALL_FILE
     with zipfile.ZipFile(path, "w") as package:
         package.writestr(_entry("metadata.json"), '{"conda_pkg_format_version": 2}')
         digests = _write_tarball(package, f"pkg-{stem}.tar.zst", files, level, progress)
         paths = [_path_entry(name, files, digests) for name in files]
-        info = info | {
-            "info/paths.json": Member.of(json.dumps({"paths": paths, "paths_version": 1})),
-            "info/files": Member.of("".join(f"{name}\n" for name in files)),
-        }
-        _write_tarball(package, f"info-{stem}.tar.zst", dict(sorted(info.items())), level, progress)
+        listing = msgspec.json.encode({"paths": paths, "paths_version": 1})
+        info = info | {"info/paths.json": Member.of(listing)}
+        _write_tarball(
+            package, f"info-{stem}.tar.zst", dict(sorted(info.items())), _INFO_LEVEL, progress
+        )
 
 
 def _entry(name: str) -> zipfile.ZipInfo:
@@ -85,4 +89,4 @@ def _tar_header(path: str, member: Member) -> bytes:
     header.size, header.mode = member.size, 0o755 if member.executable else 0o644
     if member.link is not None:
         header.type, header.linkname, header.mode = tarfile.SYMTYPE, member.link, 0o777
-    return header.tobuf(tarfile.PAX_FORMAT, "utf-8")
+    return header.tobuf(tarfile.GNU_FORMAT, "utf-8")
