@@ -92,7 +92,7 @@ CASES = {
         Case(
             "arrow",
             wheel("pyarrow==18.1.0", "cp311-cp311-manylinux_2_28_x86_64"),
-            "pyarrow/lib*.so.1800",
+            "pyarrow/lib*.so.18*",
             "pyarrow/include/",
         ),
         Case(

@@ -9,6 +9,8 @@ from generator.vendoring.download import seconds_setting
 from generator.vendoring.stage import Staged
 from generator.vendoring.tree import Member, Tree
 
+_FIRST_DAY_OF_1980 = 315532800  # The clock would make each build differ.
+
 
 def conda_stem(target: Target, name: str) -> str:
     return f"{name}-{target.package.version}-{target.build_string}"
@@ -42,12 +44,7 @@ def conda_info(target: Target, staged: Staged) -> Tree:
 def _index(target: Target, name: str) -> dict[str, object]:
     dev = name == target.dev_package
     os_name, _, arch = target.platform.name.partition("-")
-    optional = {
-        "constrains": [] if dev else target.conda_constrains,
-        "track_features": "" if dev else target.track_feature,
-        # The clock would make each build differ.
-        "timestamp": int(seconds_setting("SOURCE_DATE_EPOCH") * 1000),
-    }
+    feature = "" if dev else target.track_feature
     return {
         "name": name,
         "version": target.package.version,
@@ -58,5 +55,7 @@ def _index(target: Target, name: str) -> dict[str, object]:
         "subdir": target.platform.name,
         "platform": os_name,
         "arch": {"64": "x86_64", "32": "x86"}.get(arch, arch),
-        **{key: value for key, value in optional.items() if value},
+        "constrains": [] if dev else target.conda_constrains,
+        "timestamp": int(1000 * (seconds_setting("SOURCE_DATE_EPOCH") or _FIRST_DAY_OF_1980)),
+        **({"track_features": feature} if feature else {}),
     }

@@ -93,7 +93,7 @@ class WheelOptions(Table, frozen=True):
 
     label: Annotated[
         str,
-        Meta(pattern=r"^([a-z0-9]+(\.[a-z0-9]+)*)?$"),
+        Meta(pattern=r"^(?!(.*\.)?0\d+(\.|$))([a-z0-9]+(\.[a-z0-9]+)*)?$"),
         doc('The local version label. Set "" for a public release.'),
     ] = "sdk"
     manylinux: Annotated[bool, doc("Set false for a plain `linux_*` tag.")] = True

@@ -18,7 +18,8 @@ from generator.vendoring.globs import alternatives
 from generator.vendoring.plan import Source
 from generator.vendoring.platforms import PLATFORMS
 
-_VERSION = re.compile(r"(0|[1-9]\d*)(\.(0|[1-9]\d*))*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?")
+_VERSION = re.compile(r"N(\.N)*((a|b|rc)N)?(\.postN)?(\.devN)?".replace("N", "(0|[1-9][0-9]*)"))
+_LONGEST_CONDA_FIELD = 64
 _ONE_LINE = re.compile(r"[^\x00-\x1f\x7f\x85\u2028\u2029]*")
 
 
@@ -85,6 +86,16 @@ def check_target(target: Target) -> None:
         raise target.recipe.error(
             f"Python could not import a module named {module}. Rename the package."
         )
+    for text in (
+        target.package.name,
+        target.dev_package,
+        target.package.version,
+        target.build_string,
+    ):
+        if len(text) > _LONGEST_CONDA_FIELD:
+            raise target.recipe.error(
+                f"{text} is longer than conda's limit of {_LONGEST_CONDA_FIELD}. Shorten it."
+            )
     for path in target.license_files.values():
         if not path.is_file():
             raise target.recipe.error(

@@ -12,6 +12,7 @@ from .checks import Finding, require_sound
 from .distinfo import wheel_file_name
 from .errors import reported
 from .levels import LEVELS
+from .plan import provider_of
 from .stage import Staged
 from .standalone import fetch, read_plan, stage
 from .tree import Scratch
@@ -45,6 +46,5 @@ def _objections(wheel: Path, staged: Staged, scratch: Scratch) -> list[str]:
         audited = "manylinux" in staged.platform_tag and sys.platform == "linux"
         objections: list[str] = []
         if audited and staged.record.libraries:
-            needs = staged.plan.needs
-            _, objections = audit(wheel, lambda name: any(need.supplies(name) for need in needs))
+            _, objections = audit(wheel, lambda name: provider_of(name, staged.plan.needs))
     return objections + ["`wheel unpack` refuses it"] * bool(unpacking.returncode)

@@ -11,7 +11,7 @@ from .errors import SdkpackError
 from .inputs import Input
 from .layout import Layout, folders
 from .linking import Linker
-from .plan import Call, Plan, Provider
+from .plan import Call, Plan, Provider, provider_of
 from .record import Library, Origin, Record
 from .selection import Pick
 from .survey import Survey
@@ -88,10 +88,10 @@ def _surveyed(library: Library, survey: Survey, linker: Linker) -> Library:
 def _needs_in_use(plan: Plan, libraries: list[Library]) -> tuple[Provider, ...]:
     """One entry for each outside library, with its glob spelled out."""
     names = dict.fromkeys(name for lib in libraries for name in (*lib.needs, *lib.opens))
-    providers = {name: next(need for need in plan.needs if need.supplies(name)) for name in names}
     return tuple(
         msgspec.structs.replace(provider, library=name, linked_by="", opened_by="")
-        for name, provider in providers.items()
+        for name in names
+        if (provider := provider_of(name, plan.needs))
     )
 
 

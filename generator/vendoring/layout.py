@@ -9,6 +9,7 @@ from posixpath import basename
 from .binaries import Binary, read_binary
 from .errors import SdkpackError
 from .inputs import LIBRARY_NAME
+from .naming import name_asked_for
 from .plan import SHARED_ROLES, FileRule, Plan
 from .platforms import PLATFORMS, Platform
 from .selection import Pick
@@ -74,37 +75,48 @@ class Layout:
         return [path for path, pick in self.picks.items() if pick.rule.role in roles]
 
 
-def lay_out(plan: Plan, picks: list[Pick]) -> Layout:
-    platform, places, layout = PLATFORMS[plan.platform], folders(plan), Layout()
+def lay_out(plan: Plan, picks: list[Pick], licenses: Tree) -> Layout:
+    """`licenses` are those that the recipe supplies."""
+    platform, layout = PLATFORMS[plan.platform], Layout(licenses=dict(licenses))
     binaries = _read_binaries(picks, platform)
     shared = [p for p in picks if p.rule.role in SHARED_ROLES and p.member in binaries]
     asked = {basename(name) for binary in binaries.values() for name in binary.needed}
     for group in _same_library(shared, platform):
-        _place_library(layout, plan, group, binaries[group[0].member], asked)
+        binary = binaries[group[0].member]
+        _place_library(layout, plan, group, binary, name_asked_for(group, binaries, asked))
     for pick in picks:
-        role = pick.rule.role
-        if role == "license":
-            # Several bundled parts often each have a LICENSE.
-            name = pick.path if pick.relative in layout.licenses else pick.relative
-            layout.licenses[_join(pick.rule.to, name)] = pick.member.with_mode(executable=False)
-        elif role == "plugin" and not read_binary(pick.path, pick.member):
+        if pick.rule.role == "license":
+            _place_license(layout, pick)
+        elif pick.rule.role not in SHARED_ROLES:
+            _place_file(layout, plan, pick, binaries.get(pick.member))
+        elif pick.rule.role == "plugin" and not read_binary(pick.path, pick.member):
             # A plugin's settings stay beside it.
-            layout.add(_join(places.library, pick.rule.to, pick.relative), pick.member, pick)
-        elif role not in SHARED_ROLES:
-            private = f"{plan.sdk}.third_party" if pick.rule.third_party else ""
-            # A vendor's own share folder keeps its place, where its libraries look for it.
-            shared_data = role == "data" and pick.rule.match.endswith("share/**")
-            folder = places.share if shared_data else getattr(places, role)
-            path = _join(folder, private, pick.rule.to, pick.relative)
-            executable = role == "program" or (role == "data" and pick.member.executable)
-            layout.add(path, pick.member.with_mode(executable=executable), pick)
-            if role == "program" and (binary := binaries.get(pick.member)):
-                name = basename(path)
-                layout.placed.append(
-                    Placed(path, pick.path, pick.rule, pick.member, binary, name, frozenset([name]))
-                )
+            layout.add(_join(folders(plan).library, pick.rule.to, pick.relative), pick.member, pick)
     _refuse_file_as_folder(layout)
     return layout
+
+
+def _place_license(layout: Layout, pick: Pick) -> None:
+    """Several parts often each have a LICENSE, and none may be lost."""
+    name = _join(pick.rule.to, pick.relative)
+    if name.casefold() in map(str.casefold, layout.licenses):
+        name = _join(pick.rule.source, pick.path)
+    layout.licenses[name] = pick.member.with_mode(executable=False)
+
+
+def _place_file(layout: Layout, plan: Plan, pick: Pick, binary: Binary | None) -> None:
+    rule, places = pick.rule, folders(plan)
+    # A vendor's own share folder keeps its place, where its libraries look for it.
+    keeps_place = rule.role == "data" and rule.match.endswith("share/**")
+    folder = places.share if keeps_place else getattr(places, rule.role)
+    path = _join(folder, f"{plan.sdk}.third_party" * rule.third_party, rule.to, pick.relative)
+    executable = rule.role == "program" or (rule.role == "data" and pick.member.executable)
+    layout.add(path, pick.member.with_mode(executable=executable), pick)
+    if rule.role == "program" and binary:
+        name = basename(path)
+        layout.placed.append(
+            Placed(path, pick.path, rule, pick.member, binary, name, frozenset([name]))
+        )
 
 
 def _join(*parts: str) -> str:
@@ -156,12 +168,11 @@ def _same_library(picks: list[Pick], platform: Platform) -> Iterator[list[Pick]]
 
 
 def _place_library(
-    layout: Layout, plan: Plan, group: list[Pick], binary: Binary, asked: set[str]
+    layout: Layout, plan: Plan, group: list[Pick], binary: Binary, name: str
 ) -> None:
     first, places = group[0], folders(plan)
     rule = first.rule
     folder = _join(places.bundled if rule.role == "bundled" else places.library, _subfolder(first))
-    name = _name_asked_for(group, basename(binary.soname), asked)
     links = {basename(a): basename(b) for pick in group for a, b in pairwise(pick.chain)}
     names = {name, *links, *(basename(pick.chain[-1]) for pick in group)}
     real = name
@@ -174,17 +185,6 @@ def _place_library(
     layout.add(path, first.member.with_mode(executable=True), first)
     aliases = frozenset(filter(None, {*names, basename(binary.soname)}))
     layout.placed.append(Placed(path, first.path, rule, first.member, binary, name, aliases))
-
-
-def _name_asked_for(group: list[Pick], soname: str, asked: set[str]) -> str:
-    rule = group[0].rule
-    matched = sorted({basename(pick.path) for pick in group}, key=lambda name: (len(name), name))
-    known = [*filter(None, [soname]), *matched, *(basename(p) for g in group for p in g.chain)]
-    needed = [name for name in known if name in asked]
-    if rule.role == "plugin" or (rule.opened_by and not needed):
-        return soname if soname in matched and rule.role != "plugin" else matched[0]
-    # Programs linked against a public library will ask for its SONAME.
-    return known[0] if rule.role == "library" and soname else (needed or known)[0]
 
 
 def _refuse_file_as_folder(layout: Layout) -> None:

@@ -8,7 +8,7 @@ from .binaries import Edit
 from .errors import SdkpackError, did_you_mean
 from .globs import fits
 from .layout import Layout, Placed, folders
-from .plan import Plan, Provider
+from .plan import Plan, provider_of
 
 
 class Linker:
@@ -48,9 +48,6 @@ class Linker:
                 + did_you_mean(glob, self.by_name)
             )
         return paths
-
-    def provider(self, name: str) -> Provider | None:
-        return next((need for need in self.plan.needs if need.supplies(name)), None)
 
     def edit(self, placed: Placed) -> Edit:
         binary = placed.binary
@@ -92,7 +89,7 @@ class Linker:
         if library := self.by_name.get(name):
             folder = dirname(library.path)
             return folder, name if f"{folder}/{name}" in self.layout.files else library.name
-        provider = self.provider(name)
+        provider = provider_of(name, self.plan.needs)
         return (provider.folder, name) if provider else None
 
     def _rpath(self, placed: Placed, reached: list[str]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 `FileRule` and `Call` are also tables of the recipe, so their fields carry descriptions.
 """
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -82,6 +83,10 @@ class Provider(Table, frozen=True):
 
     def supplies(self, name: str) -> bool:
         return fits(name.rpartition("/")[2].lower(), self.library.lower())
+
+
+def provider_of(name: str, needs: Iterable[Provider]) -> Provider | None:
+    return next((need for need in needs if need.supplies(name)), None)
 
 
 class Plan(Table, frozen=True, kw_only=True):

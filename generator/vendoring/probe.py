@@ -135,8 +135,12 @@ def main(package: str) -> int:
         present = (prefix / path).exists()
         failed = failed or not present
         print(f"{'passed' if present else 'failed'}: {path} is installed")
+    programs = {library["path"] for library in record["libraries"] if library["role"] == "program"}
     for library in record["libraries"]:
-        if library["role"] == "program":
+        if library["path"] in programs:
+            continue
+        if programs.intersection(library.get("after", ())):
+            print(f"not run: {library['path']}: only a program can open it")
             continue
         paths = [prefix / path for path in (*library.get("after", ()), library["path"])]
         try:

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from .archives import MAX_BYTES
+from .binaries import read_binary
 from .errors import SdkpackError, did_you_mean
 from .globs import fits, glob_pattern
-from .inputs import Input
+from .inputs import LIBRARY_NAME, Input
 from .plan import SHARED_ROLES, FileRule, Plan
 from .tree import Member, Tree, follow, prefetch
 
+_LINKED_ROLES = ("library", "bundled")
 _UNINSTALLABLE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff\\]")
 # A linker script, or a link that a zip tool saved as text.
 _TEXT_LINK = re.compile(rb"(?:INPUT|GROUP)\s*\(\s*([^\s),]+)|\A([\w.+/-]+)\s*\Z")
@@ -47,8 +49,9 @@ def select(plan: Plan, inputs: Mapping[str, Input]) -> list[Pick]:
             rule = _without_top(rule, opened.top)
             paths = _matches(rule, opened.tree)
         if not paths and not rule.optional and rule.role != "skip":
+            kind = " that is a shared library" * (rule.role in _LINKED_ROLES)
             raise SdkpackError(
-                f"{opened.label}: the pattern {rule.match!r} matches nothing. "
+                f"{opened.label}: the pattern {rule.match!r} matches nothing{kind}. "
                 f"{did_you_mean(rule.match, opened.tree)} "
                 "Correct the pattern, or give its rule `optional = true`."
             )
@@ -85,7 +88,17 @@ def _matches(rule: FileRule, tree: Tree) -> list[str]:
         path
         for path in filter(glob_pattern(rule.match).fullmatch, tree)
         if not any(p.fullmatch(path) or p.fullmatch(path.rpartition("/")[2]) for p in excluded)
+        and (rule.role not in _LINKED_ROLES or _is_library(tree, path))
     )
+
+
+def _is_library(tree: Tree, path: str) -> bool:
+    """What is not, such as a static library that `lib/*` also matches, is left to later rules."""
+    if LIBRARY_NAME.search(path):
+        return True
+    chain = follow(tree, path)
+    binary = read_binary(path, tree[chain[-1]]) if chain else None
+    return binary is not None and binary.kind == "library"
 
 
 def _pick(rule: FileRule, path: str, opened: Input) -> Iterator[Pick]:

@@ -49,7 +49,7 @@ class Stager:
     def stage(self, plan: Plan) -> list[Staged]:
         """The plan's package, then its development package if it has one."""
         picks = select(plan, self.inputs)
-        layout = lay_out(plan, picks)
+        layout = lay_out(plan, picks, self.licenses)
         if not layout.files:
             raise SdkpackError(f"{plan.name} would be empty. Correct its [[files]] rules.")
         linker = Linker(plan, layout)
@@ -64,7 +64,7 @@ class Stager:
         origins = (origin_of(self.inputs[source.name], picks) for source in plan.sources)
         record = describe(plan, layout, linker, survey, origins)
         generated = development_files(plan, record, taken=files)
-        licenses = self.licenses | layout.licenses
+        licenses = layout.licenses
         if plan.dev_package:
             dev = generated | {p: files.pop(p) for p in layout.with_role("header", "static")}
             bare = msgspec.structs.replace(

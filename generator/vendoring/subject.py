@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from .binaries import Binary, read_binary
-from .plan import Format, Provider
+from .plan import Format, Provider, provider_of
 from .platforms import Platform
 from .record import Library
 from .system import system_libraries
@@ -49,7 +49,7 @@ class Subject:
         }
 
     def provider(self, name: str) -> Provider | None:
-        return next((need for need in self.needs if need.supplies(name)), None)
+        return provider_of(name, self.needs)
 
 
 def read_binaries(files: Tree, paths: Iterable[str], machine: str = "") -> dict[str, Binary]:

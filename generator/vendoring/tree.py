@@ -128,6 +128,11 @@ class Member:
             ):
                 yield view
 
+    def mentions(self, text: str) -> bool:
+        """Whether it holds `text` as the end of a C string."""
+        with self.view() as data:
+            return data.find(text.encode() + b"\0") >= 0
+
     def sha256(self) -> str:
         if not self._sha256:
             digest = hashlib.sha256()

@@ -89,7 +89,15 @@ def _matches(member: Member, recorded: str, size: str) -> bool:
     algorithm, _, digest = recorded.partition("=")
     if algorithm == "sha256":
         actual = bytes.fromhex(member.sha256())
-    elif algorithm in ("sha384", "sha512"):
+    elif algorithm in (
+        "sha384",
+        "sha512",
+        "sha3_256",
+        "sha3_384",
+        "sha3_512",
+        "blake2b",
+        "blake2s",
+    ):
         actual = hashlib.new(algorithm, member.read()).digest()
     else:
         return False

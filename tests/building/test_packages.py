@@ -9,7 +9,18 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import SDKPACK, build, run
-from tests.support.sdks import contents, demo_sdk, index_json, payload, recipe, tarball
+from tests.support.compilers import library, static_library
+from tests.support.sdks import (
+    DEMO_RULES,
+    contents,
+    demo_sdk,
+    index_json,
+    payload,
+    recipe,
+    rules,
+    tarball,
+    write,
+)
 from tests.support.tools import conda_install, pip_install
 
 
@@ -39,11 +50,28 @@ def test_a_conda_package_keeps_the_chain_and_hides_bundled_libraries(packages):
     assert "lib/demo.libs/libhelper.so.2" in files
     assert "info/licenses/LICENSE" in contents(conda)
     assert index_json(conda)["depends"] == ["__glibc >=2.17,<3.0.a0", "libgcc"]
+    assert (index_json(conda)["constrains"], index_json(conda)["timestamp"]) == ([], 315532800000)
 
 
 def test_a_binary_that_needs_no_edit_keeps_its_bytes(packages):
     original = Path("sdk/third_party/libhelper.so.2").read_bytes()
     assert contents(packages[0])["demo/lib/libhelper.so.2"] == original
+
+
+def test_a_library_rule_leaves_other_files_to_later_rules():
+    library("sdk/lib/libtop.so")
+    static_library("sdk/lib/libtop.a", "linux-64")
+    wheel, _ = build(recipe(rules(library="lib/*", static="lib/*.a")))
+    assert {"demo/lib/libtop.so", "demo/lib/libtop.a"} <= contents(wheel).keys()
+
+
+def test_licences_of_one_name_are_all_kept():
+    write(demo_sdk() / "third_party/LICENSE", "The helper's.")
+    write("demo/LICENSE", "The recipe's.")
+    text = DEMO_RULES + rules(license="third_party/LICENSE")
+    for package in build(recipe(text, package='license_files = ["LICENSE"]')):
+        texts = {data for name, data in contents(package).items() if "/licenses/" in name}
+        assert texts == {b"The vendor's licence.\n", b"The helper's.", b"The recipe's."}
 
 
 def test_the_wheel_installs_and_loads(packages):

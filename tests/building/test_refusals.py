@@ -11,7 +11,7 @@ from tests.support.sdks import DEMO_RULES, demo_sdk, recipe, rules, write
     ("rest", "cause"),
     [
         (rules(library="lib/*"), "libdemo.so.1: it needs libhelper.so.2, which nothing declares"),
-        (rules(library="lib/libdeno.so"), "matches nothing. Did you mean 'lib/libdemo.so'?"),
+        (rules(library="lib/libdeno.so"), "a shared library. Did you mean 'lib/libdemo.so'?"),
         (DEMO_RULES.replace("demo_answer", "absent"), "calls absent, which the package does not"),
         (rules(library="lib/*") + 'opened_by = "libdeno.so"', "Did you mean 'libdemo.so'?"),
         (rules(library="lib/*") + '[needs."libhelper.so.2"]\nconda = "x"', "supplies it to wheel"),
@@ -70,6 +70,8 @@ def test_bad_usage(arguments, cause):
         ('role = "header"', "", "files[3] has no `role`"),
         ('"1.2.0"', "1.2", "package.version must be text in quotes, not 1.2"),
         ('"1.2.0"', '"v1.2"', "package.version is 'v1.2'"),
+        ('"1.2.0"', '"1.2rc01"', "package.version is '1.2rc01'"),
+        ("[test]", f"[variants.{'long' * 15}]\n[test]", "longer than conda's limit of 64"),
         ('"MIT"', '"Proprietary"', "LicenseRef-Proprietary"),
         ('"demo"', '"json"', "could not import a module named json"),
         ('"demo"', '"My SDK"', "package.name is 'My SDK'"),

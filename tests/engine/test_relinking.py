@@ -79,6 +79,16 @@ def test_a_plugin_opens_by_its_file_name(role):
     assert call(wheel, "opened") == 1
 
 
+def test_of_a_plugins_names_a_wheel_keeps_the_one_that_its_caller_spells():
+    opens = OPENS_PLUGIN.replace("plug.so", "plug.so.1") + "int opened(void) { return !!top(); }"
+    library("sdk/lib/libtop.so", opens)
+    library("sdk/lib/plug.so.1.0", soname="")
+    for name in ("plug.so", "plug.so.1"):
+        Path("sdk/lib", name).symlink_to("plug.so.1.0")
+    wheel, _ = build(recipe(FLOORS + rules(library="lib/libtop.so", plugin="lib/plug*")))
+    assert call(wheel, "opened") == 1
+
+
 def test_an_unmodified_file_must_have_a_caller_that_loads_its_needs():
     leaf = library("sdk/lib/libleaf.so")
     library("sdk/lib/plug.so", USES_ANSWER, leaf)

@@ -106,8 +106,7 @@ def _mark_if_plugin(part: Part, main: Part, parts: list[Part], subject: Subject)
         if other is not part and (
             other.binary.format != "ELF" or "dlopen" in other.binary.imports()
         ):
-            with subject.files[other.file].view() as data:
-                named = [p for p in part.paths if data.find(basename(p).encode() + b"\0") >= 0]
+            named = [p for p in part.paths if subject.files[other.file].mentions(basename(p))]
             if named:
                 part.role, part.paths = (
                     "plugin",
