@@ -129,6 +129,25 @@ def interfaces(bench: Bench, cases: list[Case]) -> Iterator[str]:
         yield beside("`build_wheel.sh`", case.name, script, "the chain", chain)
         project = f"sdkpack render {recipe}; python -m build -wnx -o out rendered/*/*/*/wheel"
         yield beside("the same, tools installed", case.name, project, "the chain", chain)
+    publish = f"sdkpack publish {WORK / 'kept'} --to"
+    crowded = _index_of(1000, bench)
+    forget = f"rm -rf {crowded}/simple/sdk {crowded}/conda/*/sdk-*"
+    into = "an index of 1,000", f"{forget}; {publish} {crowded}"
+    yield beside("`publish`", *into, "into an empty one", f"{publish} index")
+
+
+def _index_of(count: int, bench: Bench) -> Path:
+    """A published folder of small packages, half of them wheels."""
+    index = WORK / f"index-{count}"
+    if not index.exists():
+        (WORK / "small/include").mkdir(parents=True, exist_ok=True)
+        (WORK / "small/include/small.h").write_text("")
+        text = CASES["graphengine"].recipe(WORK / "small", count // 2)
+        recipe = WORK / "recipes/small.toml"
+        recipe.write_text(text.replace('name = "sdk"', 'name = "small"'))
+        fill = f"sdkpack build {recipe} --variant '*'; sdkpack publish dist --to {index}"
+        timed(fill, WORK / "run", bench.environment)
+    return index
 
 
 def scaling(bench: Bench, cases: list[Case]) -> Iterator[str]:

@@ -45,7 +45,7 @@ class Case:
             f'sources.sdk.path = "{archive}"',
             *(f'needs."{name}".host = "the host"' for name in self.outside),
             *(f"variants.v{number} = {{}}" for number in range(variants)),
-            '[[files]]\nmatch = "lib/*"\nrole = "library"\nclear_execstack = true',
+            '[[files]]\nmatch = "lib/*"\nrole = "library"\nclear_execstack = true\noptional = true',
             '[[files]]\nmatch = "include/**"\nrole = "header"\noptional = true',
         ]
         return "\n".join(lines) + "\n"
