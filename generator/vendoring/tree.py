@@ -7,14 +7,16 @@ numbered scratch file. So no path, link or mode in an archive can touch the mach
 import hashlib
 import itertools
 import mmap
+import os
 import posixpath
 import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 from .errors import SdkpackError
 from .workers import in_parallel
@@ -23,8 +25,25 @@ CHUNK = 1 << 20
 SMALL = 1 << 18
 _MEMORY_BUDGET = 64 << 20
 
-Content = bytes | Path
 Buffer = bytes | mmap.mmap
+
+
+@dataclass(frozen=True, slots=True)
+class Spooled:
+    """A small member past the memory budget. They share a file: one each would be far slower."""
+
+    spool: IO[bytes]
+    lock: threading.Lock
+    offset: int
+    size: int
+
+    def read(self) -> bytes:
+        with self.lock:
+            self.spool.seek(self.offset)
+            return self.spool.read(self.size)
+
+
+Content = bytes | Path | Spooled
 
 
 class Scratch(ExitStack):
@@ -35,23 +54,33 @@ class Scratch(ExitStack):
         self.callback(shutil.rmtree, self.folder, ignore_errors=True)
         self._numbers = itertools.count()
         self._in_memory = 0
+        self._spool = self.enter_context((self.folder / "spool").open("w+b"))
+        self._spool_lock = threading.Lock()
         return self
 
     def new_path(self) -> Path:
         return self.folder / str(next(self._numbers))
 
     def store(self, chunks: Iterable[bytes], size: int) -> Content:
-        if size <= SMALL and self._in_memory < _MEMORY_BUDGET:
-            self._in_memory += size
-            return b"".join(chunks)
-        path = self.new_path()
         try:
-            with path.open("wb") as file:
+            if size <= SMALL:
+                return self._store_small(b"".join(chunks))
+            with (path := self.new_path()).open("wb") as file:
                 file.writelines(chunks)
         except OSError as error:
             error.filename = error.filename or (error.errno and str(self.folder))
             raise
         return path
+
+    def _store_small(self, data: bytes) -> Content:
+        with self._spool_lock:
+            if self._in_memory < _MEMORY_BUDGET:
+                self._in_memory += len(data)
+                return data
+            offset = self._spool.seek(0, os.SEEK_END)
+            self._spool.write(data)
+            self._spool.flush()
+        return Spooled(self._spool, self._spool_lock, offset, len(data))
 
 
 class Member:
@@ -75,7 +104,7 @@ class Member:
         self.link = link
 
     @classmethod
-    def of(cls, content: Content | str, *, executable: bool = False) -> "Member":
+    def of(cls, content: bytes | Path | str, *, executable: bool = False) -> "Member":
         content = content.encode() if isinstance(content, str) else content
         size = len(content) if isinstance(content, bytes) else content.stat().st_size
         return cls(content, size, executable=executable)
@@ -87,13 +116,14 @@ class Member:
     def with_mode(self, *, executable: bool) -> "Member":
         if executable == self.executable:
             return self
-        return Member(self.content, self.size, executable=executable)
+        content = self.content if callable(self._content) else self._content
+        return Member(content, self.size, executable=executable)
 
-    def content(self) -> Content:
+    def content(self) -> bytes | Path:
         with self._lock:
             if callable(self._content):
                 self._content = self._content()
-            return self._content
+            return self._content.read() if isinstance(self._content, Spooled) else self._content
 
     def chunks(self) -> Iterator[bytes]:
         content = self.content()

@@ -121,6 +121,13 @@ def test_each_form_gives_the_same_packages(sdk, form):
     assert built_from(FORMS[form](sdk)) == clean
 
 
+def test_small_files_past_the_memory_budget_keep_their_bytes(sdk):
+    for number in range(300):
+        write(sdk / f"include/{number}.h", f"{number:05}" * 50_000)
+    fast = ("--compression", "fast")
+    assert built_from(tarball("many.tar", sdk, mode="w"), *fast) == built_from(sdk, *fast)
+
+
 def test_a_pattern_may_start_at_the_lone_top_folder():
     library("sdk/cxx/lib/libdemo.so")
     [wheel] = build(recipe(rules(library="cxx/lib/*.so")), "--format", "wheel")
