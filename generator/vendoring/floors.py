@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from posixpath import basename
 
 from .binaries import Binary
 from .subject import Subject
@@ -55,12 +54,11 @@ def symbol_with(binary: Binary, version: str) -> str:
 
 def system_versions(subject: Subject) -> Iterator[tuple[str, str]]:
     """Each symbol version that a binary asks of a system library, with the binary's path."""
-    own = {basename(path) for path in subject.files}
     for path, binary in subject.loadable().items():
         if binary.overstates_alignment:
             yield path, _IGNORES_STATED_ALIGNMENT
         for library, versions in binary.versions_needed.items():
-            if library not in own and subject.system.match(library):
+            if library not in subject.file_names and subject.system.match(library):
                 yield from ((path, v) for v in versions if v.startswith(_POLICY_FAMILIES))
 
 
@@ -101,9 +99,10 @@ def beyond_policy(subject: Subject, policy: Policy) -> Iterator[tuple[str, str]]
     """Each path with a symbol version or a system library that the policy does not promise."""
     yield from ((path, v) for path, v in system_versions(subject) if v not in policy.versions)
     later = set(manylinux_policies(subject.platform.wheel_arch)[-1].libraries)
-    later -= {*policy.libraries, *map(basename, subject.files)}
+    later -= set(policy.libraries)
     for path, binary in subject.loadable().items():
-        yield from ((path, name) for name in binary.needed if name in later)
+        unmet = later.intersection(binary.needed) - subject.file_names
+        yield from ((path, name) for name in sorted(unmet))
 
 
 def wheel_platform_tag(subject: Subject, *, manylinux: bool = True) -> str:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
+from posixpath import basename
 from typing import Protocol
 
 from .binaries import Binary, read_binary
@@ -40,6 +42,10 @@ class Subject:
     @property
     def foreign(self) -> bool:
         return self.libraries is None
+
+    @cached_property
+    def file_names(self) -> frozenset[str]:
+        return frozenset(map(basename, self.files))
 
     def loadable(self) -> dict[str, Binary]:
         return {
