@@ -64,7 +64,8 @@ class Listing(ABC):
             raise SdkpackError(
                 f"{path} was written by another tool. Publish to another folder, or remove it."
             )
-        if not self.path.exists():
+        # A channel can start as an empty repodata.json.
+        if not self.path.exists() or not self.path.stat().st_size:
             return {}, {}
         try:
             document = msgspec.json.decode(self.path.read_bytes(), type=Entry)

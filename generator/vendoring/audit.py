@@ -9,6 +9,13 @@ from pathlib import Path
 
 from .floors import parse_version
 
+_FLAGS = {
+    "pyfpe": "auditwheel finds PyFPE_jbuf, which manylinux forbids",
+    "ucs2": "auditwheel finds a narrow-Unicode build, which manylinux forbids",
+    "unsupported_isa": "auditwheel finds that it needs more than the baseline instruction set, "
+    "which manylinux forbids. In a recipe, set wheel.manylinux = false",
+}
+
 
 def audit(wheel: Path, declared: Callable[[str], object]) -> tuple[str, list[str]]:
     """auditwheel's tag for a manylinux wheel, and its objections.
@@ -34,6 +41,7 @@ def audit(wheel: Path, declared: Callable[[str], object]) -> tuple[str, list[str
     ]
     if claim and (not (needed := oldest_manylinux(measured)) or needed > claim):
         objections.append(f"auditwheel measures {measured}, which is newer than the wheel's tag")
+    objections += [text for key, text in _FLAGS.items() if claim and report[key]]
     for tag, upgrade in report["policy_upgrades"].items():
         if oldest_manylinux(tag) == claim and (symbols := upgrade.get("blacklisted_symbols")):
             objections.append(f"auditwheel finds symbols that {tag} forbids: {symbols}")

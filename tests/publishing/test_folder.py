@@ -23,9 +23,9 @@ from tests.publishing.installers import (
     wheel_install,
 )
 from tests.publishing.stand_ins import HOSTILE, plain_wheel, snapshot
-from tests.support.commands import run, sdkpack
+from tests.support.commands import build, run, sdkpack
 from tests.support.hosting import hosted
-from tests.support.sdks import contents, index_json, write
+from tests.support.sdks import contents, demo_sdk, index_json, recipe, write
 
 HOOKED = """
 import itertools, os, signal, sys, time
@@ -230,3 +230,11 @@ def test_text_stays_text_on_the_pages_and_a_yank_is_kept():
     assert "<script>" not in page
     stated = re.findall(r'data-(?:requires-python|yanked)="(.*?)"', page)
     assert [*map(unescape, stated)] == [HOSTILE, HOSTILE]
+
+
+def test_an_empty_repodata_is_an_empty_channel():
+    demo_sdk()
+    write("fresh/conda/linux-64/repodata.json", "")
+    [package] = build(recipe(), "--format", "conda")
+    sdkpack("publish", package, "--to", "fresh")
+    assert package.name in Path("fresh/conda/linux-64/repodata.json").read_text()

@@ -88,6 +88,12 @@ def test_conda_build_must_prove_that_the_test_ran():
     assert sorted(path.name for path in Path().glob("*.json")) == []
 
 
+def test_auditwheels_objection_to_an_instruction_set_is_heard():
+    library("root/libtop.so", flags=["-Wl,-z,x86-64-v2"])
+    check = verdict(handmade.wheel("root"), status=1)["auditwheel"]
+    assert "baseline instruction set" in check["details"][0]
+
+
 def test_android_libraries_with_4k_pages_get_a_note():
     library("root/libtop.so", platform="android-aarch64", flags=["-Wl,-z,max-page-size=4096"])
     wheel = handmade.wheel("root", tag="py3-none-android_24_arm64_v8a")
