@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 from benchmarks import peers
 from benchmarks.inputs import CASES, Case
 from benchmarks.timing import Timing, timed
-from generator.vendoring.levels import LEVELS
+from generator.pack.levels import LEVELS
 
 WORK = user_cache_path("sdkpack-benchmarks")
 # Quick commands are run again within this budget, and the best time counts.

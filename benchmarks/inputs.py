@@ -5,11 +5,11 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from generator.archives.inputs import open_input
+from generator.archives.tree import Scratch
+from generator.base.globs import glob_pattern
+from generator.model.plan import Source
 from generator.sources.cache import cached_file
-from generator.vendoring.globs import glob_pattern
-from generator.vendoring.inputs import open_input
-from generator.vendoring.plan import Source
-from generator.vendoring.tree import Scratch
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ Each is imported on first use, so that no command pays for another's libraries.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from generator.vendoring.errors import SdkpackError, UsageError
+from generator.base.errors import SdkpackError, UsageError
 
 if TYPE_CHECKING:
     from generator.api.building import build

@@ -3,19 +3,19 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 from generator.api.arguments import Globs, Overrides, PathLike, Paths, as_list
-from generator.pack.built import find_built, require_supplied
-from generator.pack.packages import stage_packages, write_packages
+from generator.archives.tree import Scratch
+from generator.base.errors import UsageError, did_you_mean, some
+from generator.base.progress import log, task
+from generator.base.workers import in_parallel
+from generator.building.built import find_built, require_supplied
+from generator.building.packages import stage_packages, write_packages
+from generator.model.plan import Format
+from generator.model.platforms import this_platform
+from generator.pack.levels import LEVELS, Compression
 from generator.recipe.catalog import Catalog, with_dependencies
 from generator.recipe.matrix import Cell
 from generator.recipe.target import Target
 from generator.sources.fetch import Fetcher
-from generator.vendoring.errors import UsageError, did_you_mean, some
-from generator.vendoring.levels import LEVELS, Compression
-from generator.vendoring.plan import Format
-from generator.vendoring.platforms import this_platform
-from generator.vendoring.progress import log, task
-from generator.vendoring.tree import Scratch
-from generator.vendoring.workers import in_parallel
 
 _FORMATS: tuple[Format, ...] = ("wheel", "conda")
 
@@ -54,7 +54,9 @@ def build(
         with Scratch() as scratch:
             needed = {s.name: s for name in todo for s in target.sources_for(name)}
             with task(f"Vendoring {target}"):
-                inputs = {name: fetcher.open(target, s, scratch) for name, s in needed.items()}
+                inputs = {
+                    name: fetcher.open(target.recipe.lock, s, scratch) for name, s in needed.items()
+                }
                 packages = stage_packages(target, todo, inputs, scratch)
             for staged in packages:
                 require_supplied(target, staged, folder)

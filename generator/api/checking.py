@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from generator.api.arguments import Globs, PathLike, Paths, as_list
-from generator.vendoring.errors import UsageError
+from generator.base.errors import UsageError
 from generator.verify.inspection import Inspection, inspect_path
 from generator.verify.package import SUFFIXES
 from generator.verify.report import Report

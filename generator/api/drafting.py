@@ -5,24 +5,23 @@ from pathlib import Path
 
 import msgspec
 
+from generator.analysis.contents import subjects_in
 from generator.api.arguments import PathLike, Paths, as_list
-from generator.recipe.drafting.draft import Draft, draft_platform
-from generator.recipe.drafting.writer import recipe_text
+from generator.archives.inputs import open_input
+from generator.archives.tree import Scratch, Tree
+from generator.base.atomic import write_atomically
+from generator.base.errors import SdkpackError, UsageError
+from generator.base.progress import task
+from generator.drafting.draft import Draft, draft_platform
+from generator.drafting.writer import recipe_text
+from generator.model.addresses import public_location, without_credentials
+from generator.model.plan import Source
+from generator.model.platforms import platforms_tagged, this_platform
 from generator.recipe.model import Layer, Package, SourceSpec
 from generator.recipe.reader import read_recipe
 from generator.recipe.resolve import package_faults
 from generator.sources.cache import cached_file
-from generator.sources.lock import Lock
-from generator.vendoring.addresses import public_location, without_credentials
-from generator.vendoring.atomic import write_atomically
-from generator.vendoring.download import require_local
-from generator.vendoring.errors import SdkpackError, UsageError
-from generator.vendoring.inputs import open_input
-from generator.vendoring.plan import Source
-from generator.vendoring.platforms import platforms_tagged, this_platform
-from generator.vendoring.progress import task
-from generator.vendoring.subject import subjects_in
-from generator.vendoring.tree import Scratch, Tree
+from generator.sources.download import require_local
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def init(
         raise UsageError("name a source: an archive, a folder, a URL or a registry package.")
     write_atomically(path, recipe_text(package, list(drafts.values())).encode())
     for source, sha256 in pins:
-        Lock(read_recipe(path)).record(source, sha256)
+        read_recipe(path).lock.record(source, sha256)
     undecided = {
         n for draft in drafts.values() for n, need in draft.needs.items() if need.undecided
     }

@@ -6,18 +6,18 @@ import msgspec
 
 from generator.api.arguments import Globs, Overrides, PathLike, as_list
 from generator.api.rendering import Rendered, keep_in_step, known_format
-from generator.publish.source_urls import address_of
+from generator.base.errors import SdkpackError, UsageError, some
+from generator.base.progress import log
+from generator.base.workers import in_parallel
+from generator.model.plan import Source
 from generator.recipe.catalog import Catalog
 from generator.recipe.target import Target
 from generator.render.conda import RecipeFormat, has_private_location
 from generator.render.feedstock import feedstock_files
 from generator.render.templates import Templates
-from generator.sources.fetch import Fetcher, with_pins
+from generator.sources.fetch import Fetcher
 from generator.sources.lock import lock_key
-from generator.vendoring.errors import SdkpackError, UsageError, some
-from generator.vendoring.plan import Source
-from generator.vendoring.progress import log
-from generator.vendoring.workers import in_parallel
+from generator.sources.registry_urls import address_of
 
 
 def feedstock(
@@ -54,10 +54,10 @@ def _sources(targets: list[Target]) -> list[Source]:
 def _pinned(target: Target) -> Target:
     """A URL from the command line has no pin, so its file is downloaded for its checksum."""
     sources = (
-        msgspec.structs.replace(source, sha256=Fetcher().fetch(target, source).name)
+        msgspec.structs.replace(source, sha256=Fetcher().fetch(target.recipe.lock, source).name)
         if source.override and source.kind == "url"
         else source
-        for source in with_pins(target).sources
+        for source in target.with_pins().sources
     )
     return replace(target, sources=tuple(sources))
 

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from generator.resources import cache_dir
+from generator.sources.cache import cache_dir
 
 # Only these are ever removed, since SDKPACK_CACHE_DIR may name a folder that holds more.
 _SECTIONS = ("downloads", "conda", "tools")

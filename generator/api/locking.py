@@ -9,7 +9,7 @@ def lock(recipes: Paths, *, variants: Globs = (), platforms: Globs = ()) -> dict
     catalog = Catalog()
     cells = catalog.choose(as_list(recipes), as_list(variants), as_list(platforms))
     sources = {
-        (target.recipe, lock_key(source)): (target, source)
+        (target.recipe, lock_key(source)): (target.recipe.lock, source)
         for target in catalog.resolve(cells)
         for source in filter(takes_pin, target.sources)
     }

@@ -3,13 +3,13 @@ from pathlib import Path
 
 from generator.api.arguments import Paths, as_list
 from generator.api.checking import package_files
+from generator.base.errors import SdkpackError, UsageError, some
+from generator.base.progress import log
 from generator.publish.advice import install_commands
 from generator.publish.destination import Destination
 from generator.publish.parcel import Parcel, read_parcels
 from generator.publish.places import destination_at
 from generator.publish.rules import objections
-from generator.vendoring.errors import SdkpackError, UsageError, some
-from generator.vendoring.progress import log
 
 Shares = dict[Destination, list[Parcel]]
 

@@ -2,15 +2,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from generator.api.arguments import Globs, Overrides, PathLike, Paths, as_list
+from generator.archives.tree import Tree
+from generator.base.errors import UsageError, did_you_mean
 from generator.recipe.catalog import Catalog
+from generator.recipe.target import Target
 from generator.render import output
 from generator.render.cell import cell_files
 from generator.render.conda import RECIPE_FILES, RecipeFormat
 from generator.render.templates import Templates
-from generator.sources.fetch import unpinned, with_pins
 from generator.sources.lock import lock_key
-from generator.vendoring.errors import UsageError, did_you_mean
-from generator.vendoring.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,13 @@ def render(
     # Render everything first, so that a bad recipe or template leaves nothing half-written.
     rendered = {
         target: cell_files(target, loaded, known_format(recipe_format))
-        for target in map(with_pins, catalog.resolve(cells))
+        for target in map(Target.with_pins, catalog.resolve(cells))
     }
     results = []
     for target, files in rendered.items():
         folder = Path(out, target.recipe.name, target.variant, target.platform.name)
         drift = keep_in_step(folder, files, check=check)
-        results.append(Rendered(folder, (*map(lock_key, unpinned(target)),), drift))
+        results.append(Rendered(folder, (*map(lock_key, target.unpinned_sources),), drift))
     return results
 
 

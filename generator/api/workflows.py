@@ -2,16 +2,15 @@ from pathlib import Path
 
 from generator.api.arguments import Globs, PathLike, Paths, as_list
 from generator.api.rendering import Rendered
+from generator.base.atomic import write_atomically
+from generator.base.errors import SdkpackError, UsageError
+from generator.base.progress import log
+from generator.base.secrets import redact
 from generator.publish.places import CREDENTIALS, parse_place
 from generator.recipe.catalog import Catalog, with_dependencies
 from generator.render.templates import Templates
 from generator.render.workflow import jobs_for
-from generator.sources.fetch import unpinned, with_pins
 from generator.sources.lock import lock_key
-from generator.vendoring.addresses import redact
-from generator.vendoring.atomic import write_atomically
-from generator.vendoring.errors import SdkpackError, UsageError
-from generator.vendoring.progress import log
 
 _MARK = "# Written by `sdkpack workflow`."
 
@@ -54,7 +53,9 @@ def workflow(
         if before and not before.startswith(_MARK.encode()):
             raise SdkpackError(f"{path} was not written by sdkpack. Choose another --out.")
         write_atomically(path, data)
-    lacking = {lock_key(source) for target in targets for source in unpinned(with_pins(target))}
+    lacking = {
+        lock_key(source) for target in targets for source in target.with_pins().unpinned_sources
+    }
     return Rendered(path, (*sorted(lacking),), (path,) if check and before != data else ())
 
 

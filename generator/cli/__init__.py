@@ -7,9 +7,9 @@ import sys
 import click
 
 from generator import __version__
+from generator.base.errors import reported
 from generator.cli import authoring, checking, packaging, publishing, rendering
 from generator.cli.progress import showing_progress
-from generator.vendoring.errors import reported
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -8,8 +8,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from generator.base.progress import Task
 from generator.cli.tables import human_size
-from generator.vendoring.progress import Task
 
 
 class Bars(logging.Handler):

@@ -8,7 +8,7 @@ import click
 from generator import api
 from generator.cli import authoring, options
 from generator.cli.tables import echo_table
-from generator.vendoring.levels import LEVELS
+from generator.pack.levels import LEVELS
 
 
 @click.command("list")

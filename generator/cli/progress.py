@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from generator.vendoring.progress import log
+from generator.base.progress import log
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""The direct route: a target's packages, written with no conda and no compiler."""
+"""Writes the wheel and .conda file formats."""

@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 import zstandard
 
-from generator.vendoring.progress import Task
-from generator.vendoring.tree import CHUNK, Member, Tree, follow
-from generator.vendoring.workers import CORES
+from generator.archives.tree import CHUNK, Member, Tree, follow
+from generator.base.progress import Task
+from generator.base.workers import CORES
 
 _INFO_LEVEL = 1  # Most of it is hashes, where a harder search finds only matches that cost bytes.
 _SMALL_FILE = 1 << 14

@@ -14,13 +14,13 @@ import rattler_build
 from rattler.networking import AuthenticationMiddleware
 from rattler.package_streaming import download_to_writer
 
+from generator.base.errors import SdkpackError, UsageError
+from generator.base.progress import task
+from generator.base.secrets import redact
+from generator.model.plan import Format
 from generator.publish.destination import Destination, transfer_timeout, without_secrets
 from generator.publish.parcel import Parcel
-from generator.vendoring import channels
-from generator.vendoring.addresses import redact
-from generator.vendoring.errors import SdkpackError, UsageError
-from generator.vendoring.plan import Format
-from generator.vendoring.progress import task
+from generator.sources import channels
 
 
 class CondaServer(Destination):

@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from generator.base.errors import SdkpackError
+from generator.base.secrets import redact
+from generator.base.settings import timeout
+from generator.model.plan import Format
 from generator.publish.parcel import Parcel
-from generator.vendoring.addresses import redact
-from generator.vendoring.download import timeout
-from generator.vendoring.errors import SdkpackError
-from generator.vendoring.plan import Format
 
 
 class Destination(ABC):

@@ -7,16 +7,16 @@ from pathlib import Path
 from filelock import FileLock
 from packaging.utils import canonicalize_name
 
+from generator.base.atomic import partial_file
+from generator.base.errors import UsageError
+from generator.base.progress import task
+from generator.base.secrets import redact, without_password
+from generator.model.plan import Format
 from generator.publish.destination import Destination
 from generator.publish.listings import Listing
 from generator.publish.parcel import Parcel
 from generator.publish.static_channel import Subdir
 from generator.publish.static_index import Project, refresh_root
-from generator.vendoring.addresses import redact, without_password
-from generator.vendoring.atomic import partial_file
-from generator.vendoring.errors import UsageError
-from generator.vendoring.plan import Format
-from generator.vendoring.progress import task
 
 
 class Folder(Destination):

@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from generator.vendoring.atomic import write_atomically
-from generator.vendoring.errors import SdkpackError
-from generator.vendoring.inputs import file_sha256
+from generator.base.atomic import write_atomically
+from generator.base.checksums import file_sha256
+from generator.base.errors import SdkpackError
 
 Entry = dict[str, Any]
 

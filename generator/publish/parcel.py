@@ -8,13 +8,13 @@ from pathlib import Path
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
-from generator.vendoring.errors import SdkpackError, some
-from generator.vendoring.inputs import file_sha256
-from generator.vendoring.plan import Format
-from generator.vendoring.progress import task
-from generator.vendoring.survey import Survey
-from generator.vendoring.tree import Scratch
-from generator.vendoring.workers import in_parallel
+from generator.analysis.simulation import Survey
+from generator.archives.tree import Scratch
+from generator.base.checksums import file_sha256
+from generator.base.errors import SdkpackError, some
+from generator.base.progress import task
+from generator.base.workers import in_parallel
+from generator.model.plan import Format
 from generator.verify.integrity import check_archive
 from generator.verify.package import Package, conda_index, open_package
 from generator.verify.report import Check

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from generator.base.errors import UsageError
 from generator.publish.destination import Destination
-from generator.vendoring.errors import UsageError
 
 # The variables that each kind of server takes its credentials from.
 CREDENTIALS = {

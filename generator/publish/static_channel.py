@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
+from generator.archives.reader import read_tree
+from generator.archives.tree import Scratch
+from generator.base.checksums import file_sha256
 from generator.publish.listings import Entry, Listing, write_json
-from generator.vendoring.archives import read_tree
-from generator.vendoring.inputs import file_sha256
-from generator.vendoring.tree import Scratch
 from generator.verify.package import conda_index
 
 _TABLES = {".tar.bz2": "packages", ".conda": "packages.conda"}

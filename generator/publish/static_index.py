@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 import msgspec
 
+from generator.archives.tree import Scratch
+from generator.base.checksums import file_sha256
 from generator.publish.listings import Entry, Listing, write_changed, write_json
 from generator.render.templates import Templates
-from generator.vendoring.inputs import file_sha256
-from generator.vendoring.tree import Scratch
 from generator.verify.package import open_package
 
 _META = {"api-version": "1.1"}

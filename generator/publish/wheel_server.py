@@ -14,15 +14,16 @@ from twine.package import PackageFile
 from twine.repository import WAREHOUSE, WAREHOUSE_WEB, Repository
 from twine.settings import Settings
 
+from generator.archives.tree import CHUNK
+from generator.base.errors import SdkpackError, UsageError
+from generator.base.progress import log, task
+from generator.base.secrets import redact, without_password
+from generator.base.settings import timeout
+from generator.model.plan import Format
 from generator.publish.destination import Destination, transfer_timeout, without_secrets
 from generator.publish.parcel import Parcel
-from generator.publish.simple import project_links
-from generator.vendoring.addresses import redact, without_password
-from generator.vendoring.download import innermost_cause, timeout
-from generator.vendoring.errors import SdkpackError, UsageError
-from generator.vendoring.plan import Format
-from generator.vendoring.progress import log, task
-from generator.vendoring.tree import CHUNK
+from generator.sources.download import innermost_cause
+from generator.sources.simple_index import project_links
 
 _CREDENTIALS = "TWINE_USERNAME and TWINE_PASSWORD, ~/.pypirc, your keyring or ~/.netrc"
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from generator import resources
+from generator.base import resources
+from generator.base.errors import UsageError, did_you_mean, some
+from generator.base.globs import fits
+from generator.model.platforms import PLATFORMS
 from generator.recipe.matrix import Cell, cells_of, extended, refusal
 from generator.recipe.model import Need
 from generator.recipe.reader import Recipe, read_recipe
 from generator.recipe.resolve import check_target, settings_of, source_of
 from generator.recipe.target import Target
-from generator.vendoring.errors import UsageError, did_you_mean, some
-from generator.vendoring.globs import fits
-from generator.vendoring.platforms import PLATFORMS
 
 RecipeName = str | Path
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from generator.base.errors import did_you_mean
+from generator.base.globs import fits
+from generator.model.platforms import PLATFORMS
 from generator.recipe.reader import Recipe, Tables
-from generator.vendoring.errors import did_you_mean
-from generator.vendoring.globs import fits
-from generator.vendoring.platforms import PLATFORMS
 
 DEFAULT_VARIANT = "default"
 MAX_VARIANTS = 2000

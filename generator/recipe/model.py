@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from generator.vendoring.plan import Call, FileRule, Format, Table, doc
+from generator.model.plan import Call, FileRule, Format, Table, doc
 
 
 class Package(Table, frozen=True):

@@ -1,6 +1,5 @@
 """Reads and type-checks a recipe file."""
 
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,9 +7,11 @@ from typing import Any
 
 import msgspec
 
-from generator import resources
+from generator.base import resources
+from generator.base.errors import UsageError, did_you_mean
+from generator.base.toml import read_toml
 from generator.recipe.model import RecipeModel, Unsupported
-from generator.vendoring.errors import UsageError, did_you_mean
+from generator.sources.lock import Lock
 
 Tables = dict[str, Any]
 
@@ -35,17 +36,14 @@ class Recipe:
         """Itself, then what it extends."""
         return [self, *(self.base.lineage if self.base else ())]
 
+    @property
+    def lock(self) -> Lock:
+        """A shipped recipe's own lock is read-only, so its new pins go to ./sdkpack.lock."""
+        locks = tuple(recipe.path.with_suffix(".lock") for recipe in self.lineage)
+        return Lock(self.name, Path("sdkpack.lock").absolute() if self.shipped else locks[0], locks)
+
     def error(self, message: str) -> UsageError:
         return UsageError(f"{self.path}: {message}")
-
-
-def read_toml(path: Path) -> Tables:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path}: this is not valid TOML: {error}. Correct it there.") from error
 
 
 def read_recipe(path: Path) -> Recipe:

@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from generator.base.errors import did_you_mean
+from generator.base.globs import alternatives
+from generator.model.plan import Source
+from generator.model.platforms import PLATFORMS
 from generator.recipe.matrix import PLACEHOLDER, Cell
 from generator.recipe.model import Layer, SourceSpec
 from generator.recipe.target import Target
-from generator.vendoring.errors import did_you_mean
-from generator.vendoring.globs import alternatives
-from generator.vendoring.plan import Source
-from generator.vendoring.platforms import PLATFORMS
 
 _VERSION = re.compile(r"N(\.N)*((a|b|rc)N)?(\.postN)?(\.devN)?".replace("N", "(0|[1-9][0-9]*)"))
 _LONGEST_CONDA_FIELD = 64

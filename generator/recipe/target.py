@@ -3,18 +3,18 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 
+from generator.analysis.floors import parse_version
+from generator.model.plan import Format, Plan, Provider, Source
+from generator.model.platforms import Platform
+from generator.model.system import MSVC_RUNTIME
 from generator.recipe.matrix import DEFAULT_VARIANT
 from generator.recipe.model import Layer, Need, Package
 from generator.recipe.reader import Recipe
-from generator.vendoring.floors import parse_version
-from generator.vendoring.plan import Format, Plan, Provider, Source
-from generator.vendoring.platforms import Platform
-from generator.vendoring.system import MSVC_RUNTIME
 
 _GPU_PRIORITY = 100
 # conda-forge has no compiler runtimes for these, so the system's are used.
@@ -154,6 +154,15 @@ class Target:
         idle_cuda = self.settings.cuda and not self.settings.gpu
         low = self.settings.conda.fallback or idle_cuda
         return f"{self.package.name}_{self.variant}".replace("-", "_") if low else ""
+
+    @property
+    def unpinned_sources(self) -> list[Source]:
+        """The downloads that have no checksum, even after `with_pins`."""
+        return [source for source in self.sources if source.kind != "path" and not source.sha256]
+
+    def with_pins(self) -> "Target":
+        """The same target, with the lock's checksum on each of its sources."""
+        return replace(self, sources=tuple(map(self.recipe.lock.pinned, self.sources)))
 
     def pin(self, package_format: Format) -> str:
         """The requirement that only this target's package meets."""

@@ -1,11 +1,12 @@
 """The files of one rendered cell: a conda recipe and a wheel project that stand alone."""
 
+from generator.archives.tree import Tree
+from generator.model.plan import Format
 from generator.recipe.target import Target
 from generator.render.conda import CondaRecipe, RecipeFormat
-from generator.render.payload import engine_files, inside, rendered_sources, target_data
+from generator.render.engine import engine_zip
+from generator.render.payload import inside, rendered_sources, target_data
 from generator.render.templates import Templates
-from generator.vendoring.plan import Format
-from generator.vendoring.tree import Tree
 
 
 def cell_files(target: Target, templates: Templates, recipe_format: RecipeFormat = "v0") -> Tree:
@@ -31,8 +32,8 @@ def template_context(target: Target, package_format: Format) -> dict[str, object
 
 def _wheel_project(target: Target, templates: Templates) -> Tree:
     context = template_context(target, "wheel")
-    names = ("build_wheel.sh", "build_wheel.py", "pyproject.toml", "METADATA")
+    names = ("build_wheel.sh", "build_wheel.py", "pyproject.toml", "backend.py", "METADATA")
     files = {name: templates.file(f"wheel/{name}", **context) for name in names}
     files["requirements.txt"] = templates.file("requirements.txt", **context)
     module = inside("module", templates.module())
-    return files | module | target_data(target, "wheel") | engine_files()
+    return files | module | target_data(target, "wheel") | {"engine.zip": engine_zip()}

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from generator.archives.tree import Member, Tree
+from generator.model.plan import Source
+from generator.probes import load_test
 from generator.recipe.target import Target
-from generator.render.payload import engine_files, rendered_sources, target_data
+from generator.render.engine import engine_zip
+from generator.render.payload import rendered_sources, target_data
 from generator.render.selectors import Values, exactly, fields
 from generator.render.templates import Templates
-from generator.vendoring.plan import Source
-from generator.vendoring.tree import Tree
 
 RecipeFormat = Literal["v0", "v1"]
 RECIPE_FILES = {"v0": "meta.yaml", "v1": "recipe.yaml"}
@@ -71,7 +73,11 @@ class CondaRecipe:
             "skip": self._skip(self.targets),
             "outputs": [self._output(name, cells) for name, cells in self._makers.items()],
         }
-        return engine_files() | {
+        carried = {
+            "engine.zip": engine_zip(),
+            "vendoring/probe.py": Member.of(Path(load_test.__file__)),
+        }
+        return carried | {
             name: templates.file(f"conda/{template}", **context) for template, name in names.items()
         }
 

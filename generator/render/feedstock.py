@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from generator.archives.tree import Tree
 from generator.recipe.target import Target
 from generator.render.conda import CondaRecipe, RecipeFormat
 from generator.render.payload import inside
 from generator.render.templates import Templates
-from generator.vendoring.tree import Tree
 
 
 def feedstock_files(

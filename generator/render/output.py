@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from generator.vendoring.atomic import partial_file, write_atomically
-from generator.vendoring.errors import SdkpackError
-from generator.vendoring.tree import Tree
+from generator.archives.tree import Tree
+from generator.base.atomic import partial_file, write_atomically
+from generator.base.errors import SdkpackError
 
 MANIFEST = ".sdkpack-files.json"
 

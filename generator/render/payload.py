@@ -1,24 +1,11 @@
 """What a rendered recipe carries in order to stand alone: the engine, and the data it reads."""
 
-from functools import cache
-from pathlib import Path
-
 import msgspec
 
-from generator import vendoring
+from generator.archives.tree import Member, Tree
+from generator.model.addresses import without_credentials
+from generator.model.plan import Format, Source
 from generator.recipe.target import Target
-from generator.vendoring.addresses import without_credentials
-from generator.vendoring.plan import Format, Source
-from generator.vendoring.tree import Member, Tree
-
-
-@cache
-def engine_files() -> Tree:
-    folder = Path(vendoring.__file__).parent
-    return {
-        path.relative_to(folder.parent).as_posix(): Member.of(path.read_bytes())
-        for path in sorted(folder.rglob("*.py"))
-    }
 
 
 def target_data(target: Target, package_format: Format) -> Tree:

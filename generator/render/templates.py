@@ -5,10 +5,10 @@ from pathlib import Path
 
 import jinja2
 
-from generator import resources
+from generator.archives.tree import Member, Tree
+from generator.base import resources
+from generator.base.errors import UsageError
 from generator.render.quoting import FILTERS
-from generator.vendoring.errors import UsageError
-from generator.vendoring.tree import Member, Tree
 
 _MODULE = "wheel/module/"
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from generator.base.errors import UsageError
 from generator.recipe.reader import Recipe
 from generator.recipe.target import Target
-from generator.vendoring.errors import UsageError
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The lock that pins each source, and the cache that holds it."""
+"""Gets the files that a recipe names: downloads, the lock and the cache."""

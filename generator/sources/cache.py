@@ -1,19 +1,28 @@
 """Downloads, kept under their sha256."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from generator.resources import cache_dir
-from generator.vendoring.addresses import public_location
-from generator.vendoring.archives import require_archive
-from generator.vendoring.atomic import partial_file
-from generator.vendoring.download import download
-from generator.vendoring.errors import SdkpackError
-from generator.vendoring.inputs import file_sha256, require_checksum
-from generator.vendoring.plan import Source
-from generator.vendoring.progress import log
+from generator.archives.inputs import require_checksum
+from generator.archives.reader import require_archive
+from generator.base.atomic import partial_file
+from generator.base.checksums import file_sha256
+from generator.base.errors import SdkpackError
+from generator.base.progress import log
+from generator.model.addresses import public_location
+from generator.model.plan import Source
+from generator.sources.download import download
+
+
+def cache_dir() -> Path:
+    if chosen := os.environ.get("SDKPACK_CACHE_DIR"):
+        return Path(chosen).absolute()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("sdkpack")
 
 
 def downloads_dir() -> Path:

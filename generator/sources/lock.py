@@ -4,32 +4,34 @@ import hashlib
 import json
 import re
 from collections import ChainMap
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import msgspec
 
-from generator.recipe.reader import Recipe, read_toml
+from generator.base.atomic import write_atomically
+from generator.base.errors import UsageError
+from generator.base.toml import read_toml
+from generator.model.addresses import public_location
+from generator.model.plan import Source
 from generator.sources.cache import exclusively
-from generator.vendoring.addresses import public_location
-from generator.vendoring.atomic import write_atomically
-from generator.vendoring.errors import UsageError
-from generator.vendoring.plan import Source
 
 _HEADER = "# The sha256 of each source, recorded on its first download.\nformat = 1\n\n[sha256]\n"
 
 
+@dataclass(frozen=True)
 class Lock:
-    """A shipped recipe's own lock is read-only, so its new pins go to ./sdkpack.lock."""
+    """A recipe's pins."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self._locks = [one.path.with_suffix(".lock") for one in recipe.lineage]
-        self.path = Path("sdkpack.lock").absolute() if recipe.shipped else self._locks[0]
+    recipe: str  # Its name, for messages.
+    path: Path  # Where new pins are recorded.
+    read_first: tuple[Path, ...] = ()  # Locks whose pins win over those in `path`.
 
     def pinned(self, source: Source) -> Source:
         if not takes_pin(source):
             return source
-        pins = ChainMap(*map(_read, dict.fromkeys((*self._locks, self.path))))
+        pins = ChainMap(*map(_read, dict.fromkeys((*self.read_first, self.path))))
         return msgspec.structs.replace(source, sha256=pins.get(lock_key(source), ""))
 
     def record(self, source: Source, sha256: str) -> None:

@@ -1,5 +1,1 @@
-"""The vendoring engine: unpack an SDK, lay it out, relink it and check the result.
-
-Rendered recipes carry a copy of this package, so it uses relative imports and only libraries
-that both PyPI and conda-forge have. `stage.py` shows the whole job.
-"""
+"""Decides what becomes of each file of an SDK, and does it. `stage.py` shows the whole job."""

@@ -6,15 +6,15 @@ from posixpath import basename
 
 import msgspec
 
-from .devfiles import compiler_flags, linker_flags
-from .errors import SdkpackError
-from .inputs import Input
-from .layout import Layout, folders
-from .linking import Linker
-from .plan import Call, Plan, Provider, provider_of
-from .record import Library, Origin, Record
-from .selection import Pick
-from .survey import Survey
+from generator.analysis.simulation import Survey
+from generator.archives.inputs import Input
+from generator.base.errors import SdkpackError
+from generator.model.plan import Call, Plan, Provider, provider_of
+from generator.model.record import Library, Origin, Record
+from generator.vendoring.devfiles import compiler_flags, linker_flags
+from generator.vendoring.layout import Layout, folders
+from generator.vendoring.linking import Linker
+from generator.vendoring.selection import Pick
 
 
 def libraries_of(layout: Layout, linker: Linker) -> dict[str, Library]:

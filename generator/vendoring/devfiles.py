@@ -4,10 +4,10 @@ import posixpath
 import re
 from posixpath import basename, dirname
 
-from .layout import folders
-from .plan import Plan
-from .record import Record
-from .tree import Member, Tree
+from generator.archives.tree import Member, Tree
+from generator.model.plan import Plan
+from generator.model.record import Record
+from generator.vendoring.layout import folders
 
 _CMAKE_CONFIG = """\
 # Defines {target}, which links the SDK's public libraries.

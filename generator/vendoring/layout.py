@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from posixpath import basename
 
-from .binaries import Binary, read_binary
-from .errors import SdkpackError
-from .inputs import LIBRARY_NAME
-from .naming import name_asked_for
-from .plan import SHARED_ROLES, FileRule, Plan
-from .platforms import PLATFORMS, Platform
-from .selection import Pick
-from .tree import Member, Tree, identical
+from generator.archives.inputs import LIBRARY_NAME
+from generator.archives.tree import Member, Tree, identical
+from generator.base.errors import SdkpackError
+from generator.binaries import Binary, read_binary
+from generator.model.plan import SHARED_ROLES, FileRule, Plan
+from generator.model.platforms import PLATFORMS, Platform
+from generator.vendoring.naming import name_asked_for
+from generator.vendoring.selection import Pick
 
 
 @dataclass(frozen=True)

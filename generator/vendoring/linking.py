@@ -4,11 +4,11 @@ import posixpath
 from collections.abc import Iterator
 from posixpath import basename, dirname
 
-from .binaries import Edit
-from .errors import SdkpackError, did_you_mean
-from .globs import fits
-from .layout import Layout, Placed, folders
-from .plan import Plan, provider_of
+from generator.base.errors import SdkpackError, did_you_mean
+from generator.base.globs import fits
+from generator.binaries import Edit
+from generator.model.plan import Plan, provider_of
+from generator.vendoring.layout import Layout, Placed, folders
 
 
 class Linker:

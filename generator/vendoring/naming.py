@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from posixpath import basename
 
-from .binaries import Binary
-from .selection import Pick
-from .tree import Member
+from generator.archives.tree import Member
+from generator.binaries import Binary
+from generator.vendoring.selection import Pick
 
 
 def name_asked_for(group: list[Pick], binaries: Mapping[Member, Binary], needed: set[str]) -> str:

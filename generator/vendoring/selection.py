@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from .archives import MAX_BYTES
-from .binaries import read_binary
-from .errors import SdkpackError, did_you_mean
-from .globs import fits, glob_pattern
-from .inputs import LIBRARY_NAME, Input
-from .plan import SHARED_ROLES, FileRule, Plan
-from .tree import Member, Tree, follow, prefetch
+from generator.archives.inputs import LIBRARY_NAME, Input
+from generator.archives.reader import MAX_BYTES
+from generator.archives.tree import Member, Tree, follow, prefetch
+from generator.base.errors import SdkpackError, did_you_mean
+from generator.base.globs import fits, glob_pattern
+from generator.binaries import read_binary
+from generator.model.plan import SHARED_ROLES, FileRule, Plan
 
 _LINKED_ROLES = ("library", "bundled")
 _UNINSTALLABLE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff\\]")

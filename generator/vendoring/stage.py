@@ -5,25 +5,25 @@ from dataclasses import dataclass
 
 import msgspec
 
-from .binaries import Edit, relink
-from .checks import require_sound, run_checks
-from .describe import describe, libraries_of, origin_of
-from .devfiles import development_files
-from .errors import SdkpackError
-from .floors import wheel_platform_tag
-from .inputs import Input
-from .layout import Layout, Placed, lay_out
-from .linking import Linker
-from .plan import Plan
-from .platforms import PLATFORMS
-from .progress import log
-from .record import Record, record_path
-from .selection import select
-from .subject import Subject, read_binaries
-from .survey import Survey
-from .system import system_libraries
-from .tree import Member, Scratch, Tree
-from .workers import in_parallel
+from generator.analysis.checks import require_sound, run_checks
+from generator.analysis.contents import Subject, read_binaries
+from generator.analysis.floors import wheel_platform_tag
+from generator.analysis.simulation import Survey
+from generator.archives.inputs import Input
+from generator.archives.tree import Member, Scratch, Tree
+from generator.base.errors import SdkpackError
+from generator.base.progress import log
+from generator.base.workers import in_parallel
+from generator.binaries import Edit, relink
+from generator.model.plan import Plan
+from generator.model.platforms import PLATFORMS
+from generator.model.record import Record, record_path
+from generator.model.system import system_libraries
+from generator.vendoring.describe import describe, libraries_of, origin_of
+from generator.vendoring.devfiles import development_files
+from generator.vendoring.layout import Layout, Placed, lay_out
+from generator.vendoring.linking import Linker
+from generator.vendoring.selection import select
 
 
 @dataclass(frozen=True)

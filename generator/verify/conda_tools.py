@@ -8,14 +8,13 @@ from pathlib import Path
 import rattler
 from rattler.index import index_fs
 
-from generator.resources import cache_dir
-from generator.sources.cache import exclusively
-from generator.vendoring import channels
-from generator.vendoring.archives import read_tree
-from generator.vendoring.errors import SdkpackError
-from generator.vendoring.platforms import Platform, this_platform
-from generator.vendoring.progress import task
-from generator.vendoring.tree import Scratch
+from generator.archives.reader import read_tree
+from generator.archives.tree import Scratch
+from generator.base.errors import SdkpackError
+from generator.base.progress import task
+from generator.model.platforms import Platform, this_platform
+from generator.sources import channels
+from generator.sources.cache import cache_dir, exclusively
 from generator.verify.environments import Environment
 from generator.verify.package import Package, conda_index
 from generator.verify.report import NotRun

@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from generator.resources import cache_dir
-from generator.sources.cache import exclusively
-from generator.vendoring.atomic import partial_file
-from generator.vendoring.platforms import Platform
-from generator.vendoring.progress import task
+from generator.base.atomic import partial_file
+from generator.base.progress import task
+from generator.model.platforms import Platform
+from generator.sources.cache import cache_dir, exclusively
 from generator.verify.report import NotRun
 
 _SOURCE = Path(__file__).with_name("probe.c")

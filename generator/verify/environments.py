@@ -11,8 +11,8 @@ from pathlib import Path
 
 from packaging.tags import parse_tag, sys_tags
 
-from generator.vendoring.addresses import redact
-from generator.vendoring.download import pip_selector
+from generator.base.secrets import redact
+from generator.sources.download import pip_selector
 from generator.verify.package import Package
 from generator.verify.report import NotRun
 

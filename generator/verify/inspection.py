@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from posixpath import basename
 
-from generator.vendoring.archives import read_tree
-from generator.vendoring.binaries import read_binary
-from generator.vendoring.floors import dotted, measure, wheel_platform_tag
-from generator.vendoring.inputs import sdk_tree
-from generator.vendoring.loader import Loader, Where
-from generator.vendoring.subject import Subject, subjects_in
-from generator.vendoring.tree import Member, Scratch, Tree, identical, prefetch
+from generator.analysis.contents import Subject, subjects_in
+from generator.analysis.floors import dotted, measure, wheel_platform_tag
+from generator.analysis.loader import Loader, Where
+from generator.archives.inputs import sdk_tree
+from generator.archives.reader import read_tree
+from generator.archives.tree import Member, Scratch, Tree, identical, prefetch
+from generator.binaries import read_binary
 from generator.verify.package import SUFFIXES, package_in
 from generator.verify.static import Folder, subjects_of
 

@@ -11,9 +11,9 @@ from email.parser import HeaderParser
 from itertools import product
 from typing import Literal
 
-from generator.vendoring.checks import Finding
-from generator.vendoring.tree import Member, follow
-from generator.vendoring.workers import in_parallel
+from generator.analysis.checks import Finding
+from generator.archives.tree import Member, follow
+from generator.base.workers import in_parallel
 from generator.verify.package import Package
 
 _UNLISTED = ("RECORD", "RECORD.jws", "RECORD.p7s")

@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from generator.vendoring import probe
-from generator.vendoring.checks import Finding
-from generator.vendoring.loader import Load
-from generator.vendoring.plan import Call
-from generator.vendoring.platforms import this_platform
-from generator.vendoring.survey import Survey
-from generator.vendoring.symbols import uses_python
-from generator.vendoring.workers import in_parallel
+from generator.analysis.checks import Finding
+from generator.analysis.loader import Load
+from generator.analysis.simulation import Survey
+from generator.analysis.symbols import uses_python
+from generator.base.workers import in_parallel
+from generator.model.plan import Call
+from generator.model.platforms import this_platform
+from generator.probes import load_test
 from generator.verify.emulation import emulator_for
 from generator.verify.environments import Environment
 from generator.verify.report import Check, NotRun
@@ -25,7 +25,9 @@ class LoadTests:
         native = self.subject.platform is this_platform()
         self.emulator = None if native else emulator_for(self.subject.platform, folders)
         search = (folder for need in self.subject.needs for folder in need.search)
-        self.env = self.emulator.environment if self.emulator else probe.host_environment(search)
+        self.env = (
+            self.emulator.environment if self.emulator else load_test.host_environment(search)
+        )
         self.how = f" under {self.emulator.name}" if self.emulator else ""
 
     def load_all(self) -> Check:
@@ -49,7 +51,7 @@ class LoadTests:
             action(load)
         except NotRun as why:
             return Finding(path, str(why), "unknown")
-        except probe.ProbeFailure as failure:
+        except load_test.ProbeFailure as failure:
             if excuse := self._excuse(failure, load):
                 return Finding(path, excuse, "unknown")
             return Finding(path, str(failure).replace(f"{self.environment.root}/", ""))
@@ -65,14 +67,14 @@ class LoadTests:
         elif self.emulator:
             self._call(load, Call("-", "loaded"))
         else:
-            probe.load(self._paths(load), self.env, self.limit)
+            load_test.load(self._paths(load), self.env, self.limit)
 
     def _call(self, load: Load, test: Call) -> None:
-        command = self.emulator.command if self.emulator else probe.CTYPES_PROBE
+        command = self.emulator.command if self.emulator else load_test.CTYPES_PROBE
         paths = self._paths(load)
         if self.emulator and self.emulator.name == "wine":
             paths = [Path("Z:" + str(path).replace("/", "\\")) for path in paths]
-        probe.call(paths, test.function, test.returns, self.limit, command, env=self.env)
+        load_test.call(paths, test.function, test.returns, self.limit, command, env=self.env)
 
     def _load_in_python(self, load: Load) -> None:
         python = self.environment.python
@@ -83,10 +85,10 @@ class LoadTests:
         if entry in load.binaries[load.root].exports() or load.root.endswith(".pyd"):
             command = ["-c", "import importlib, sys; importlib.import_module(sys.argv[1])", module]
         else:
-            command = [*probe.CTYPES_PROBE[2:], "", "", *map(str, self._paths(load))]
+            command = [*load_test.CTYPES_PROBE[2:], "", "", *map(str, self._paths(load))]
         try:
-            probe.run([str(python), "-I", *command], self.limit, env=self.env, cwd="/")
-        except probe.ProbeFailure as failure:
+            load_test.run([str(python), "-I", *command], self.limit, env=self.env, cwd="/")
+        except load_test.ProbeFailure as failure:
             if not str(failure).startswith(("it ", "OSError")) and ".so" not in str(failure):
                 # Python code refused, for an optional dependency perhaps. The loader did not.
                 raise NotRun(f"importing it stopped in Python code: {failure}") from None
@@ -98,7 +100,7 @@ class LoadTests:
         names = dict.fromkeys([*preloaded, *before, load.root])
         return [self.environment.root / name for name in names]
 
-    def _excuse(self, failure: probe.ProbeFailure, load: Load) -> str | None:
+    def _excuse(self, failure: load_test.ProbeFailure, load: Load) -> str | None:
         """A failure that is this machine's, and not the package's."""
         hosts = {edge.name: "the system" for edge in load.having("system")}
         hosts |= {
@@ -111,4 +113,4 @@ class LoadTests:
             r"(^|\s)/(lib|usr)\S*: version `([A-Z]+_[\d.]+)' not found", str(failure)
         ):
             return f"this machine's system libraries are older than {old[3]}"
-        return probe.absent_host_library(failure, hosts)
+        return load_test.absent_host_library(failure, hosts)

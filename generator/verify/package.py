@@ -8,14 +8,14 @@ from typing import TypeVar
 
 import msgspec
 
-from generator.vendoring.archives import read_tree
-from generator.vendoring.audit import oldest_manylinux
-from generator.vendoring.errors import SdkpackError
-from generator.vendoring.floors import dotted
-from generator.vendoring.plan import Format
-from generator.vendoring.platforms import PLATFORMS, Platform, platforms_tagged
-from generator.vendoring.record import Record
-from generator.vendoring.tree import Scratch, Tree
+from generator.analysis.floors import dotted
+from generator.archives.reader import read_tree
+from generator.archives.tree import Scratch, Tree
+from generator.base.errors import SdkpackError
+from generator.model.plan import Format
+from generator.model.platforms import PLATFORMS, Platform, platforms_tagged
+from generator.model.record import Record
+from generator.probes.audit import oldest_manylinux
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from generator.vendoring.checks import Finding
+from generator.analysis.checks import Finding
 
 Status = Literal["passed", "failed", "not run"]
 

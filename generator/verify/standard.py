@@ -6,13 +6,13 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from generator.vendoring.addresses import redact
-from generator.vendoring.audit import audit
-from generator.vendoring.checks import Finding
-from generator.vendoring.errors import SdkpackError
-from generator.vendoring.platforms import this_platform
-from generator.vendoring.probe import PROOF
-from generator.vendoring.survey import Survey
+from generator.analysis.checks import Finding
+from generator.analysis.simulation import Survey
+from generator.base.errors import SdkpackError
+from generator.base.secrets import redact
+from generator.model.platforms import this_platform
+from generator.probes.audit import audit
+from generator.probes.load_test import PROOF
 from generator.verify.package import Package
 from generator.verify.report import Check, NotRun
 
@@ -36,7 +36,7 @@ def run_auditwheel(package: Package, survey: Survey) -> Check:
 def run_conda_build(package: Package, local: Path, names: Sequence[str], work: Path) -> Check:
     """It writes index files beside the package, so it is given the copy in `local`."""
     from generator.sources.cache import exclusively
-    from generator.vendoring.channels import channel
+    from generator.sources.channels import channel
     from generator.verify.conda_tools import conda_build_program
 
     if package.platforms and this_platform() not in package.platforms:

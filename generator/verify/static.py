@@ -7,16 +7,16 @@ from pathlib import Path
 
 import msgspec
 
-from generator.vendoring.binaries import Binary, read_binary
-from generator.vendoring.checks import CHECKS, Finding, run_checks
-from generator.vendoring.floors import parse_version
-from generator.vendoring.plan import Provider
-from generator.vendoring.platforms import PLATFORMS, Platform
-from generator.vendoring.record import Record
-from generator.vendoring.subject import Subject, read_binaries
-from generator.vendoring.survey import Survey
-from generator.vendoring.system import DRIVERS, MSVC_RUNTIME, MUSL, name_pattern, system_libraries
-from generator.vendoring.tree import Member
+from generator.analysis.checks import CHECKS, Finding, run_checks
+from generator.analysis.contents import Subject, read_binaries
+from generator.analysis.floors import parse_version
+from generator.analysis.simulation import Survey
+from generator.archives.tree import Member
+from generator.binaries import Binary, read_binary
+from generator.model.plan import Provider
+from generator.model.platforms import PLATFORMS, Platform
+from generator.model.record import Record
+from generator.model.system import DRIVERS, MSVC_RUNTIME, MUSL, name_pattern, system_libraries
 from generator.verify.package import Package
 from generator.verify.report import Check
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from generator.vendoring.platforms import this_platform
-from generator.vendoring.survey import Survey
-from generator.vendoring.tree import Scratch
+from generator.analysis.simulation import Survey
+from generator.archives.tree import Scratch
+from generator.model.platforms import this_platform
 from generator.verify.conda_tools import install_conda, local_channel
 from generator.verify.environments import Environment, install_wheel
 from generator.verify.loading import LoadTests

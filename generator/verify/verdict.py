@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from generator.vendoring.errors import SdkpackError
-from generator.vendoring.progress import task
-from generator.vendoring.survey import Survey
-from generator.vendoring.tree import Scratch
+from generator.analysis.simulation import Survey
+from generator.archives.tree import Scratch
+from generator.base.errors import SdkpackError
+from generator.base.progress import task
 from generator.verify.integrity import check_archive
 from generator.verify.package import Package, open_package
 from generator.verify.report import Check, Report

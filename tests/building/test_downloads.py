@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from generator.model.plan import Source
 from generator.recipe.catalog import Catalog
-from generator.sources.lock import Lock
-from generator.vendoring.plan import Source
 from tests.support.commands import SDKPACK, build, refusal, sdkpack
 from tests.support.hosting import hosted
 from tests.support.sdks import contents, demo_sdk, recipe, rules, tarball, write
@@ -70,7 +69,7 @@ def test_two_sources_with_one_file_name_stay_apart(archive):
 def test_a_shipped_recipes_new_pins_go_to_the_current_folder(checkout):
     shipped = checkout / "recipes/graphengine/recipe.lock"
     before = shipped.read_bytes()
-    lock, source = Lock(Catalog().recipe("graphengine")), Source("sdk", "url", "http://a/b")
+    lock, source = Catalog().recipe("graphengine").lock, Source("sdk", "url", "http://a/b")
     lock.record(source, "0" * 64)
     assert lock.pinned(source).sha256 == "0" * 64
     assert "http://a/b" in Path("sdkpack.lock").read_text()

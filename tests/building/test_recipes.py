@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from generator import api
-from generator.pack.conda_info import conda_stem
+from generator.building.conda_info import conda_stem
 from generator.recipe.catalog import Catalog
 from tests.support.commands import build, run, sdkpack
 from tests.support.sdks import DEMO_RULES, contents, demo_sdk, index_json, payload, recipe, write

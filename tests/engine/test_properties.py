@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from generator import api
-from generator.vendoring.archives import read_tree
-from generator.vendoring.binaries import Edit, read_binary, relink
-from generator.vendoring.loader import Loader
-from generator.vendoring.subject import subjects_in
-from generator.vendoring.tree import Member, Scratch
+from generator.analysis.contents import subjects_in
+from generator.analysis.loader import Loader
+from generator.archives.reader import read_tree
+from generator.archives.tree import Member, Scratch
+from generator.binaries import Edit, read_binary, relink
 from tests.support.compilers import library, program, static_library
 from tests.support.sdks import demo_sdk, extract, recipe, rules, tarball
 from tests.support.traps import USES_ANSWER

@@ -5,8 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from generator.resources import cache_dir
-from generator.sources.cache import exclusively
+from generator.sources.cache import cache_dir, exclusively
 from generator.verify.conda_tools import conda_build_program
 from tests.support.commands import run
 from tests.support.tools import conda_tool

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from generator import api
-from generator.vendoring.probe import PROOF
+from generator.probes.load_test import PROOF
 from tests.publishing.stand_ins import (
     HOSTILE,
     HOSTILE_ABOUT,

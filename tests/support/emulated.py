@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from generator.vendoring import probe
-from generator.vendoring.platforms import PLATFORMS
+from generator.model.platforms import PLATFORMS
+from generator.probes import load_test
 from generator.verify.emulation import emulator_for
 from tests.support.compilers import library
 
@@ -15,4 +15,4 @@ def call_under_emulator(platform, path, shim, function, expected):
     library(name, shim, *[path] * windows, platform=platform, cxx=True)
     emulator = emulator_for(PLATFORMS[platform], [])
     paths = [f"Z:{file}".replace("/", "\\") if windows else file for file in (path, name)]
-    probe.call(paths, function, expected, probe=emulator.command, env=emulator.environment)
+    load_test.call(paths, function, expected, probe=emulator.command, env=emulator.environment)

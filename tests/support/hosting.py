@@ -13,8 +13,7 @@ from pathlib import Path
 
 import requests
 
-from generator.resources import cache_dir
-from generator.sources.cache import exclusively
+from generator.sources.cache import cache_dir, exclusively
 from tests.support.commands import run
 
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from generator.model.plan import Source
 from generator.sources.cache import cached_file, exclusively
-from generator.vendoring.plan import Source
 
 WHEELS = {
     "mindspore": (

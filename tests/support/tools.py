@@ -7,8 +7,8 @@ from pathlib import Path
 
 from rattler.index import index_fs
 
+from generator.sources import channels
 from generator.sources.cache import exclusively
-from generator.vendoring import channels
 from generator.verify.conda_tools import conda_build_program, tool_environment
 from tests.support.commands import run, without_sdkpack
 

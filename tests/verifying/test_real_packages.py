@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from generator.vendoring import channels
-from generator.vendoring.plan import Source
+from generator.model.plan import Source
+from generator.sources import channels
 from tests.support.commands import run, sdkpack, statuses, verdict
 from tests.support.real import vendor_wheel
 

@@ -1,0 +1,35 @@
+"""No symbol is left undefined, where all who might define it are known."""
+
+from collections.abc import Iterator
+
+from generator.analysis.checks.finding import Finding
+from generator.analysis.loader import Load
+from generator.analysis.simulation import Survey
+from generator.analysis.symbols import other_string_abi, uses_python
+from generator.base.errors import some
+
+
+def check(survey: Survey) -> Iterator[Finding]:
+    subject = survey.subject
+    for path, outcome in survey.outcomes.items():
+        if not subject.for_cpython and uses_python(subject.binaries[path]):
+            yield Finding(
+                path,
+                "it is a CPython extension: it needs one interpreter's symbols, and this package "
+                "is for no interpreter in particular (py3-none).",
+            )
+        if outcome.undefined is None:
+            yield Finding(path, "some of its symbols come from libraries not at hand.", "unknown")
+        elif outcome.undefined:
+            yield Finding(path, _explain(outcome.undefined, outcome.load, ours=not subject.foreign))
+
+
+def _explain(undefined: list[str], load: Load, *, ours: bool) -> str:
+    for symbol in undefined[:20]:
+        if library := other_string_abi(symbol, load):
+            return (
+                f"C++ string ABI mismatch: it needs {symbol}, and {library} has that function "
+                "for the other _GLIBCXX_USE_CXX11_ABI setting. Use builds that agree."
+            )
+    remedy = " Declare the library that has them under [needs], with `linked_by`." if ours else ""
+    return f"undefined symbols: {some(undefined)}.{remedy}"

@@ -1,0 +1,1 @@
+"""Reads archives and folders into trees of files."""

@@ -1,0 +1,222 @@
+"""An archive's or a package's files, as a mapping from path to content.
+
+No member is ever unpacked under its own name: small ones stay in memory, and large ones get a
+numbered scratch file. So no path, link or mode in an archive can touch the machine.
+"""
+
+import hashlib
+import itertools
+import mmap
+import os
+import posixpath
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Self
+
+from generator.base.errors import SdkpackError
+from generator.base.workers import in_parallel
+
+CHUNK = 1 << 20
+SMALL = 1 << 18
+_MEMORY_BUDGET = 64 << 20
+
+Buffer = bytes | mmap.mmap
+
+
+@dataclass(frozen=True, slots=True)
+class Spooled:
+    """A small member past the memory budget. They share a file: one each would be far slower."""
+
+    spool: IO[bytes]
+    lock: threading.Lock
+    offset: int
+    size: int
+
+    def read(self) -> bytes:
+        with self.lock:
+            self.spool.seek(self.offset)
+            return self.spool.read(self.size)
+
+
+Content = bytes | Path | Spooled
+
+
+class Scratch(ExitStack):
+    """Holds members' contents, and the archives that they come from, until the job ends."""
+
+    def __enter__(self) -> Self:
+        self.folder = Path(tempfile.mkdtemp(prefix="sdkpack-"))
+        self.callback(shutil.rmtree, self.folder, ignore_errors=True)
+        self._numbers = itertools.count()
+        self._in_memory = 0
+        self._spool = self.enter_context((self.folder / "spool").open("w+b"))
+        self._spool_lock = threading.Lock()
+        return self
+
+    def new_path(self) -> Path:
+        return self.folder / str(next(self._numbers))
+
+    def store(self, chunks: Iterable[bytes], size: int) -> Content:
+        try:
+            if size <= SMALL:
+                return self._store_small(b"".join(chunks))
+            with (path := self.new_path()).open("wb") as file:
+                file.writelines(chunks)
+        except OSError as error:
+            error.filename = error.filename or (error.errno and str(self.folder))
+            raise
+        return path
+
+    def _store_small(self, data: bytes) -> Content:
+        with self._spool_lock:
+            if self._in_memory < _MEMORY_BUDGET:
+                self._in_memory += len(data)
+                return data
+            offset = self._spool.seek(0, os.SEEK_END)
+            self._spool.write(data)
+            self._spool.flush()
+        return Spooled(self._spool, self._spool_lock, offset, len(data))
+
+
+class Member:
+    """A file or a symbolic link. Its content can be a function, called on first use."""
+
+    __slots__ = ("_content", "_lock", "_sha256", "executable", "link", "size")
+
+    def __init__(
+        self,
+        content: Content | Callable[[], Content],
+        size: int,
+        *,
+        executable: bool = False,
+        link: str | None = None,
+    ) -> None:
+        self._content = content
+        self._lock = threading.Lock()
+        self._sha256 = ""
+        self.size = size
+        self.executable = executable
+        self.link = link
+
+    @classmethod
+    def of(cls, content: bytes | Path | str, *, executable: bool = False) -> "Member":
+        content = content.encode() if isinstance(content, str) else content
+        size = len(content) if isinstance(content, bytes) else content.stat().st_size
+        return cls(content, size, executable=executable)
+
+    @classmethod
+    def link_to(cls, target: str) -> "Member":
+        return cls(b"", 0, link=target)
+
+    def with_mode(self, *, executable: bool) -> "Member":
+        if executable == self.executable:
+            return self
+        content = self.content if callable(self._content) else self._content
+        return Member(content, self.size, executable=executable)
+
+    def content(self) -> bytes | Path:
+        with self._lock:
+            if callable(self._content):
+                self._content = self._content()
+            return self._content.read() if isinstance(self._content, Spooled) else self._content
+
+    def chunks(self) -> Iterator[bytes]:
+        content = self.content()
+        if isinstance(content, bytes):
+            yield from (content[at : at + CHUNK] for at in range(0, len(content), CHUNK))
+        else:
+            with content.open("rb", buffering=0) as file:
+                yield from iter(lambda: file.read(CHUNK), b"")
+                if file.tell() != self.size:
+                    raise SdkpackError(f"{content} changed while it was being read. Run again.")
+
+    def read(self) -> bytes:
+        return b"".join(self.chunks())
+
+    def head(self, size: int) -> bytes:
+        content = self.content()
+        if isinstance(content, bytes):
+            return content[:size]
+        with content.open("rb", buffering=0) as file:
+            return file.read(size)
+
+    @contextmanager
+    def view(self) -> Iterator[Buffer]:
+        """Random access that reads only the pages that are touched."""
+        content = self.content()
+        if isinstance(content, bytes) or not self.size:
+            yield self.read()
+        else:
+            with (
+                content.open("rb") as file,
+                mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as view,
+            ):
+                yield view
+
+    def mentions(self, text: str) -> bool:
+        """Whether it holds `text` as the end of a C string."""
+        with self.view() as data:
+            return data.find(text.encode() + b"\0") >= 0
+
+    def sha256(self) -> str:
+        if not self._sha256:
+            digest = hashlib.sha256()
+            for chunk in self.chunks():
+                digest.update(chunk)
+            self._sha256 = digest.hexdigest()
+        return self._sha256
+
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if self.link is not None:
+            path.symlink_to(self.link)
+            return
+        with path.open("wb") as file:
+            file.writelines(self.chunks())
+        path.chmod(0o755 if self.executable else 0o644)
+
+
+Tree = dict[str, Member]
+
+
+def save_tree(tree: Tree, folder: Path) -> None:
+    for path, member in tree.items():
+        member.save(folder / path)
+
+
+def prefetch(members: Iterable[Member]) -> None:
+    """Unpack large members on all cores, the largest first."""
+    large = sorted({m for m in members if m.size > SMALL}, key=lambda member: -member.size)
+    in_parallel(Member.content, large)
+
+
+def link_target(path: str, link: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(path), link))
+
+
+def follow(tree: Tree, path: str) -> list[str]:
+    """The chain of names from `path` to a regular file, or nothing if it leads nowhere."""
+    chain = [path]
+    while (member := tree.get(chain[-1])) and len(chain) < 40:
+        if member.link is None:
+            return chain
+        chain.append(link_target(chain[-1], member.link))
+    return []
+
+
+def identical(members: Iterable[Member]) -> list[list[Member]]:
+    """Group members by their bytes. Only those of equal size are hashed."""
+    by_size: dict[int, list[Member]] = {}
+    for member in dict.fromkeys(members):
+        by_size.setdefault(member.size, []).append(member)
+    in_parallel(Member.sha256, (m for same in by_size.values() if len(same) > 1 for m in same))
+    groups: dict[tuple[int, str], list[Member]] = {}
+    for size, same in by_size.items():
+        for member in same:
+            groups.setdefault((size, member.sha256() if len(same) > 1 else ""), []).append(member)
+    return list(groups.values())

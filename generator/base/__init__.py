@@ -1,0 +1,1 @@
+"""What any program needs: errors, progress, threads, atomic files, globs and hiding secrets."""

@@ -1,0 +1,103 @@
+"""Rewrites a Mach-O file's load commands and signs it, on any host."""
+
+import struct
+
+from generator.archives.tree import Member, Scratch
+from generator.binaries import codesign, macho
+from generator.binaries.macho import Command
+from generator.binaries.model import Binary, CannotEdit, DamagedBinary, Edit
+from generator.model.platforms import Platform
+
+_SEGMENTS = (macho.LC_SEGMENT, macho.LC_SEGMENT_64)
+
+
+def relink(
+    member: Member, binary: Binary, edit: Edit, platform: Platform, scratch: Scratch
+) -> Member:
+    """An edited fat file keeps only the platform's slice."""
+    rpath = ["@loader_path" if folder == "." else f"@loader_path/{folder}" for folder in edit.rpath]
+    present = [entry.rstrip("/") for entry in binary.rpath]
+    if "@loader_path" in present and "@loader_path" not in rpath:
+        rpath.append("@loader_path")
+    renamed = edit.soname not in ("", binary.soname) and binary.soname
+    changed = present != rpath or renamed or edit.rename_needed or edit.add_needed
+    if not (changed or binary.bad_signature):
+        return member
+    with member.view() as data:
+        start, end = macho.pick_slice(data, platform.machine)
+        original = data[start:end]
+    loads = [_edited(c, edit) for c in macho.commands(original) if c.kind != macho.LC_RPATH]
+    # Symbols name their library by its position, so new ones go last.
+    loads += [_with_text(macho.LC_LOAD_DYLIB, bytes(12), name) for name in edit.add_needed]
+    loads += [_with_text(macho.LC_RPATH, b"", entry) for entry in rpath]
+    identifier = (edit.soname or binary.soname).rpartition("/")[2].encode() or b"a.out"
+    signed = _signed(original, loads, identifier, platform, program=binary.kind == "program")
+    return Member(scratch.store([signed], len(signed)), len(signed), executable=True)
+
+
+def _with_text(kind: int, fields: bytes, text: str) -> Command:
+    body = fields + text.encode() + b"\0"
+    body += bytes(-(12 + len(body)) % 8)
+    return Command(kind, struct.pack("<3I", kind, 12 + len(body), 12 + len(fields)) + body)
+
+
+def _edited(command: Command, edit: Edit) -> Command:
+    name = ""
+    if command.kind == macho.LC_ID_DYLIB:
+        name = edit.soname
+    elif command.kind in (*macho.REQUIRED_DYLIBS, macho.LC_LOAD_WEAK_DYLIB):
+        name = dict(edit.rename_needed).get(command.text(), "")
+    if not name:
+        return command
+    text_at = struct.unpack_from("<I", command.data, 8)[0]
+    return _with_text(command.kind, command.data[12:text_at], name)
+
+
+def _signed(
+    original: bytes, loads: list[Command], identifier: bytes, platform: Platform, *, program: bool
+) -> bytes:
+    """The file with `loads` as its commands, and a new signature in place of any old one."""
+    old = [struct.unpack("<8xI4x", c.data)[0] for c in loads if c.kind == macho.LC_CODE_SIGNATURE]
+    code = bytearray(original[: old[0]] if old else original)
+    code += bytes(-len(code) % 16)
+    size = codesign.signature_size(len(code), identifier)
+    segments = {c.data[8:24].rstrip(b"\0"): c for c in loads if c.kind in _SEGMENTS}
+    linkedit = segments[b"__LINKEDIT"]
+    table = [
+        _grown(command, len(code) + size, platform) if command is linkedit else command.data
+        for command in loads
+        if command.kind != macho.LC_CODE_SIGNATURE
+    ]
+    table.append(struct.pack("<4I", macho.LC_CODE_SIGNATURE, 16, len(code), size))
+    packed = b"".join(table)
+    first, content = macho.header_size(original), _content_start(list(segments.values()))
+    if first + len(packed) > content:
+        raise CannotEdit(
+            f"its header lacks {first + len(packed) - content} bytes of room for the new paths. "
+            "Ask the vendor to link it with -headerpad_max_install_names."
+        )
+    code[first:content] = packed.ljust(content - first, b"\0")
+    struct.pack_into("<II", code, 16, len(table), len(packed))
+    text = macho.segment_span(segments[b"__TEXT"])
+    return bytes(code + codesign.ad_hoc_signature(code, identifier, text, program=program))
+
+
+def _grown(linkedit: Command, file_size: int, platform: Platform) -> bytes:
+    offset = macho.segment_span(linkedit)[0]
+    size = file_size - offset
+    data = bytearray(linkedit.data)
+    layout, at = ("<3Q", 32) if linkedit.kind == macho.LC_SEGMENT_64 else ("<3I", 28)
+    struct.pack_into(layout, data, at, size + -size % platform.page_size, offset, size)
+    return bytes(data)
+
+
+def _content_start(segments: list[Command]) -> int:
+    """Where the first section lies, which is as far as the load commands can grow."""
+    offsets: list[int] = []
+    for segment in segments:
+        first, row = (72, "<48xI28x") if segment.kind == macho.LC_SEGMENT_64 else (56, "<40xI24x")
+        offsets += [offset for (offset,) in struct.iter_unpack(row, segment.data[first:])]
+        offsets.append(macho.segment_span(segment)[0])
+    if not any(offsets):
+        raise DamagedBinary("it has no content")
+    return min(filter(None, offsets))

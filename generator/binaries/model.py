@@ -1,0 +1,83 @@
+"""What the rest of the engine knows of a binary, whatever its format."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
+
+from generator.archives.tree import Member, Scratch
+from generator.model.platforms import PLATFORMS, Platform
+
+
+class CannotEdit(Exception):
+    pass
+
+
+class DamagedBinary(Exception):
+    pass
+
+
+class Import(NamedTuple):
+    library: str  # Empty, like the version, for a symbol that any library may define.
+    version: str
+    weak: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Binary:
+    format: str
+    kind: Literal["library", "program", "static", "object", "debug"]
+    machine: str
+    os: str | None = None  # None where the file does not say.
+    float_abi: str | None = None
+    soname: str = ""  # An install name, on Apple's platforms.
+    needed: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()  # Weak or delay-loaded: the file loads without them.
+    rpath: tuple[str, ...] = ()
+    runpath: tuple[str, ...] = ()
+    versions_needed: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    versions_defined: frozenset[str] = frozenset()
+    min_os: tuple[int, ...] = ()
+    executable_stack: bool = False
+    page_size: int = 0
+    misaligned: bool = False
+    overstates_alignment: bool = False  # Old releases of patchelf leave files so.
+    bad_signature: bool = False
+    # Read on first use, and for ELF alone: the other formats bind a symbol to a named library.
+    imports: Callable[[], dict[str, Import]] = dict
+    exports: Callable[[], frozenset[str]] = frozenset
+
+    @property
+    def loadable(self) -> bool:
+        return self.kind in ("library", "program")
+
+    def runs_on(self, platform: Platform) -> bool:
+        return (
+            (self.format, self.machine) == (platform.binary_format, platform.machine)
+            and self.os in (None, platform.os)
+            and (not self.float_abi or platform.float_abi in (None, self.float_abi))
+        )
+
+    def platform(self) -> Platform | None:
+        return next((platform for platform in PLATFORMS.values() if self.runs_on(platform)), None)
+
+    def describe(self) -> str:
+        floats = self.float_abi and f"{self.float_abi}-float"
+        return " ".join(filter(None, (self.os, self.machine, floats, self.format)))
+
+
+@dataclass(frozen=True)
+class Edit:
+    """All the changes to one file. `rpath` holds folders relative to the file."""
+
+    rpath: tuple[str, ...] = ()
+    soname: str = ""
+    rename_needed: tuple[tuple[str, str], ...] = ()
+    add_needed: tuple[str, ...] = ()
+    clear_execstack: bool = False
+
+
+class Editor(Protocol):
+    def relink(
+        self, member: Member, binary: Binary, edit: Edit, platform: Platform, scratch: Scratch
+    ) -> Member:
+        """An edited copy, or `member` itself if it is already as the edit wants it."""

@@ -1,0 +1,112 @@
+"""What the engine is told: one package to make, as plain data.
+
+`FileRule` and `Call` are also tables of the recipe, so their fields carry descriptions.
+"""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from generator.base.globs import fits
+
+Format = Literal["wheel", "conda"]
+Role = Literal[
+    "library", "bundled", "plugin", "program", "header", "static", "data", "license", "skip"
+]
+SHARED_ROLES = ("library", "plugin", "bundled")
+
+
+def doc(description: str) -> Meta:
+    return Meta(description=description)
+
+
+class Table(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    pass
+
+
+class FileRule(Table, frozen=True):
+    """Gives a role to some of a source's files. The first rule that matches a file wins."""
+
+    match: Annotated[str, doc("A glob. `*` stays in one folder; the path under `**` is kept.")]
+    role: Annotated[Role, doc("What the files are, which decides where they go.")]
+    source: Annotated[str, doc("The source to look in. Default: `sdk`, or else the first.")] = ""
+    exclude: Annotated[tuple[str, ...], doc("Globs of files that the rule passes over.")] = ()
+    to: Annotated[str, doc("A subfolder of the role's folder to put the files in.")] = ""
+    optional: Annotated[bool, doc("The glob may match nothing.")] = False
+    third_party: Annotated[
+        bool, doc("Keep headers or static libraries in a private folder, like `bundled`.")
+    ] = False
+    opened_by: Annotated[
+        str, doc("A glob for the file name of the binary that opens these at run time.")
+    ] = ""
+    unmodified: Annotated[bool, doc("Never change the files' bytes.")] = False
+    clear_execstack: Annotated[bool, doc("Clear the executable-stack flag.")] = False
+
+
+class Call(Table, frozen=True):
+    """A C function of no arguments that proves that the library works."""
+
+    function: Annotated[str, doc("The symbol to call.")]
+    returns: Annotated[int | str, doc("The `int` or the C string that it must return.")]
+    library: Annotated[
+        str, doc("A glob for the library's file name. Default: the first library.")
+    ] = ""
+
+
+class Source(Table, frozen=True):
+    """Where an archive or a folder comes from."""
+
+    name: str
+    kind: Literal["url", "path", "pypi", "conda"]
+    location: str
+    tag: str = ""  # A wheel's tag, or a conda subdir.
+    mirrors: tuple[str, ...] = ()
+    sha256: str = ""
+    override: bool = False  # Given on the command line, so the lock has no say.
+    root: str = ""
+    hint: str = ""
+    expect: dict[str, tuple[str, ...]] = {}
+
+
+class Provider(Table, frozen=True):
+    """Who supplies a library that is outside the package, and who wants it."""
+
+    library: str  # A glob.
+    package: str = ""  # A requirement in the package's own format.
+    folder: str = ""  # Where that package puts it, from site-packages or the conda prefix.
+    module: str = ""  # Set when that package is a wheel with a load() of its own.
+    host: str = ""
+    search: tuple[str, ...] = ()
+    linked_by: str = ""
+    opened_by: str = ""
+
+    def supplies(self, name: str) -> bool:
+        return fits(name.rpartition("/")[2].lower(), self.library.lower())
+
+
+def provider_of(name: str, needs: Iterable[Provider]) -> Provider | None:
+    return next((need for need in needs if need.supplies(name)), None)
+
+
+class Plan(Table, frozen=True, kw_only=True):
+    format: Format
+    name: str  # The distribution's or the conda package's.
+    sdk: str  # The name without a variant: what CMake and pkg-config look for.
+    version: str
+    build: str  # A wheel's build tag, or conda's build string.
+    variant: str
+    platform: str
+    license: str
+    private: bool = False
+    module: str = ""
+    manylinux: bool = True
+    script_suffix: str = ""
+    dev_package: str = ""
+    defines: tuple[str, ...] = ()
+    uses: dict[str, str] = {}  # Each SDK that this one needs, with the folder that it installs to.
+    floors: dict[str, str] = {}
+    sources: tuple[Source, ...] = ()
+    files: tuple[FileRule, ...] = ()
+    needs: tuple[Provider, ...] = ()
+    test: Call | None = None

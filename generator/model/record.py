@@ -1,0 +1,46 @@
+"""What a package says of itself, so that `load()` and the verifier need no recipe."""
+
+from msgspec import Struct
+
+from generator.model.plan import Call, Plan, Provider, Role
+
+
+class Origin(Struct, frozen=True):
+    name: str
+    location: str
+    sha256: str
+
+
+class Library(Struct, frozen=True, omit_defaults=True):
+    """A binary of the package. Paths start at site-packages or the conda prefix."""
+
+    path: str
+    role: Role
+    soname: str = ""
+    callers: tuple[str, ...] = ()  # The binaries that open it at run time.
+    unmodified: bool = False
+    after: tuple[str, ...] = ()  # What its caller has loaded by the time that it is opened.
+    needs: tuple[str, ...] = ()  # The outside libraries that loading it takes.
+    opens: tuple[str, ...] = ()  # The outside libraries that it may open later.
+
+
+class Record(Struct, frozen=True, kw_only=True):
+    format_version: int = 1
+    name: str
+    version: str
+    variant: str
+    platform: str
+    private: bool
+    sources: tuple[Origin, ...]
+    needs: tuple[Provider, ...]
+    libraries: tuple[Library, ...]
+    test: Call | None = None  # Its `library` is a path.
+    contents: tuple[str, ...] = ()  # A file of each role, which a test expects to find.
+    include_dirs: tuple[str, ...] = ()
+    link: tuple[str, ...] = ()  # The files that a program links against.
+    cflags: tuple[str, ...] = ()  # With ${root} for site-packages or the conda prefix.
+    libs: tuple[str, ...] = ()
+
+
+def record_path(plan: Plan, name: str) -> str:
+    return f"{plan.module}/sdkpack.json" if plan.format == "wheel" else f"share/sdkpack/{name}.json"

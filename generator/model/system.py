@@ -1,0 +1,83 @@
+"""The libraries that each platform supplies by itself."""
+
+import fnmatch
+import json
+import re
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from generator.base.errors import SdkpackError
+from generator.model.platforms import Platform
+
+GLIBC = """
+    ld-linux*.so.* ld64.so.* libc.so.6 libm.so.6 libmvec.so.1 libdl.so.2 librt.so.1
+    libpthread.so.0 libutil.so.1 libresolv.so.2 libanl.so.1 libnsl.so.1
+"""
+GCC_RUNTIME = "libstdc++.so.6 libgcc_s.so.1"
+DRIVERS = "libcuda.so* libnvidia-ml.so* libnvidia-encode.so* libnvcuvid.so* nvcuda.dll nvml.dll"
+MSVC_RUNTIME = "vcruntime140*.dll msvcp140*.dll concrt140.dll vcomp140.dll"
+MUSL = "ld-musl-*.so.1 libc.musl-*.so.1 libc.so libz.so.1"
+_ANDROID = """
+    libc.so libm.so libdl.so libz.so liblog.so libstdc++.so libandroid.so libjnigraphics.so
+    libEGL.so libGLESv?.so libGLESv1_CM.so libvulkan.so libOpenSLES.so libOpenMAXAL.so
+    libaaudio.so libamidi.so libmediandk.so libcamera2ndk.so libnativewindow.so libsync.so
+    libneuralnetworks.so libbinder_ndk.so libicu.so
+"""
+_APPLE = "/usr/lib/* /System/*"
+_WINDOWS_DLLS = """
+    api-ms-win-* ext-ms-* advapi32 avicap32 avrt bcrypt bcryptprimitives cabinet cfgmgr32 combase
+    comctl32 comdlg32 credui crypt32 d2d1 d3d9 d3d1? d3dcompiler_47 dbgeng dbghelp dcomp dnsapi
+    dsound dwmapi dwrite dxcore dxgi dxva2 gdi32 gdiplus glu32 hid imagehlp imm32 iphlpapi kernel32
+    kernelbase mf mfplat mfreadwrite mpr mscoree msi msimg32 msvcrt mswsock ncrypt netapi32
+    normaliz ntdll odbc32 ole32 oleacc oleaut32 opengl32 pdh powrprof propsys psapi rpcrt4 rstrtmgr
+    secur32 setupapi shcore shell32 shlwapi ucrtbase urlmon user32 userenv usp10 uxtheme version
+    wer wevtapi windowscodecs winhttp wininet winmm wintrust winusb wldap32 ws2_32 wsock32 wtsapi32
+"""
+_WINDOWS = " ".join(f"{name}.dll" for name in _WINDOWS_DLLS.split()) + " winspool.drv"
+_BY_OS = {"linux": f"{GLIBC} {GCC_RUNTIME}", "android": _ANDROID, "win": _WINDOWS}
+
+
+@dataclass(frozen=True)
+class Policy:
+    """One manylinux level, for one architecture."""
+
+    name: str
+    versions: frozenset[str]
+    libraries: tuple[str, ...]
+
+
+@cache
+def manylinux_policies(arch: str) -> tuple[Policy, ...]:
+    """auditwheel's policies, oldest first. Its data is read without the cost of importing it."""
+    spec = find_spec("auditwheel")
+    if spec is None or spec.origin is None:
+        raise SdkpackError("Linux wheels need auditwheel's policies. Install auditwheel>=6.8.")
+    levels = json.loads((Path(spec.origin).parent / "policy/manylinux-policy.json").read_bytes())
+    return tuple(
+        Policy(
+            level["name"],
+            frozenset(
+                f"{family}_{version}"
+                for family, versions in level["symbol_versions"][arch].items()
+                for version in versions
+            ),
+            tuple(level["lib_whitelist"]),
+        )
+        for level in sorted(levels, key=lambda level: -level["priority"])
+        if arch in level["symbol_versions"]
+    )
+
+
+@cache
+def name_pattern(globs: str) -> re.Pattern[str]:
+    """Matches a library name against space-separated globs."""
+    return re.compile("|".join(map(fnmatch.translate, globs.split())), re.IGNORECASE)
+
+
+def system_libraries(platform: Platform, package_format: str) -> re.Pattern[str]:
+    globs = _BY_OS.get(platform.os, _APPLE)
+    if platform.os == "linux" and package_format == "wheel":
+        globs = " ".join([globs, *manylinux_policies(platform.wheel_arch)[-1].libraries])
+    return name_pattern(globs)

@@ -1,0 +1,1 @@
+"""Scripts that test a finished package. Each stands alone, so that it can be carried along."""
