@@ -9,6 +9,7 @@ from typing import Protocol
 
 from generator.archives.tree import Tree, prefetch
 from generator.binaries import Binary, read_binary
+from generator.model.floors import ClaimedFloors
 from generator.model.plan import Format, Provider, provider_of
 from generator.model.platforms import Platform
 from generator.model.record import Library
@@ -24,13 +25,13 @@ class Installed(Protocol):
 
 
 @dataclass
-class Subject:
+class PackageContents:
     format: Format
     platform: Platform
     files: Tree  # By the path from site-packages or the conda prefix.
     binaries: dict[str, Binary]
     system: re.Pattern[str]
-    floors: dict[str, str]  # What it claims. A Linux wheel claims a "manylinux" policy.
+    floors: ClaimedFloors
     needs: tuple[Provider, ...] = ()
     libraries: dict[str, Library] | None = None  # None when it has no record.
     origins: dict[str, str] = field(default_factory=dict)
@@ -66,15 +67,22 @@ def read_binaries(files: Tree, paths: Iterable[str], machine: str = "") -> dict[
     }
 
 
-def subjects_in(files: Tree) -> list[Subject]:
-    """A vendor's files, which claim nothing, as one subject for each platform among them."""
+def contents_by_platform(files: Tree) -> list[PackageContents]:
+    """A vendor's files, which claim nothing, divided by the platform that each binary is for."""
     prefetch(files.values())
     found: dict[Platform | None, dict[str, Binary]] = {}
     for path, binary in read_binaries(files, files).items():
         if binary.kind not in ("object", "debug"):
             found.setdefault(binary.platform(), {})[path] = binary
     return [
-        Subject("conda", platform, files, binaries, system_libraries(platform, "conda"), {})
+        PackageContents(
+            Format.CONDA,
+            platform,
+            files,
+            binaries,
+            system_libraries(platform, Format.CONDA),
+            ClaimedFloors(),
+        )
         for platform, binaries in found.items()
         if platform
     ]

@@ -4,21 +4,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from generator.analysis.contents import Subject
-from generator.binaries import Binary
-from generator.model.system import Policy, manylinux_policies
+from packaging.version import Version
 
-Version = tuple[int, ...]
+from generator.analysis.contents import PackageContents
+from generator.binaries import Binary
+from generator.model.floors import NO_VERSION, FloorKind
+from generator.model.platforms import OS
+from generator.model.system import Policy, manylinux_policies
 
 # The first GCC release whose libstdc++ has each symbol version. Older ones count as 5.
 _GCC_BY_GLIBCXX = {22: 6, 23: 7, 24: 7, 25: 8, 26: 9, 27: 9, 28: 9, 29: 11, 30: 12, 31: 13, 32: 13}
 _GCC_BY_CXXABI = {10: 6, 11: 7, 12: 9, 13: 11, 14: 13, 15: 14}
-_GLIBC_FEATURES = {"GLIBC_ABI_DT_RELR": (2, 36)}
+_GLIBC_FEATURES = {"GLIBC_ABI_DT_RELR": Version("2.36")}
 _IGNORES_STATED_ALIGNMENT = "GLIBC_2.35"  # Earlier loaders refuse a segment that belies it.
+_FIRST_ANDROID_WITH_RUNPATH = Version("24")
 _POLICY_FAMILIES = ("GLIBC_", "GLIBCXX_", "CXXABI_", "GCC_", "LIBATOMIC_", "ZLIB_")
-OS_FLOORS = {"osx": "macos", "ios": "ios", "iossimulator": "ios", "android": "android"}
-# The oldest releases that installers know a tag for.
-_OLDEST_TAGS = {"osx-64": (10, 9), "osx-arm64": (11, 0), "ios": (12, 0), "android": (21,)}
 
 
 @dataclass(frozen=True)
@@ -27,22 +27,19 @@ class Floor:
     path: str
     symbol_version: str = ""
 
-    def cause(self, subject: Subject) -> str:
+    def cause(self, contents: PackageContents) -> str:
         """The symbol that sets it, as in memcpy@GLIBC_2.14."""
         if not self.symbol_version:
             return "by its header"
-        return "for " + symbol_with(subject.binaries[self.path], self.symbol_version)
+        return "for " + symbol_with(contents.binaries[self.path], self.symbol_version)
 
 
-def parse_version(text: str) -> Version:
-    numbers = [int(number) for number in re.findall(r"\d+", text)]
-    while numbers and not numbers[-1]:
+def version_in(text: str) -> Version:
+    """The numbers in a name such as GLIBCXX_3.4.22 or manylinux_2_17, without trailing zeros."""
+    numbers = re.findall(r"\d+", text)
+    while numbers and int(numbers[-1]) == 0:
         numbers.pop()
-    return tuple(numbers)
-
-
-def dotted(version: Version) -> str:
-    return ".".join(map(str, version))
+    return Version(".".join(numbers)) if numbers else NO_VERSION
 
 
 def symbol_with(binary: Binary, version: str) -> str:
@@ -52,40 +49,46 @@ def symbol_with(binary: Binary, version: str) -> str:
     return f"{min(names, default='')}@{version}".lstrip("@")
 
 
-def system_versions(subject: Subject) -> Iterator[tuple[str, str]]:
+def system_versions(contents: PackageContents) -> Iterator[tuple[str, str]]:
     """Each symbol version that a binary asks of a system library, with the binary's path."""
-    for path, binary in subject.loadable().items():
+    for path, binary in contents.loadable().items():
         if binary.overstates_alignment:
             yield path, _IGNORES_STATED_ALIGNMENT
         for library, versions in binary.versions_needed.items():
-            if library not in subject.file_names and subject.system.match(library):
+            if library not in contents.file_names and contents.system.match(library):
                 yield from ((path, v) for v in versions if v.startswith(_POLICY_FAMILIES))
 
 
-def measure(subject: Subject) -> dict[str, Floor]:
+def measure(contents: PackageContents) -> dict[FloorKind, Floor]:
     """The highest need for each of glibc, libstdcxx, macos, ios and android."""
-    floors: dict[str, Floor] = {}
-    for kind, floor in _needs(subject):
+    floors: dict[FloorKind, Floor] = {}
+    for kind, floor in _needs(contents):
         if kind not in floors or floor.version > floors[kind].version:
             floors[kind] = floor
     return floors
 
 
-def _needs(subject: Subject) -> Iterator[tuple[str, Floor]]:
-    if kind := OS_FLOORS.get(subject.platform.os):
-        for path, binary in subject.binaries.items():
-            if binary.min_os and binary.runs_on(subject.platform):
-                yield kind, Floor(parse_version(dotted(binary.min_os)), path)
-            if kind == "android" and binary.runpath and not subject.foreign:
-                yield kind, Floor((24,), path)  # Older releases ignore RUNPATH.
-        return
-    for path, version in system_versions(subject):
-        family, _, number = version.partition("_")
-        numbers = _GLIBC_FEATURES.get(version) or parse_version(number * number[0].isdigit())
-        if family == "GLIBC" and numbers:
-            yield "glibc", Floor(numbers, path, version)
+def _needs(contents: PackageContents) -> Iterator[tuple[FloorKind, Floor]]:
+    platform = contents.platform
+    if platform.floor_kind == FloorKind.GLIBC:
+        yield from _symbol_version_needs(contents)
+    elif platform.floor_kind:
+        for path, binary in contents.binaries.items():
+            if binary.min_os and binary.runs_on(platform):
+                yield platform.floor_kind, Floor(version_in(str(binary.min_os)), path)
+            if platform.reads_only_runpath and binary.runpath and not contents.foreign:
+                yield platform.floor_kind, Floor(_FIRST_ANDROID_WITH_RUNPATH, path)
+
+
+def _symbol_version_needs(contents: PackageContents) -> Iterator[tuple[FloorKind, Floor]]:
+    for path, name in system_versions(contents):
+        family, _, number = name.partition("_")
+        version = version_in(number) if number[0].isdigit() else _GLIBC_FEATURES.get(name)
+        if family == "GLIBC" and version:
+            yield FloorKind.GLIBC, Floor(version, path, name)
         elif family in ("GLIBCXX", "CXXABI"):
-            yield "libstdcxx", Floor((_gcc_release(family, (*numbers, 0, 0, 0)[2]),), path, version)
+            release = _gcc_release(family, (version or NO_VERSION).micro)
+            yield FloorKind.LIBSTDCXX, Floor(Version(str(release)), path, name)
 
 
 def _gcc_release(family: str, revision: int) -> int:
@@ -95,31 +98,36 @@ def _gcc_release(family: str, revision: int) -> int:
     return table[newest] + revision - newest if revision > newest else table.get(revision, 5)
 
 
-def beyond_policy(subject: Subject, policy: Policy) -> Iterator[tuple[str, str]]:
+def beyond_policy(contents: PackageContents, policy: Policy) -> Iterator[tuple[str, str]]:
     """Each path with a symbol version or a system library that the policy does not promise."""
-    yield from ((path, v) for path, v in system_versions(subject) if v not in policy.versions)
-    later = set(manylinux_policies(subject.platform.wheel_arch)[-1].libraries)
+    yield from ((path, v) for path, v in system_versions(contents) if v not in policy.versions)
+    later = set(manylinux_policies(contents.platform.wheel_arch)[-1].libraries)
     later -= set(policy.libraries)
-    for path, binary in subject.loadable().items():
-        unmet = later.intersection(binary.needed) - subject.file_names
+    for path, binary in contents.loadable().items():
+        unmet = later.intersection(binary.needed) - contents.file_names
         yield from ((path, name) for name in sorted(unmet))
 
 
-def wheel_platform_tag(subject: Subject, *, manylinux: bool = True) -> str:
-    platform = subject.platform
-    os, arch = platform.os, platform.wheel_arch
-    if os == "win":
+def wheel_platform_tag(contents: PackageContents, *, manylinux: bool = True) -> str:
+    """The oldest tag that the binaries allow."""
+    platform = contents.platform
+    arch = platform.wheel_arch
+    if platform.floor_kind is None:
         return "win32" if arch == "32" else f"win_{arch}"
-    if os == "linux":
-        policies = manylinux_policies(arch) if manylinux and platform.float_abi != "soft" else ()
-        met = (policy.name for policy in policies if not any(beyond_policy(subject, policy)))
-        return f"{next(met, 'linux')}_{arch}"
-    kind = OS_FLOORS[os]
-    measured = measure(subject).get(kind)
-    oldest = _OLDEST_TAGS.get(platform.name) or _OLDEST_TAGS[kind]
-    major, minor, *_ = (*max(oldest, measured.version if measured else ()), 0)
-    if os == "android":
-        return f"android_{major}_{arch}"
-    if os == "osx" and major >= 11:  # These tags end in _0, so 11.3 has to become 12.
-        return f"macosx_{major + bool(minor)}_0_{arch}"
-    return f"{'macosx' if os == 'osx' else 'ios'}_{major}_{minor}_{arch}"
+    if platform.floor_kind == FloorKind.GLIBC:
+        if manylinux and platform.manylinux:
+            for policy in manylinux_policies(arch):
+                if not any(beyond_policy(contents, policy)):
+                    return f"{policy.name}_{arch}"
+        return f"linux_{arch}"
+    release = platform.oldest_release
+    if measured := measure(contents).get(platform.floor_kind):
+        release = max(release, measured.version)
+    if platform.os == OS.ANDROID:
+        return f"android_{release.major}_{arch}"
+    if (
+        platform.os == OS.MACOS and release.major >= 11
+    ):  # These tags end in _0, so 11.3 has to become 12.
+        major = release.major + 1 if release.minor else release.major
+        return f"macosx_{major}_0_{arch}"
+    return f"{platform.wheel_os}_{release.major}_{release.minor}_{arch}"

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from posixpath import basename, dirname
 from typing import Literal
 
-from generator.analysis.contents import Subject
+from generator.analysis.contents import PackageContents
 from generator.archives.tree import follow
 from generator.binaries import Binary
+from generator.model.plan import Format
 
 Where = Literal["package", "dependency", "system", "host", "unknown", "missing"]
 ORIGIN = re.compile(r"(\$ORIGIN|\$\{ORIGIN\}|@loader_path|@executable_path)(?=/|$)")
@@ -42,13 +43,13 @@ class Load:
 
 
 class Loader:
-    def __init__(self, subject: Subject) -> None:
-        self.subject = subject
-        self.windows = subject.platform.os == "win"
-        self.spelling = {path.lower(): path for path in subject.files} if self.windows else {}
+    def __init__(self, contents: PackageContents) -> None:
+        self.contents = contents
+        self.windows = contents.platform.os == "win"
+        self.spelling = {path.lower(): path for path in contents.files} if self.windows else {}
         self.by_name: dict[str, str] = {}
-        for path in subject.files:
-            if (chain := follow(subject.files, path)) and chain[-1] in subject.binaries:
+        for path in contents.files:
+            if (chain := follow(contents.files, path)) and chain[-1] in contents.binaries:
                 self.by_name.setdefault(self.key(basename(path)), path)
 
     def key(self, name: str) -> str:
@@ -59,7 +60,7 @@ class Loader:
         by_name: dict[str, Edge] = {}
         for opened in filter(None, (after, root)):
             queue = deque([[opened]] if opened not in load.binaries else [])
-            self._map(load, by_name, opened, self.subject.binaries[opened])
+            self._map(load, by_name, opened, self.contents.binaries[opened])
             while queue:
                 chain = queue.popleft()
                 for name in load.binaries[chain[0]].needed:
@@ -80,7 +81,7 @@ class Loader:
         """The folders searched for `chain[0]`, which the rest of the chain brought in."""
         if self.windows:
             return [dirname(chain[-1]), *self.dll_folders()]
-        if binaries[chain[0]].runpath or self.subject.platform.os == "android":
+        if binaries[chain[0]].runpath or self.contents.platform.os == "android":
             entries = [(chain[0], entry) for entry in binaries[chain[0]].runpath]
         else:
             inherited = (path for path in chain if not binaries[path].runpath)
@@ -89,7 +90,7 @@ class Loader:
 
     def expand(self, entry: str, user: str) -> str | None:
         """Where an rpath entry leads. None if that does not move with the package."""
-        for anchor in self.subject.prefix_placeholders:
+        for anchor in self.contents.prefix_placeholders:
             if entry.startswith(anchor):
                 return posixpath.normpath("." + entry.removeprefix(anchor))
         if origin := ORIGIN.match(entry):
@@ -98,49 +99,51 @@ class Loader:
 
     def _map(self, load: Load, by_name: dict[str, Edge], path: str, binary: Binary) -> None:
         load.binaries[path] = binary
-        where: Where = "package" if path in self.subject.binaries else "dependency"
+        where: Where = "package" if path in self.contents.binaries else "dependency"
         if name := basename(path) if self.windows else binary.soname:
             by_name.setdefault(self.key(name), Edge("", name, where, path))
 
     def dll_folders(self) -> list[str]:
         """Those that conda puts on PATH, or that a wheel's Python code adds."""
-        subject = self.subject
-        if subject.format == "conda":
+        contents = self.contents
+        if contents.format == Format.CONDA:
             return ["Library/bin", "Library/mingw-w64/bin", "bin", "."]
-        own = sorted({dirname(path) for path in subject.binaries})
-        return [*own, *(need.folder for need in subject.needs if need.folder)]
+        own = sorted({dirname(path) for path in contents.binaries})
+        return [*own, *(need.folder for need in contents.needs if need.folder)]
 
     def _candidates(self, name: str, chain: list[str], load: Load) -> Iterator[str]:
         leaf = name.removeprefix("@rpath/")
-        if leaf != name or ("/" not in name and self.subject.platform.binary_format != "Mach-O"):
+        if leaf != name or ("/" not in name and self.contents.platform.binary_format != "Mach-O"):
             for folder in self.search_path(chain, load.binaries):
                 yield posixpath.normpath(posixpath.join(folder, leaf))
         elif direct := self.expand(name, chain[-1] if "@executable" in name else chain[0]):
             yield direct
 
     def _search(self, name: str, chain: list[str], load: Load) -> tuple[Edge, Binary | None]:
-        subject, user = self.subject, chain[0]
-        provider, installed = subject.provider(name), subject.installed
+        contents, user = self.contents, chain[0]
+        provider, installed = contents.provider(name), contents.installed
         for path in self._candidates(name, chain, load):
-            links = follow(subject.files, self.spelling.get(path.lower(), path))
-            if links and (binary := subject.binaries.get(links[-1])) and binary.loadable:
+            links = follow(contents.files, self.spelling.get(path.lower(), path))
+            if links and (binary := contents.binaries.get(links[-1])) and binary.loadable:
                 return Edge(user, name, "package", links[-1]), binary
             if installed and (binary := installed.binary_at(path)):
                 return Edge(user, name, "dependency", path), binary
             if not installed and provider and provider.folder == dirname(path):
                 return Edge(user, name, "dependency", path), None
-        if subject.system.match(name):
+        if contents.system.match(name):
             return Edge(user, name, "system"), None
         if provider and provider.host and not provider.folder:
             return Edge(user, name, "host"), None
-        if user not in subject.binaries:  # A dependency's own affair, which a real load will test.
+        if user not in contents.binaries:  # A dependency's own affair, which a real load will test.
             return Edge(user, name, "unknown"), None
-        if subject.foreign and self.key(basename(name)) not in self.by_name:
+        if contents.foreign and self.key(basename(name)) not in self.by_name:
             # Others' wheels rely on Python having imported the dependency that loads it.
-            elsewhere = installed.path_of(name) if installed and subject.format == "wheel" else None
+            elsewhere = (
+                installed.path_of(name) if installed and contents.format == Format.WHEEL else None
+            )
             if installed and elsewhere:
                 edge = Edge(user, name, "dependency", elsewhere, preloaded=True)
                 return edge, installed.binary_at(elsewhere)
-            if subject.has_dependencies and not installed and not name.startswith("/"):
+            if contents.has_dependencies and not installed and not name.startswith("/"):
                 return Edge(user, name, "unknown"), None
         return Edge(user, name, "missing"), None

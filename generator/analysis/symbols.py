@@ -5,7 +5,7 @@ import sysconfig
 from functools import cache
 from pathlib import Path
 
-from generator.analysis.contents import Subject
+from generator.analysis.contents import PackageContents
 from generator.analysis.loader import Load
 from generator.archives.tree import Member
 from generator.binaries import Binary, read_binary
@@ -23,7 +23,7 @@ def uses_python(binary: Binary) -> bool:
     )
 
 
-def undefined_symbols(load: Load, subject: Subject) -> list[str] | None:
+def undefined_symbols(load: Load, contents: PackageContents) -> list[str] | None:
     """Those of the load's root. None if a library that is not at hand might define them."""
     outside = {edge.name for edge in load.edges if edge.path not in load.binaries}
     wanted = {
@@ -36,10 +36,10 @@ def undefined_symbols(load: Load, subject: Subject) -> list[str] | None:
             wanted -= binary.exports()
     if not wanted:
         return []
-    if subject.platform.os != "linux":
+    if contents.platform.os != "linux":
         return None
     # This machine's own system libraries tell which names such libraries define.
-    system = {edge.name for edge in load.edges if subject.system.match(edge.name)} | {"libc.so.6"}
+    system = {edge.name for edge in load.edges if contents.system.match(edge.name)} | {"libc.so.6"}
     if any(map(uses_python, load.binaries.values())):
         system.add("libm.so.6")  # The interpreter has it.
     exports = [_system_exports(name) for name in system if not name.startswith("ld")]

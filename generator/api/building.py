@@ -17,7 +17,7 @@ from generator.recipe.matrix import Cell
 from generator.recipe.target import Target
 from generator.sources.fetch import Fetcher
 
-_FORMATS: tuple[Format, ...] = ("wheel", "conda")
+_FORMATS: tuple[Format, ...] = (Format.WHEEL, Format.CONDA)
 
 
 def build(
@@ -25,7 +25,7 @@ def build(
     *,
     variants: Globs = (),
     platforms: Globs = (),
-    formats: Format | Iterable[Format] = (),
+    formats: str | Iterable[str] = (),
     out: PathLike = "dist",
     sources: Overrides = None,
     templates: PathLike | None = None,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from generator.analysis.contents import subjects_in
+from generator.analysis.contents import contents_by_platform
 from generator.api.arguments import PathLike, Paths, as_list
 from generator.archives.inputs import open_input
 from generator.archives.tree import Scratch, Tree
@@ -52,7 +52,10 @@ def init(
         with task(f"Reading {public_location(source)}"), Scratch() as scratch:
             tree = open_input(source, file, scratch).tree
             source = _with_wheel_tag(source, tree)
-            found = [draft_platform(s, name, _spec(source, path.parent)) for s in subjects_in(tree)]
+            found = [
+                draft_platform(s, name, _spec(source, path.parent))
+                for s in contents_by_platform(tree)
+            ]
         for draft in _worth_packaging(found, source):
             if drafts.setdefault(draft.platform, draft) is not draft:
                 raise UsageError(

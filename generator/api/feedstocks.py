@@ -9,7 +9,7 @@ from generator.api.rendering import Rendered, keep_in_step, known_format
 from generator.base.errors import SdkpackError, UsageError, some
 from generator.base.progress import log
 from generator.base.workers import in_parallel
-from generator.model.plan import Source
+from generator.model.plan import Format, Source
 from generator.recipe.catalog import Catalog
 from generator.recipe.target import Target
 from generator.render.conda import RecipeFormat, has_private_location
@@ -35,7 +35,7 @@ def feedstock(
     """Write one conda-forge style feedstock for the cells chosen. With `check`, only compare."""
     catalog, handles = Catalog(sources), as_list(maintainers)
     chosen = catalog.resolve(catalog.choose([recipe], as_list(variants), as_list(platforms)))
-    targets = [_pinned(target) for target in chosen if "conda" in target.formats]
+    targets = [_pinned(target) for target in chosen if Format.CONDA in target.formats]
     if not targets:
         raise UsageError(f"conda has no {chosen[0].platform.name} platform. Choose another.")
     _require_pins(targets)
@@ -48,7 +48,7 @@ def feedstock(
 
 
 def _sources(targets: list[Target]) -> list[Source]:
-    return [source for target in targets for source in target.sources_for("conda")]
+    return [source for target in targets for source in target.sources_for(Format.CONDA)]
 
 
 def _pinned(target: Target) -> Target:
@@ -66,7 +66,7 @@ def _require_pins(targets: list[Target]) -> None:
     lacking = [
         f"\n  {target.variant} on {target.platform.name}: {lock_key(source)}"
         for target in targets
-        for source in target.sources_for("conda")
+        for source in target.sources_for(Format.CONDA)
         if source.kind != "path" and not source.sha256
     ]
     if lacking:

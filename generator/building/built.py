@@ -16,7 +16,7 @@ from generator.vendoring.stage import Staged
 
 
 def find_built(target: Target, package_format: Format, out: Path) -> Path | None:
-    if package_format == "conda":
+    if package_format == Format.CONDA:
         path = out / f"{conda_stem(target, target.package.name)}.conda"
         return path if path.is_file() else None
     build = f"{target.package.build}-" if target.package.build else ""

@@ -27,7 +27,7 @@ def conda_info(target: Target, staged: Staged) -> Tree:
     documents: dict[str, object] = {
         "index.json": _index(target, staged.name),
         "about.json": {key: value for key, value in about.items() if value},
-        "test/test_time_dependencies.json": ["python"] * target.has_conda_runtimes,
+        "test/test_time_dependencies.json": ["python"] * target.platform.conda_runtimes,
     }
     if staged.name == (target.dev_package or package.name):
         documents["run_exports.json"] = {"weak": [target.run_export]}

@@ -34,7 +34,7 @@ def write_packages(
         partials = [stack.enter_context(partial_file(out)) for _ in packages]
         names = [
             _write_wheel(target, staged, partial, levels, templates)
-            if staged.plan.format == "wheel"
+            if staged.plan.format == Format.WHEEL
             else _write_conda(target, staged, partial, levels)
             for staged, partial in zip(packages, partials, strict=True)
         ]
@@ -48,7 +48,7 @@ def _write_wheel(
     from generator.render.templates import Templates
 
     templates = Templates(folder)
-    metadata = templates.render("wheel/METADATA", **template_context(target, "wheel"))
+    metadata = templates.render("wheel/METADATA", **template_context(target, Format.WHEEL))
     write_wheel(path, staged, metadata, templates.module(), levels.deflate)
     return wheel_file_name(staged)
 

@@ -8,8 +8,8 @@ from posixpath import basename, dirname
 
 import msgspec
 
-from generator.analysis.contents import Subject
-from generator.analysis.floors import dotted, measure, parse_version
+from generator.analysis.contents import PackageContents
+from generator.analysis.floors import measure, version_in
 from generator.drafting import known
 from generator.drafting.roles import EXAMPLES, THIRD_PARTY, Part, classify
 from generator.model.plan import FileRule
@@ -31,23 +31,23 @@ class Draft:
     left_out: dict[str, str] = field(default_factory=dict)  # Each path, with the reason.
 
 
-def draft_platform(subject: Subject, name: str, source: SourceSpec) -> Draft:
-    parts = classify(subject, name)
+def draft_platform(contents: PackageContents, name: str, source: SourceSpec) -> Draft:
+    parts = classify(contents, name)
     kept = [part for part in parts if part.role != "skip"]
-    draft = Draft(subject.platform.name, {"sdk": source})
+    draft = Draft(contents.platform.name, {"sdk": source})
     draft.left_out = {part.paths[0]: part.reason for part in parts if part.reason}
-    draft.files = [*_binary_rules(subject, kept), *_other_rules(subject, draft.left_out)]
-    draft.needs = dict(_needs(subject, kept))
+    draft.files = [*_binary_rules(contents, kept), *_other_rules(contents, draft.left_out)]
+    draft.needs = dict(_needs(contents, kept))
     if "libgomp.so.1" in draft.needs and draft.platform in known.OPENMP_PLATFORMS:
         draft.needs["libgomp.so.1"] = Need(conda="libgomp")
         draft.sources["openmp"] = known.OPENMP_SOURCE
         draft.files.append(FileRule("lib/libgomp.so.1.*", "bundled", source="openmp"))
         draft.files.append(FileRule("share/licenses/**", "license", source="openmp"))
-    packaged = replace(subject, files={}, binaries={part.file: part.binary for part in kept})
+    packaged = replace(contents, files={}, binaries={part.file: part.binary for part in kept})
     for kind, floor in measure(packaged).items():
         default = getattr(Floors(), kind, None)
-        if default is not None and floor.version > parse_version(default):
-            draft.floors[kind] = dotted(floor.version)
+        if default is not None and floor.version > version_in(default):
+            draft.floors[kind.value] = str(floor.version)
     return draft
 
 
@@ -61,7 +61,7 @@ def _one_of(folder: str, names: Iterable[str]) -> str:
     return posixpath.join(_literal(folder), glob)
 
 
-def _binary_rules(subject: Subject, parts: list[Part]) -> Iterator[FileRule]:
+def _binary_rules(contents: PackageContents, parts: list[Part]) -> Iterator[FileRule]:
     home = next((dirname(part.file) for part in parts if part.role == "library"), "")
     groups: dict[FileRule, list[str]] = {}
     for part in parts:
@@ -82,13 +82,13 @@ def _binary_rules(subject: Subject, parts: list[Part]) -> Iterator[FileRule]:
         # load() returns the first library, and a pattern's matches are taken in order of name.
         if rule.role == "library" and main in names and main != min(names):
             yield msgspec.structs.replace(rule, match=_one_of(folder, [main]))
-        yield msgspec.structs.replace(rule, match=_shortest_glob(subject, folder, names))
+        yield msgspec.structs.replace(rule, match=_shortest_glob(contents, folder, names))
 
 
-def _shortest_glob(subject: Subject, folder: str, names: list[str]) -> str:
+def _shortest_glob(contents: PackageContents, folder: str, names: list[str]) -> str:
     """A wildcard where it takes just these files, so that the recipe outlives a release."""
-    beside = [basename(path) for path in subject.files if dirname(path) == folder]
-    suffix = subject.platform.library_suffix
+    beside = [basename(path) for path in contents.files if dirname(path) == folder]
+    suffix = contents.platform.library_suffix
     stems = {name.partition(".so")[0] + ".so" for name in names if ".so" in name}
     for globs in ([f"*.{suffix}"], ["*.so*"], ["*"], [f"{stem}*" for stem in sorted(stems)]):
         if globs and set(filter(name_pattern(" ".join(globs)).match, beside)) == set(names):
@@ -97,28 +97,28 @@ def _shortest_glob(subject: Subject, folder: str, names: list[str]) -> str:
     return _one_of(folder, names)
 
 
-def _other_rules(subject: Subject, left_out: dict[str, str]) -> Iterator[FileRule]:
+def _other_rules(contents: PackageContents, left_out: dict[str, str]) -> Iterator[FileRule]:
     paths = [
-        p for p in subject.files if not EXAMPLES.search(p) and not p.startswith("info/recipe/")
+        p for p in contents.files if not EXAMPLES.search(p) and not p.startswith("info/recipe/")
     ]
     licenses = [p for p in paths if _LICENSE.match(basename(p)) and not p.endswith(_CODE)]
     for folder in dict.fromkeys(map(dirname, licenses)):
         yield FileRule(
             _one_of(folder, (basename(p) for p in licenses if dirname(p) == folder)), "license"
         )
-    static = [p for p in paths if (b := subject.binaries.get(p)) and b.kind == "static"]
+    static = [p for p in paths if (b := contents.binaries.get(p)) and b.kind == "static"]
     for folder in dict.fromkeys(map(dirname, static)):
         match = _one_of(folder, (basename(p) for p in static if dirname(p) == folder))
         yield FileRule(match, "static", third_party=bool(THIRD_PARTY.search(folder + "/")))
-    includes = _folders_named(subject.files, "include|inc|Headers")
+    includes = _folders_named(contents.files, "include|inc|Headers")
     for folder in includes:
         third_party = bool(THIRD_PARTY.search(folder + "/"))
         yield FileRule(f"{_literal(folder)}/**", "header", third_party=third_party)
     if not includes and any(path.endswith((".h", ".hpp")) for path in paths):
         yield FileRule("**/*.{h,hpp}", "header")
-    for folder in _folders_named(subject.files, "share"):
+    for folder in _folders_named(contents.files, "share"):
         ignored = re.compile(rf"{re.escape(folder)}/({_NOT_DATA[1:-1].replace(',', '|')})/")
-        if any(p.startswith(folder + "/") and not ignored.match(p) for p in subject.files):
+        if any(p.startswith(folder + "/") and not ignored.match(p) for p in contents.files):
             exclude = (f"{_literal(folder)}/{_NOT_DATA}/**",)
             yield FileRule(f"{_literal(folder)}/**", "data", exclude=exclude)
 
@@ -128,14 +128,14 @@ def _folders_named(paths: Iterable[str], names: str) -> list[str]:
     return sorted({folder[0] for folder in found if folder and not EXAMPLES.search(folder[0])})
 
 
-def _needs(subject: Subject, parts: list[Part]) -> Iterator[tuple[str, Need]]:
+def _needs(contents: PackageContents, parts: list[Part]) -> Iterator[tuple[str, Need]]:
     held = {name.lower() for part in parts for name in part.names}
     users = {
         basename(name): basename(part.paths[0])
         for part in parts
         for name in part.binary.needed
         if basename(name).lower() not in held
-        and not subject.system.match(name)
+        and not contents.system.match(name)
         and not name_pattern(f"{MSVC_RUNTIME} libatomic.so.1").match(name)
     }
     cuda = known.cuda_major(set(users))

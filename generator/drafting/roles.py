@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from posixpath import basename, dirname
 
-from generator.analysis.contents import Subject
+from generator.analysis.contents import PackageContents
 from generator.analysis.symbols import uses_python
 from generator.archives.tree import follow, identical
 from generator.binaries import Binary
@@ -34,9 +34,9 @@ class Part:
         return {basename(path) for path in (*self.paths, self.binary.soname) if path}
 
 
-def classify(subject: Subject, name: str) -> list[Part]:
+def classify(contents: PackageContents, name: str) -> list[Part]:
     """The main library comes first."""
-    parts = _parts(subject)
+    parts = _parts(contents)
     for part in parts:
         part.reason = _why_left_out(part)
         if part.reason:
@@ -56,25 +56,25 @@ def classify(subject: Subject, name: str) -> list[Part]:
 
     def rank(part: Part) -> tuple[bool, int, bool, int]:
         stem = re.sub(r"^lib|[-_]|\..*", "", basename(part.file).lower())
-        size = subject.files[part.file].size
+        size = contents.files[part.file].size
         return "plugin" in part.file.lower(), part.file.count("/"), stem != word, -size
 
     libraries.sort(key=rank)
     for part in libraries[1:]:
         if not {n.lower() for n in part.names} & needed:
-            _mark_if_plugin(part, libraries[0], kept, subject)
+            _mark_if_plugin(part, libraries[0], kept, contents)
     return [*libraries, *(part for part in parts if part not in libraries)]
 
 
-def _parts(subject: Subject) -> list[Part]:
-    loadable = subject.loadable()
-    same = identical(subject.files[path] for path in loadable)
+def _parts(contents: PackageContents) -> list[Part]:
+    loadable = contents.loadable()
+    same = identical(contents.files[path] for path in loadable)
     first = {member: members[0] for members in same for member in members}
     parts: dict[object, Part] = {}
-    for path in sorted(subject.files, key=lambda path: (bool(EXAMPLES.search(path)), path)):
-        if (chain := follow(subject.files, path)) and chain[-1] in loadable:
+    for path in sorted(contents.files, key=lambda path: (bool(EXAMPLES.search(path)), path)):
+        if (chain := follow(contents.files, path)) and chain[-1] in loadable:
             binary = loadable[chain[-1]]
-            key = first[subject.files[chain[-1]]]
+            key = first[contents.files[chain[-1]]]
             parts.setdefault(key, Part([], binary, chain[-1])).paths.append(path)
     return list(parts.values())
 
@@ -100,13 +100,13 @@ def _is_third_party(part: Part) -> bool:
     )
 
 
-def _mark_if_plugin(part: Part, main: Part, parts: list[Part], subject: Subject) -> None:
+def _mark_if_plugin(part: Part, main: Part, parts: list[Part], contents: PackageContents) -> None:
     """Nothing links it. It is a plugin if its place or its names say so, or another names it."""
     for other in parts:
         if other is not part and (
             other.binary.format != "ELF" or "dlopen" in other.binary.imports()
         ):
-            named = [p for p in part.paths if subject.files[other.file].mentions(basename(p))]
+            named = [p for p in part.paths if contents.files[other.file].mentions(basename(p))]
             if named:
                 part.role, part.paths = (
                     "plugin",

@@ -4,13 +4,22 @@
 """
 
 from collections.abc import Iterable
+from enum import StrEnum
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field, json
+from packaging.version import Version
 
 from generator.base.globs import fits
+from generator.model.floors import ClaimedFloors
+from generator.model.platforms import PLATFORMS, Platform
 
-Format = Literal["wheel", "conda"]
+
+class Format(StrEnum):
+    WHEEL = "wheel"
+    CONDA = "conda"
+
+
 Role = Literal[
     "library", "bundled", "plugin", "program", "header", "static", "data", "license", "skip"
 ]
@@ -96,7 +105,7 @@ class Plan(Table, frozen=True, kw_only=True):
     version: str
     build: str  # A wheel's build tag, or conda's build string.
     variant: str
-    platform: str
+    platform_name: str = field(name="platform")
     license: str
     private: bool = False
     module: str = ""
@@ -105,8 +114,19 @@ class Plan(Table, frozen=True, kw_only=True):
     dev_package: str = ""
     defines: tuple[str, ...] = ()
     uses: dict[str, str] = {}  # Each SDK that this one needs, with the folder that it installs to.
-    floors: dict[str, str] = {}
+    floors: ClaimedFloors = ClaimedFloors()
     sources: tuple[Source, ...] = ()
     files: tuple[FileRule, ...] = ()
     needs: tuple[Provider, ...] = ()
     test: Call | None = None
+
+    @property
+    def platform(self) -> Platform:
+        return PLATFORMS[self.platform_name]
+
+    def to_json(self) -> bytes:
+        return json.format(json.encode(self, enc_hook=str)) + b"\n"
+
+    @classmethod
+    def from_json(cls, text: bytes) -> "Plan":
+        return json.decode(text, type=cls, dec_hook=lambda _, version: Version(version))

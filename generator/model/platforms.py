@@ -1,83 +1,262 @@
-"""The platforms that can be packaged for, under conda's names."""
+"""The platforms that can be packaged for, under conda's names, and the facts about each."""
 
-import platform as machine
+import platform as this_machine
 import re
 import sys
 from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
 
-_FORMATS = {"linux": "ELF", "android": "ELF", "win": "PE"}
-_TAG_OS = {"manylinux": "linux", "musllinux": "linux", "macosx": "osx"}
-_SUFFIXES = {"ELF": "so", "Mach-O": "dylib", "PE": "dll"}
+from packaging.version import Version
+
+from generator.model.floors import NO_VERSION, FloorKind
+
+
+class OS(StrEnum):
+    LINUX = "linux"
+    MACOS = "osx"
+    WINDOWS = "win"
+    ANDROID = "android"
+    IOS = "ios"
+    IOS_SIMULATOR = "iossimulator"
+
+
+class BinaryFormat(StrEnum):
+    ELF = "ELF"
+    MACHO = "Mach-O"
+    PE = "PE"
 
 
 @dataclass(frozen=True)
+class Qemu:
+    """The names under which qemu-user and Debian know a Linux platform."""
+
+    cpu: str
+    triple: str
+    debian_arch: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Platform:
     name: str
+    os: OS
     machine: str
-    wheel_arch: str
+
+    # Its binaries, and its loader.
+    binary_format: BinaryFormat
+    library_suffix: str
+    program_suffix: str = ""
     page_size: int = 4096  # The largest that the platform's kernels use.
-    conda: bool = True
     float_abi: str | None = None
+    has_rpath: bool = True  # Without one, libraries are found only by lying together.
+    reads_only_runpath: bool = False  # Its loader ignores DT_RPATH.
+    ignores_case: bool = False  # In the names of needed libraries.
+    links_import_libraries: bool = False  # A program links NAME.lib, and not the library itself.
+    requires_signature: bool = False
+    qemu: Qemu | None = None
 
-    @property
-    def os(self) -> str:
-        return self.name.partition("-")[0]
+    # Its floor: the oldest release that a package runs on.
+    floor_kind: FloorKind | None = None
+    oldest_release: Version = NO_VERSION  # That installers know a tag for.
 
-    @property
-    def binary_format(self) -> str:
-        return _FORMATS.get(self.os, "Mach-O")
+    # Its wheels.
+    wheel_os: str  # How a platform tag starts.
+    wheel_arch: str  # How it ends.
+    manylinux: bool = False
 
-    @property
-    def library_suffix(self) -> str:
-        return _SUFFIXES[self.binary_format]
+    # Its conda packages.
+    conda: bool = False
+    conda_runtimes: bool = True  # conda-forge has a Python and the compiler runtimes for it.
+    conda_libgomp: bool = False
+    conda_top: str = ""  # What lies between the prefix and include/.
+    conda_library_folder: str = "lib"
+    conda_python: str = "bin/python"
+    conda_forge_builder: str = ""  # The platform whose machines build for it.
+    script_suffix: str = ".sh"
 
     def has_tag(self, tag: str) -> bool:
+        """Whether a wheel with this platform tag is for this platform."""
         family = re.split(r"[_\d]", tag)[0]
-        if _TAG_OS.get(family, family) != self.os.removesuffix("simulator"):
+        if family == "manylinux" and not self.manylinux:
             return False
-        if family == "manylinux" and self.float_abi == "soft":
+        if family.removeprefix("many").removeprefix("musl") != self.wheel_os:
             return False
-        fat = "universal" in tag or (tag.endswith("intel") and self.machine == "x86_64")
-        return fat or tag.endswith(("_" + self.wheel_arch, "win" + self.wheel_arch))
+        if "universal" in tag or (tag.endswith("intel") and self.machine == "x86_64"):
+            return True
+        return tag.endswith(("_" + self.wheel_arch, "win" + self.wheel_arch))
 
 
-PLATFORMS = {
-    platform.name: platform
-    for platform in (
-        Platform("linux-64", "x86_64", "x86_64"),
-        Platform("linux-32", "i686", "i686"),
-        Platform("linux-aarch64", "aarch64", "aarch64", 65536),
-        Platform("linux-armv7l", "arm", "armv7l", float_abi="hard"),
-        Platform("linux-armel", "arm", "armv7l", conda=False, float_abi="soft"),
-        Platform("linux-ppc64le", "ppc64le", "ppc64le", 65536),
-        Platform("linux-s390x", "s390x", "s390x"),
-        Platform("linux-riscv64", "riscv64", "riscv64"),
-        Platform("osx-64", "x86_64", "x86_64"),
-        Platform("osx-arm64", "aarch64", "arm64", 16384),
-        Platform("win-64", "x86_64", "amd64"),
-        Platform("win-32", "i686", "32"),
-        Platform("win-arm64", "aarch64", "arm64"),
-        Platform("android-aarch64", "aarch64", "arm64_v8a", 16384, conda=False),
-        Platform("android-armv7a", "arm", "armeabi_v7a", conda=False),
-        Platform("android-64", "x86_64", "x86_64", 16384, conda=False),
-        Platform("android-32", "i686", "x86", conda=False),
-        Platform("ios-arm64", "aarch64", "arm64_iphoneos", 16384, conda=False),
-        Platform("ios-armv7", "arm", "armv7_iphoneos", conda=False),
-        Platform("iossimulator-arm64", "aarch64", "arm64_iphonesimulator", 16384, conda=False),
-        Platform("iossimulator-64", "x86_64", "x86_64_iphonesimulator", conda=False),
-    )
-}
+_linux = partial(
+    Platform,
+    os=OS.LINUX,
+    binary_format=BinaryFormat.ELF,
+    library_suffix="so",
+    floor_kind=FloorKind.GLIBC,
+    wheel_os="linux",
+    manylinux=True,
+    conda=True,
+    conda_forge_builder="linux-64",
+)
+_macos = partial(
+    Platform,
+    os=OS.MACOS,
+    binary_format=BinaryFormat.MACHO,
+    library_suffix="dylib",
+    floor_kind=FloorKind.MACOS,
+    wheel_os="macosx",
+    conda=True,
+    conda_forge_builder="osx-64",
+)
+_windows = partial(
+    Platform,
+    os=OS.WINDOWS,
+    binary_format=BinaryFormat.PE,
+    library_suffix="dll",
+    program_suffix=".exe",
+    has_rpath=False,
+    ignores_case=True,
+    links_import_libraries=True,
+    wheel_os="win",
+    conda=True,
+    conda_top="Library/",
+    conda_library_folder="Library/bin",
+    conda_python="python.exe",
+    conda_forge_builder="win-64",
+    script_suffix=".bat",
+)
+_android = partial(
+    Platform,
+    os=OS.ANDROID,
+    binary_format=BinaryFormat.ELF,
+    library_suffix="so",
+    reads_only_runpath=True,
+    floor_kind=FloorKind.ANDROID,
+    oldest_release=Version("16"),
+    wheel_os="android",
+)
+_ios = partial(
+    Platform,
+    os=OS.IOS,
+    binary_format=BinaryFormat.MACHO,
+    library_suffix="dylib",
+    floor_kind=FloorKind.IOS,
+    oldest_release=Version("12.0"),
+    wheel_os="ios",
+)
+
+_TABLE = (
+    _linux(
+        name="linux-64",
+        machine="x86_64",
+        wheel_arch="x86_64",
+        conda_libgomp=True,
+        qemu=Qemu("x86_64", "x86_64-linux-gnu", "amd64"),
+    ),
+    _linux(name="linux-32", machine="i686", wheel_arch="i686", conda_runtimes=False),
+    _linux(
+        name="linux-aarch64",
+        machine="aarch64",
+        wheel_arch="aarch64",
+        page_size=65536,
+        conda_libgomp=True,
+        qemu=Qemu("aarch64", "aarch64-linux-gnu", "arm64"),
+    ),
+    _linux(
+        name="linux-armv7l",
+        machine="arm",
+        wheel_arch="armv7l",
+        float_abi="hard",
+        conda_runtimes=False,
+        qemu=Qemu("arm", "arm-linux-gnueabihf", "armhf"),
+    ),
+    _linux(
+        name="linux-armel",
+        machine="arm",
+        wheel_arch="armv7l",
+        float_abi="soft",
+        manylinux=False,
+        conda=False,
+        qemu=Qemu("arm", "arm-linux-gnueabi", "armel"),
+    ),
+    _linux(
+        name="linux-ppc64le",
+        machine="ppc64le",
+        wheel_arch="ppc64le",
+        page_size=65536,
+        conda_libgomp=True,
+        qemu=Qemu("ppc64le", "powerpc64le-linux-gnu", "ppc64el"),
+    ),
+    _linux(
+        name="linux-s390x",
+        machine="s390x",
+        wheel_arch="s390x",
+        qemu=Qemu("s390x", "s390x-linux-gnu", "s390x"),
+    ),
+    _linux(name="linux-riscv64", machine="riscv64", wheel_arch="riscv64", conda_runtimes=False),
+    _macos(name="osx-64", machine="x86_64", wheel_arch="x86_64", oldest_release=Version("10.9")),
+    _macos(
+        name="osx-arm64",
+        machine="aarch64",
+        wheel_arch="arm64",
+        page_size=16384,
+        requires_signature=True,
+        oldest_release=Version("11.0"),
+    ),
+    _windows(name="win-64", machine="x86_64", wheel_arch="amd64"),
+    _windows(name="win-32", machine="i686", wheel_arch="32"),
+    _windows(name="win-arm64", machine="aarch64", wheel_arch="arm64"),
+    _android(
+        name="android-aarch64",
+        machine="aarch64",
+        wheel_arch="arm64_v8a",
+        page_size=16384,
+        oldest_release=Version("21"),
+    ),
+    _android(name="android-armv7a", machine="arm", wheel_arch="armeabi_v7a"),
+    _android(
+        name="android-64",
+        machine="x86_64",
+        wheel_arch="x86_64",
+        page_size=16384,
+        oldest_release=Version("21"),
+    ),
+    _android(name="android-32", machine="i686", wheel_arch="x86"),
+    _ios(
+        name="ios-arm64",
+        machine="aarch64",
+        wheel_arch="arm64_iphoneos",
+        page_size=16384,
+        requires_signature=True,
+    ),
+    _ios(name="ios-armv7", machine="arm", wheel_arch="armv7_iphoneos"),
+    _ios(
+        name="iossimulator-arm64",
+        os=OS.IOS_SIMULATOR,
+        machine="aarch64",
+        wheel_arch="arm64_iphonesimulator",
+        page_size=16384,
+        requires_signature=True,
+    ),
+    _ios(
+        name="iossimulator-64",
+        os=OS.IOS_SIMULATOR,
+        machine="x86_64",
+        wheel_arch="x86_64_iphonesimulator",
+    ),
+)
+PLATFORMS = {platform.name: platform for platform in _TABLE}
 
 
 def platforms_tagged(tags: str) -> list[Platform]:
     """Those that a wheel's dot-separated platform tags name."""
-    return [p for p in PLATFORMS.values() if any(map(p.has_tag, tags.split(".")))]
+    return [platform for platform in _TABLE if any(map(platform.has_tag, tags.split(".")))]
 
 
 def this_platform() -> Platform | None:
     """The platform of the running machine."""
-    os = {"darwin": "osx", "win32": "win"}.get(sys.platform, sys.platform)
-    cpu = machine.machine().lower()
-    return next(
-        (p for p in PLATFORMS.values() if p.os == os and cpu in (p.machine, p.wheel_arch)), None
-    )
+    os = {"darwin": OS.MACOS, "win32": OS.WINDOWS}.get(sys.platform, sys.platform)
+    cpu = this_machine.machine().lower()
+    for platform in _TABLE:
+        if platform.os == os and cpu in (platform.machine, platform.wheel_arch):
+            return platform
+    return None

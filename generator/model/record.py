@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from generator.model.plan import Call, Plan, Provider, Role
+from generator.model.names import module_name
+from generator.model.plan import Call, Format, Provider, Role
 
 
 class Origin(Struct, frozen=True):
@@ -42,5 +43,8 @@ class Record(Struct, frozen=True, kw_only=True):
     libs: tuple[str, ...] = ()
 
 
-def record_path(plan: Plan, name: str) -> str:
-    return f"{plan.module}/sdkpack.json" if plan.format == "wheel" else f"share/sdkpack/{name}.json"
+def record_path(package_format: Format, package: str) -> str:
+    """Where the package with this name holds its record."""
+    if package_format == Format.WHEEL:
+        return f"{module_name(package)}/sdkpack.json"
+    return f"share/sdkpack/{package}.json"

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from generator.base.errors import SdkpackError
+from generator.model.plan import Format
 from generator.model.platforms import Platform
 
 GLIBC = """
@@ -78,6 +79,6 @@ def name_pattern(globs: str) -> re.Pattern[str]:
 
 def system_libraries(platform: Platform, package_format: str) -> re.Pattern[str]:
     globs = _BY_OS.get(platform.os, _APPLE)
-    if platform.os == "linux" and package_format == "wheel":
+    if platform.os == "linux" and package_format == Format.WHEEL:
         globs = " ".join([globs, *manylinux_policies(platform.wheel_arch)[-1].libraries])
     return name_pattern(globs)

@@ -1,14 +1,16 @@
 """Asks auditwheel whether a wheel is what its tag claims."""
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from generator.analysis.floors import parse_version
+from packaging.version import Version
 
+_NAMED_POLICIES = {"manylinux1": "2.5", "manylinux2010": "2.12", "manylinux2014": "2.17"}
 _FLAGS = {
     "pyfpe": "auditwheel finds PyFPE_jbuf, which manylinux forbids",
     "ucs2": "auditwheel finds a narrow-Unicode build, which manylinux forbids",
@@ -48,14 +50,12 @@ def audit(wheel: Path, declared: Callable[[str], object]) -> tuple[str, list[str
     return measured, objections
 
 
-def oldest_manylinux(tags: str) -> tuple[int, ...]:
-    """The lowest glibc among dot-separated platform tags, or nothing if none is manylinux."""
-    legacy = {"manylinux1": (2, 5), "manylinux2010": (2, 12), "manylinux2014": (2, 17)}
-    return min(
-        (
-            legacy.get(tag.partition("_")[0]) or parse_version(tag)[:2]
-            for tag in tags.split(".")
-            if tag.startswith("manylinux")
-        ),
-        default=(),
-    )
+def oldest_manylinux(tags: str) -> Version | None:
+    """The lowest glibc among dot-separated platform tags, or None if none is manylinux."""
+    versions = []
+    for tag in tags.split("."):
+        if numbered := re.match(r"manylinux_(\d+)_(\d+)", tag):
+            versions.append(Version(f"{numbered[1]}.{numbered[2]}"))
+        elif glibc := _NAMED_POLICIES.get(tag.partition("_")[0]):
+            versions.append(Version(glibc))
+    return min(versions, default=None)

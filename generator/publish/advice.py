@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
+from generator.model.plan import Format
 from generator.publish.destination import Destination
 from generator.publish.parcel import Parcel
 
@@ -14,7 +15,9 @@ def install_commands(destination: Destination, parcels: Sequence[Parcel]) -> lis
 
 def _command(parcel: Parcel, url: str) -> list[str]:
     pin = f"{parcel.name}=={parcel.version}"
-    if parcel.format == "conda":  # With no build string, so that the solver chooses the variant.
+    if (
+        parcel.format == Format.CONDA
+    ):  # With no build string, so that the solver chooses the variant.
         return [
             "conda",
             "install",

@@ -26,7 +26,7 @@ from generator.sources import channels
 class CondaServer(Destination):
     """Without its variable, the token is the one that `rattler-build auth login` stored."""
 
-    formats = ("conda",)
+    formats = (Format.CONDA,)
     variable: str
     address: str  # A pattern for the channel's URL.
     example: str

@@ -22,7 +22,7 @@ from generator.publish.static_index import Project, refresh_root
 class Folder(Destination):
     """A file is whole before it has its name, and has its name before a page lists it."""
 
-    formats = ("wheel", "conda")
+    formats = (Format.WHEEL, Format.CONDA)
 
     def __init__(self, root: Path, served_at: str = "") -> None:
         if root.exists() and not root.is_dir():
@@ -62,11 +62,11 @@ class Folder(Destination):
         """Skipped files' pages too, which finishes a run that was cut short."""
         for listing in self._listings.values():
             listing.refresh()
-        if any(parcel.format == "wheel" for parcel in parcels):
+        if any(parcel.format == Format.WHEEL for parcel in parcels):
             refresh_root(self.root / "simple")
 
     def _listing_of(self, parcel: Parcel) -> Listing:
-        if parcel.format == "conda":
+        if parcel.format == Format.CONDA:
             self._listing(Subdir, "conda/noarch")  # Clients know a channel by it.
             return self._listing(Subdir, f"conda/{parcel.subdir}")
         return self._listing(Project, f"simple/{canonicalize_name(parcel.name)}")

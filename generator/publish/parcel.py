@@ -8,7 +8,7 @@ from pathlib import Path
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
-from generator.analysis.simulation import Survey
+from generator.analysis.simulation import LoadSimulation
 from generator.archives.tree import Scratch
 from generator.base.checksums import file_sha256
 from generator.base.errors import SdkpackError, some
@@ -18,7 +18,7 @@ from generator.model.plan import Format
 from generator.verify.integrity import check_archive
 from generator.verify.package import Package, conda_index, open_package
 from generator.verify.report import Check
-from generator.verify.static import static_checks, subjects_of
+from generator.verify.static import contents_of, static_checks
 
 # These become parts of paths, addresses and printed commands.
 _PLAIN = re.compile(r"\w[\w.+!-]*", re.ASCII)
@@ -51,7 +51,7 @@ def read_parcels(paths: Sequence[Path]) -> list[Parcel]:
 def _read(path: Path) -> Parcel:
     with task(f"Checking {path.name}"), Scratch() as scratch:
         package = open_package(path, scratch)
-        subdir = conda_index(path, package.archive).subdir if package.format == "conda" else ""
+        subdir = conda_index(path, package.archive).subdir if package.format == Format.CONDA else ""
         _require_plain_names(package, subdir)
         _require_sound(package)
         claims = (package.format, package.name, package.version, subdir, _is_private(package))
@@ -63,7 +63,7 @@ def _require_plain_names(package: Package, subdir: str) -> None:
     for text in (path.name, package.name, package.version, subdir or package.name):
         if not _PLAIN.fullmatch(text):
             raise SdkpackError(f"{path}: no index takes the name {text!r}. Build it again.")
-    if package.format == "wheel":
+    if package.format == Format.WHEEL:
         try:
             parse_wheel_filename(path.name)
         except InvalidWheelFilename as error:
@@ -71,8 +71,8 @@ def _require_plain_names(package: Package, subdir: str) -> None:
 
 
 def _require_sound(package: Package) -> None:
-    surveys = [Survey(subject) for subject in subjects_of(package)]
-    checks = (Check.of("archive", check_archive(package)), *static_checks(package, surveys))
+    simulations = [LoadSimulation(contents) for contents in contents_of(package)]
+    checks = (Check.of("archive", check_archive(package)), *static_checks(package, simulations))
     if faults := [text for check in checks if check.status == "failed" for text in check.details]:
         raise SdkpackError(
             f"{package.path}: it fails the static checks, so nothing was published. "

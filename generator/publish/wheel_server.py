@@ -31,7 +31,7 @@ _CREDENTIALS = "TWINE_USERNAME and TWINE_PASSWORD, ~/.pypirc, your keyring or ~/
 class WheelServer(Destination):
     """Give the upload's URL, or the name of a section of ~/.pypirc."""
 
-    formats = ("wheel",)
+    formats = (Format.WHEEL,)
 
     def __init__(self, *, url: str = "", section: str = "", index_url: str = "") -> None:
         try:
@@ -76,7 +76,7 @@ class WheelServer(Destination):
                     raise requests.HTTPError(response=reply)
         if new and self.held(new[0]) is None:
             log.warning(
-                "%s does not list the upload yet. Is it the right index?", self.url("wheel")
+                "%s does not list the upload yet. Is it the right index?", self.url(Format.WHEEL)
             )
         return new
 
@@ -113,8 +113,9 @@ class WheelServer(Destination):
         with session.get(self._index, stream=True, timeout=timeout()) as reply:
             if reply.status_code == 404:
                 raise SdkpackError(
-                    f"{self.url('wheel')}: there is no simple index here, so what {self.label} "
-                    "already has is unknown. Correct --to, or give the index with --index-url."
+                    f"{self.url(Format.WHEEL)}: there is no simple index here, so what "
+                    f"{self.label} already has is unknown. Correct --to, or give the index with "
+                    "--index-url."
                 )
 
     def _sha256_at(self, url: str) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from generator.model.plan import Call, FileRule, Format, Table, doc
+from generator.model.plan import Call, FileRule, Table, doc
 
 
 class Package(Table, frozen=True):
@@ -47,7 +47,9 @@ class SourceSpec(Table, frozen=True):
     expect: Annotated[
         dict[str, tuple[str, ...]], doc("Files of the source, with text that each must hold.")
     ] = {}
-    only: Annotated[Format | None, doc("Use the source and its rules for one format alone.")] = None
+    only: Annotated[
+        Literal["wheel", "conda"] | None, doc("Use the source and its rules for one format alone.")
+    ] = None
 
 
 class Need(Table, frozen=True):

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
+from packaging.version import Version
 
-from generator.analysis.floors import parse_version
+from generator.model.floors import ClaimedFloors, FloorKind
 from generator.model.plan import Format, Plan, Provider, Source
 from generator.model.platforms import Platform
 from generator.model.system import MSVC_RUNTIME
@@ -17,8 +18,6 @@ from generator.recipe.model import Layer, Need, Package
 from generator.recipe.reader import Recipe
 
 _GPU_PRIORITY = 100
-# conda-forge has no compiler runtimes for these, so the system's are used.
-_WITHOUT_CONDA_RUNTIMES = ("linux-armv7l", "linux-32", "linux-riscv64")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +44,7 @@ class Target:
 
     @property
     def formats(self) -> tuple[Format, ...]:
-        return ("wheel", "conda") if self.platform.conda else ("wheel",)
+        return (Format.WHEEL, Format.CONDA) if self.platform.conda else (Format.WHEEL,)
 
     @property
     def required_targets(self) -> list["Target"]:
@@ -82,7 +81,7 @@ class Target:
 
     @property
     def wheel_requires(self) -> list[str]:
-        packages = (provider.package for provider in self.providers("wheel"))
+        packages = (provider.package for provider in self.providers(Format.WHEEL))
         return sorted({*filter(None, packages), *self.settings.wheel.depends})
 
     @property
@@ -112,33 +111,28 @@ class Target:
     def dev_depends(self) -> list[str]:
         others = (t for t in self.required_targets if t.dev_package)
         pins = (f"{t.dev_package} {t.package.version} {t.build_string}" for t in others)
-        return [self.pin("conda"), *pins]
+        return [self.pin(Format.CONDA), *pins]
 
     @property
-    def has_conda_runtimes(self) -> bool:
-        return self.platform.name not in _WITHOUT_CONDA_RUNTIMES
-
-    @property
-    def conda_floors(self) -> dict[str, str]:
-        floors = self.settings.floors
-        if self.platform.os == "osx":
-            lowest = "11.0" if self.platform.machine == "aarch64" else "0"
-            return {"macos": max(floors.macos, lowest, key=parse_version)}
-        if self.platform.os != "linux":
-            return {}
-        runtime = {"libstdcxx": floors.libstdcxx} if self.has_conda_runtimes else {}
-        return {"glibc": floors.glibc, **runtime}
+    def conda_floors(self) -> ClaimedFloors:
+        stated, platform = self.settings.floors, self.platform
+        if platform.floor_kind == FloorKind.MACOS:
+            return ClaimedFloors(macos=max(Version(stated.macos or "0"), platform.oldest_release))
+        if platform.floor_kind == FloorKind.GLIBC:
+            libstdcxx = Version(stated.libstdcxx or "0") if platform.conda_runtimes else None
+            return ClaimedFloors(glibc=Version(stated.glibc or "0"), libstdcxx=libstdcxx)
+        return ClaimedFloors()
 
     @property
     def os_requirement(self) -> str:
         floors = self.conda_floors
-        if "glibc" in floors:
-            return f"__glibc >={floors['glibc']},<3.0.a0"
-        return f"__osx >={floors['macos']}" if floors else ""
+        if floors.glibc:
+            return f"__glibc >={floors.glibc},<3.0.a0"
+        return f"__osx >={floors.macos}" if floors.macos else ""
 
     @property
     def conda_depends(self) -> list[str]:
-        packages = [provider.package for provider in self.providers("conda")]
+        packages = [provider.package for provider in self.providers(Format.CONDA)]
         gpu = [f"__cuda >={self.settings.cuda}", *self._cuda_version()] if self.uses_gpu else []
         extra = map(_conda_spelling, self.settings.conda.depends)
         return sorted(set(filter(None, (self.os_requirement, *packages, *gpu, *extra))))
@@ -166,12 +160,12 @@ class Target:
 
     def pin(self, package_format: Format) -> str:
         """The requirement that only this target's package meets."""
-        if package_format == "wheel":
+        if package_format == Format.WHEEL:
             return f"{self.wheel_name}=={self.wheel_version}"
         return f"{self.package.name} {self.package.version} {self.build_string}"
 
     def test_command(self, name: str) -> str:
-        python = "python" if self.has_conda_runtimes else "python3"
+        python = "python" if self.platform.conda_runtimes else "python3"
         return f"{python} -I vendoring/probe.py {name}"
 
     def sources_for(self, package_format: Format) -> tuple[Source, ...]:
@@ -188,7 +182,7 @@ class Target:
         return (*stated, *self._runtimes(package_format))
 
     def plan(self, package_format: Format) -> Plan:
-        wheel, package = package_format == "wheel", self.package
+        wheel, package = package_format == Format.WHEEL, self.package
         sources = self.sources_for(package_format)
         names = {source.name for source in sources}
         return Plan(
@@ -198,7 +192,7 @@ class Target:
             version=self.wheel_version if wheel else package.version,
             build=str(package.build or "") if wheel else self.build_string,
             variant=self.variant,
-            platform=self.platform.name,
+            platform_name=self.platform.name,
             license=package.license,
             private=package.private,
             module=self.module if wheel else "",
@@ -207,7 +201,7 @@ class Target:
             dev_package="" if wheel else self.dev_package,
             defines=package.defines,
             uses={t.package.name: t.module if wheel else "." for t in self.required_targets},
-            floors={} if wheel else self.conda_floors,
+            floors=ClaimedFloors() if wheel else self.conda_floors,
             sources=sources,
             files=tuple(rule for rule in self.settings.files if rule.source in names),
             needs=self.providers(package_format),
@@ -220,34 +214,32 @@ class Target:
         major, minor, *_ = (*map(int, self.settings.cuda.split(".")), 0)
         return [f"cuda-version >={major}.{minor},<{major}.{minor + 1}"]
 
-    @property
-    def _conda_lib(self) -> str:
-        return "Library/bin" if self.platform.os == "win" else "lib"
-
     def _provider(self, library: str, need: Need, package_format: Format) -> Provider:
         provider = Provider(library, linked_by=need.linked_by, opened_by=need.opened_by)
         other = self.dependencies.get(library)
         package = other.pin(package_format) if other else _conda_spelling(need.conda)
-        if package_format == "conda" and package:
-            return msgspec.structs.replace(provider, package=package, folder=self._conda_lib)
+        if package_format == Format.CONDA and package:
+            return msgspec.structs.replace(
+                provider, package=package, folder=self.platform.conda_library_folder
+            )
         if other:
             return msgspec.structs.replace(
                 provider, package=package, folder=f"{other.module}/lib", module=other.module
             )
-        if package_format == "wheel" and need.pypi:
+        if package_format == Format.WHEEL and need.pypi:
             return msgspec.structs.replace(provider, package=need.pypi, folder=need.folder)
         return msgspec.structs.replace(provider, host=need.host, search=need.search)
 
     def _runtimes(self, package_format: Format) -> Iterator[Provider]:
         """The compiler runtimes, which no recipe has to declare."""
-        conda = package_format == "conda"
+        conda = package_format == Format.CONDA
         if self.platform.os == "win":
             for glob in MSVC_RUNTIME.split():
                 if conda:
-                    yield Provider(glob, "vc14_runtime", self._conda_lib)
+                    yield Provider(glob, "vc14_runtime", self.platform.conda_library_folder)
                 else:
                     yield Provider(glob, host="the Microsoft Visual C++ Redistributable")
-        elif self.platform.os == "linux" and conda and self.has_conda_runtimes:
+        elif self.platform.os == "linux" and conda and self.platform.conda_runtimes:
             for library in ("libgcc_s.so.1", "libatomic.so.1"):
                 yield Provider(library, "libgcc", "lib")
             if release := self.settings.floors.libstdcxx:

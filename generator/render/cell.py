@@ -11,11 +11,11 @@ from generator.render.templates import Templates
 
 def cell_files(target: Target, templates: Templates, recipe_format: RecipeFormat = "v0") -> Tree:
     files = inside("wheel", _wheel_project(target, templates))
-    if "conda" in target.formats:
+    if Format.CONDA in target.formats:
         recipe = CondaRecipe([target], recipe_format)
         files |= inside("conda", recipe.files(templates) | recipe.cell_files(target, templates))
-        if any(source.kind in ("pypi", "conda") for source in target.sources_for("conda")):
-            context = template_context(target, "conda")
+        if any(source.kind in ("pypi", "conda") for source in target.sources_for(Format.CONDA)):
+            context = template_context(target, Format.CONDA)
             files["fetch.sh"] = templates.file("fetch.sh", **context)
             files["conda/requirements.txt"] = templates.file("requirements.txt", **context)
     return files
@@ -31,9 +31,9 @@ def template_context(target: Target, package_format: Format) -> dict[str, object
 
 
 def _wheel_project(target: Target, templates: Templates) -> Tree:
-    context = template_context(target, "wheel")
+    context = template_context(target, Format.WHEEL)
     names = ("build_wheel.sh", "build_wheel.py", "pyproject.toml", "backend.py", "METADATA")
     files = {name: templates.file(f"wheel/{name}", **context) for name in names}
     files["requirements.txt"] = templates.file("requirements.txt", **context)
     module = inside("module", templates.module())
-    return files | module | target_data(target, "wheel") | {"engine.zip": engine_zip()}
+    return files | module | target_data(target, Format.WHEEL) | {"engine.zip": engine_zip()}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from generator.archives.tree import Member, Tree
-from generator.model.plan import Source
+from generator.model.plan import Format, Source
 from generator.probes import load_test
 from generator.recipe.target import Target
 from generator.render.engine import engine_zip
@@ -85,7 +85,10 @@ class CondaRecipe:
         """What the engine reads, and the settings that choose this cell on any machine."""
         context = {"recipe": self, "target": target, "stdlib": self.stdlib(target)}
         name = "conda_build_config.yaml"
-        return {name: templates.file(f"conda/{name}", **context), **target_data(target, "conda")}
+        return {
+            name: templates.file(f"conda/{name}", **context),
+            **target_data(target, Format.CONDA),
+        }
 
     def stdlib(self, target: Target) -> tuple[str, str] | None:
         """The package and version that state the OS floor. conda-forge has one for a platform."""
@@ -94,10 +97,10 @@ class CondaRecipe:
 
     def _own_stdlib(self, target: Target) -> tuple[str, str] | None:
         floors = target.conda_floors
-        if floors.get("glibc") in _SYSROOTS and target.has_conda_runtimes:
-            return "sysroot", floors["glibc"]
-        if "macos" in floors and self.is_feedstock:
-            return "macosx_deployment_target", floors["macos"]
+        if str(floors.glibc) in _SYSROOTS and target.platform.conda_runtimes:
+            return "sysroot", str(floors.glibc)
+        if floors.macos and self.is_feedstock:
+            return "macosx_deployment_target", str(floors.macos)
         return None
 
     def _output(self, name: str, targets: Sequence[Target]) -> dict[str, object]:
@@ -111,7 +114,7 @@ class CondaRecipe:
         return f"not ({exactly(targets)})" if self.is_feedstock else ""
 
     def _common(self, target: Target) -> Values:
-        package, sources = target.package, rendered_sources(target, "conda")
+        package, sources = target.package, rendered_sources(target, Format.CONDA)
         licensed = target.license_files or any(
             rule.role == "license" and not rule.optional for rule in target.settings.files
         )
@@ -143,13 +146,13 @@ class CondaRecipe:
             "track_features": features,
             "demotion": [1] * len(features),
             "run_exports": [self._spelled(target.run_export)] * (dev or not target.dev_package),
-            "outside": [] if dev else [f"*/{p.library}" for p in target.providers("conda")],
+            "outside": [] if dev else [f"*/{p.library}" for p in target.providers(Format.CONDA)],
             "stdlib": [True] * stdlib,
             "build": (*_ENGINE_NEEDS, *_FORMAT_NEEDS.get(target.platform.binary_format, ())),
             "run": [self._spelled(spec) for spec in depends if spec != implied],
             "constrains": [] if dev else target.conda_constrains,
             # With a bare `python`, conda-forge would repeat each build for each of its Pythons.
-            "test_requires": ["python >=3.9"] * target.has_conda_runtimes,
+            "test_requires": ["python >=3.9"] * target.platform.conda_runtimes,
             "test_commands": [target.test_command(name)],
         }
 

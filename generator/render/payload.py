@@ -14,7 +14,7 @@ def target_data(target: Target, package_format: Format) -> Tree:
         target.plan(package_format), sources=rendered_sources(target, package_format)
     )
     licenses = {name: Member.of(path) for name, path in target.license_files.items()}
-    text = msgspec.json.format(msgspec.json.encode(plan)) + b"\n"
+    text = plan.to_json()
     return {"plan.json": Member.of(text), **inside("licenses", licenses)}
 
 

@@ -4,8 +4,6 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-import msgspec
-
 from generator.archives.inputs import open_input, require_checksum
 from generator.archives.reader import read_tree
 from generator.archives.tree import Scratch, save_tree
@@ -21,7 +19,7 @@ ARCHIVE = "source.archive"
 
 
 def read_plan(folder: Path) -> Plan:
-    return msgspec.json.decode((folder / "plan.json").read_bytes(), type=Plan)
+    return Plan.from_json((folder / "plan.json").read_bytes())
 
 
 def fetch(source: Source, sources: Path) -> Path:
@@ -52,10 +50,10 @@ def install_into_prefix(folder: Path) -> None:
         os.environ["PKG_NAME"],
     )
     plan = read_plan(folder)
-    if (building := os.environ["target_platform"]) != plan.platform:  # noqa: SIM112
+    if (building := os.environ["target_platform"]) != plan.platform.name:  # noqa: SIM112
         raise SdkpackError(
-            f"{folder}: this recipe is for {plan.platform}, but the build is for {building}. "
-            f"Give the builder --target-platform {plan.platform}."
+            f"{folder}: this recipe is for {plan.platform.name}, but the build is for {building}. "
+            f"Give the builder --target-platform {plan.platform.name}."
         )
     paths = {s.name: _as_placed(s, work / "sources" / s.name) for s in plan.sources}
     with Scratch() as scratch:

@@ -6,7 +6,7 @@ from posixpath import basename
 
 import msgspec
 
-from generator.analysis.simulation import Survey
+from generator.analysis.simulation import LoadSimulation
 from generator.archives.inputs import Input
 from generator.base.errors import SdkpackError
 from generator.model.plan import Call, Plan, Provider, provider_of
@@ -30,27 +30,32 @@ def libraries_of(layout: Layout, linker: Linker) -> dict[str, Library]:
 
 
 def describe(
-    plan: Plan, layout: Layout, linker: Linker, survey: Survey, sources: Iterable[Origin]
+    plan: Plan,
+    layout: Layout,
+    linker: Linker,
+    simulation: LoadSimulation,
+    sources: Iterable[Origin],
 ) -> Record:
     libraries = [
-        _surveyed(library, survey, linker) for library in (survey.subject.libraries or {}).values()
+        _with_simulated_needs(library, simulation, linker)
+        for library in (simulation.contents.libraries or {}).values()
     ]
     public = [library.path for library in libraries if library.role == "library"]
     static = [p for p in layout.with_role("static") if not layout.picks[p].rule.third_party]
     headers = folders(plan).header
     private = any(layout.picks[path].rule.third_party for path in layout.with_role("header"))
     include_dirs = (headers, f"{headers}/{plan.sdk}.third_party")[: 1 + private]
-    link = tuple(static if plan.platform.startswith("win") or not public else public)
+    link = tuple(static if plan.platform.links_import_libraries or not public else public)
     return Record(
         name=plan.name,
         version=plan.version,
         variant=plan.variant,
-        platform=plan.platform,
+        platform=plan.platform.name,
         private=plan.private,
         sources=tuple(sources),
         needs=_needs_in_use(plan, libraries),
         libraries=tuple(libraries),
-        test=plan.test and _located(plan.test, public, linker, survey),
+        test=plan.test and _located(plan.test, public, linker, simulation),
         contents=tuple({pick.rule.role: path for path, pick in layout.picks.items()}.values()),
         include_dirs=include_dirs,
         link=link,
@@ -68,8 +73,8 @@ def origin_of(opened: Input, picks: list[Pick]) -> Origin:
     return Origin(opened.source.name, "folder", hashlib.sha256(listing.encode()).hexdigest())
 
 
-def _surveyed(library: Library, survey: Survey, linker: Linker) -> Library:
-    load = survey.outcomes[library.path].load
+def _with_simulated_needs(library: Library, simulation: LoadSimulation, linker: Linker) -> Library:
+    load = simulation.loads[library.path].load
     outside = [basename(edge.name) for edge in load.having("dependency", "host")]
     opened = [
         need.library
@@ -78,7 +83,7 @@ def _surveyed(library: Library, survey: Survey, linker: Linker) -> Library:
     ]
     return msgspec.structs.replace(
         library,
-        soname=survey.subject.binaries[library.path].soname,
+        soname=simulation.contents.binaries[library.path].soname,
         after=tuple(path for path in load.binaries if load.after and path != library.path),
         needs=tuple(dict.fromkeys(outside)),
         opens=tuple(name for name in opened if name not in outside),
@@ -95,9 +100,9 @@ def _needs_in_use(plan: Plan, libraries: list[Library]) -> tuple[Provider, ...]:
     )
 
 
-def _located(call: Call, public: list[str], linker: Linker, survey: Survey) -> Call:
+def _located(call: Call, public: list[str], linker: Linker, simulation: LoadSimulation) -> Call:
     for path in linker.named(call.library) or public:
-        binary = survey.subject.binaries[path]
+        binary = simulation.contents.binaries[path]
         if binary.format != "ELF" or call.function in binary.exports():
             return msgspec.structs.replace(call, library=path)
     raise SdkpackError(

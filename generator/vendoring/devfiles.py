@@ -6,6 +6,7 @@ from posixpath import basename, dirname
 
 from generator.archives.tree import Member, Tree
 from generator.model.plan import Plan
+from generator.model.platforms import BinaryFormat
 from generator.model.record import Record
 from generator.vendoring.layout import folders
 
@@ -71,7 +72,7 @@ def linker_flags(plan: Plan, link: tuple[str, ...]) -> tuple[str, ...]:
     flags = []
     for path in link:
         folder = f"${{root}}/{dirname(path)}"
-        if plan.platform.startswith(("linux", "android")):
+        if plan.platform.binary_format == BinaryFormat.ELF:
             # A wheel has no unversioned link for a plain -l to find.
             flags += [f"-L{folder}", f"-l:{basename(path)}"]
         else:

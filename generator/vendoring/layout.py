@@ -10,8 +10,8 @@ from generator.archives.inputs import LIBRARY_NAME
 from generator.archives.tree import Member, Tree, identical
 from generator.base.errors import SdkpackError
 from generator.binaries import Binary, read_binary
-from generator.model.plan import SHARED_ROLES, FileRule, Plan
-from generator.model.platforms import PLATFORMS, Platform
+from generator.model.plan import SHARED_ROLES, FileRule, Format, Plan
+from generator.model.platforms import Platform
 from generator.vendoring.naming import name_asked_for
 from generator.vendoring.selection import Pick
 
@@ -30,10 +30,10 @@ class Folders:
 
 
 def folders(plan: Plan) -> Folders:
-    windows = PLATFORMS[plan.platform].os == "win"
-    top = f"{plan.module}/" if plan.format == "wheel" else "Library/" * windows
+    windows = plan.platform.os == "win"
+    top = f"{plan.module}/" if plan.format == Format.WHEEL else "Library/" * windows
     lib, programs, share = f"{top}lib", f"{top}bin", f"{top}share"
-    if plan.format == "wheel":
+    if plan.format == Format.WHEEL:
         return Folders(lib, lib, lib if windows else programs, lib, f"{top}include", share, share)
     public, private = (programs, programs) if windows else (lib, f"{lib}/{plan.name}.libs")
     return Folders(public, private, programs, lib, f"{top}include", share, f"{share}/{plan.name}")
@@ -77,7 +77,7 @@ class Layout:
 
 def lay_out(plan: Plan, picks: list[Pick], licenses: Tree) -> Layout:
     """`licenses` are those that the recipe supplies."""
-    platform, layout = PLATFORMS[plan.platform], Layout(licenses=dict(licenses))
+    platform, layout = plan.platform, Layout(licenses=dict(licenses))
     binaries = _read_binaries(picks, platform)
     shared = [p for p in picks if p.rule.role in SHARED_ROLES and p.member in binaries]
     asked = {basename(name) for binary in binaries.values() for name in binary.needed}
@@ -176,7 +176,7 @@ def _place_library(
     links = {basename(a): basename(b) for pick in group for a, b in pairwise(pick.chain)}
     names = {name, *links, *(basename(pick.chain[-1]) for pick in group)}
     real = name
-    if plan.format == "conda" and binary.format != "PE":
+    if plan.format == Format.CONDA and binary.format != "PE":
         real = max(sorted(basename(pick.chain[-1]) for pick in group), key=len)
         for alias in sorted(names - {real}):
             target = links[alias] if links.get(alias, alias) != alias else real

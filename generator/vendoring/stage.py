@@ -6,17 +6,16 @@ from dataclasses import dataclass
 import msgspec
 
 from generator.analysis.checks import require_sound, run_checks
-from generator.analysis.contents import Subject, read_binaries
+from generator.analysis.contents import PackageContents, read_binaries
 from generator.analysis.floors import wheel_platform_tag
-from generator.analysis.simulation import Survey
+from generator.analysis.simulation import LoadSimulation
 from generator.archives.inputs import Input
 from generator.archives.tree import Member, Scratch, Tree
 from generator.base.errors import SdkpackError
 from generator.base.progress import log
 from generator.base.workers import in_parallel
 from generator.binaries import Edit, relink
-from generator.model.plan import Plan
-from generator.model.platforms import PLATFORMS
+from generator.model.plan import Format, Plan
 from generator.model.record import Record, record_path
 from generator.model.system import system_libraries
 from generator.vendoring.describe import describe, libraries_of, origin_of
@@ -54,15 +53,15 @@ class Stager:
             raise SdkpackError(f"{plan.name} would be empty. Correct its [[files]] rules.")
         linker = Linker(plan, layout)
         files = layout.files | self._relinked(plan, layout, linker)
-        survey = Survey(_subject(plan, files, layout, linker))
-        findings = [finding for found in run_checks(survey).values() for finding in found]
-        require_sound(f"The {plan.format} package {plan.name} for {plan.platform}", findings)
+        simulation = LoadSimulation(_contents(plan, files, layout, linker))
+        findings = [finding for found in run_checks(simulation).values() for finding in found]
+        require_sound(f"The {plan.format} package {plan.name} for {plan.platform.name}", findings)
         for finding in findings:
             if finding.severity == "note":
                 log.info("Note: %s", finding)
 
         origins = (origin_of(self.inputs[source.name], picks) for source in plan.sources)
-        record = describe(plan, layout, linker, survey, origins)
+        record = describe(plan, layout, linker, simulation, origins)
         generated = development_files(plan, record, taken=files)
         licenses = layout.licenses
         if plan.dev_package:
@@ -71,13 +70,13 @@ class Stager:
                 record, name=plan.dev_package, libraries=(), needs=(), test=None
             )
             return [_staged(plan, files, licenses, record), _staged(plan, dev, licenses, bare)]
-        wheel = plan.format == "wheel"
-        tag = wheel_platform_tag(survey.subject, manylinux=plan.manylinux) if wheel else ""
+        wheel = plan.format == Format.WHEEL
+        tag = wheel_platform_tag(simulation.contents, manylinux=plan.manylinux) if wheel else ""
         programs = tuple(layout.with_role("program"))
         return [_staged(plan, files | generated, licenses, record, tag, programs)]
 
     def _relinked(self, plan: Plan, layout: Layout, linker: Linker) -> Tree:
-        platform = PLATFORMS[plan.platform]
+        platform = plan.platform
 
         def edited(placed: Placed) -> tuple[str, Member]:
             key = (placed.member, linker.edit(placed))
@@ -91,10 +90,10 @@ class Stager:
         return dict(in_parallel(edited, sorted(editable, key=lambda placed: -placed.member.size)))
 
 
-def _subject(plan: Plan, files: Tree, layout: Layout, linker: Linker) -> Subject:
-    platform = PLATFORMS[plan.platform]
+def _contents(plan: Plan, files: Tree, layout: Layout, linker: Linker) -> PackageContents:
+    platform = plan.platform
     paths = [*(placed.path for placed in layout.placed), *layout.with_role("static", "data")]
-    return Subject(
+    return PackageContents(
         plan.format,
         platform,
         files,
@@ -119,5 +118,5 @@ def _staged(
         record, contents=tuple(p for p in record.contents if p in files)
     )
     text = msgspec.json.format(msgspec.json.encode(record)) + b"\n"
-    files = files | {record_path(plan, record.name): Member.of(text)}
+    files = files | {record_path(plan.format, record.name): Member.of(text)}
     return Staged(plan, record.name, files, licenses, record, platform_tag, programs)

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from posixpath import basename
 
-from generator.analysis.contents import Subject, subjects_in
-from generator.analysis.floors import dotted, measure, wheel_platform_tag
+from generator.analysis.contents import PackageContents, contents_by_platform
+from generator.analysis.floors import measure, wheel_platform_tag
 from generator.analysis.loader import Loader, Where
 from generator.archives.inputs import sdk_tree
 from generator.archives.reader import read_tree
 from generator.archives.tree import Member, Scratch, Tree, identical, prefetch
 from generator.binaries import read_binary
 from generator.verify.package import SUFFIXES, package_in
-from generator.verify.static import Folder, subjects_of
+from generator.verify.static import Folder, contents_of
 
 
 @dataclass(frozen=True)
@@ -57,42 +57,43 @@ class Inspection:
 
 def inspect_path(path: Path) -> Inspection:
     with Scratch() as scratch:
-        files, subjects = _open(path, scratch)
-        copies = identical(files[p] for subject in subjects for p in subject.loadable())
+        files, per_platform = _open(path, scratch)
+        copies = identical(files[p] for contents in per_platform for p in contents.loadable())
         names = [tuple(p for p, member in files.items() if member in same) for same in copies]
         return Inspection(
             path,
             len(files),
             sum(member.size for member in files.values()),
-            {subject.platform.name: wheel_platform_tag(subject) for subject in subjects},
-            tuple(summary for subject in subjects for summary in _binaries(subject)),
+            {contents.platform.name: wheel_platform_tag(contents) for contents in per_platform},
+            tuple(summary for contents in per_platform for summary in _binaries(contents)),
             tuple(
-                FloorSummary(s.platform.name, kind, dotted(f.version), f.path, f.cause(s))
-                for s in subjects
+                FloorSummary(s.platform.name, kind.value, str(f.version), f.path, f.cause(s))
+                for s in per_platform
                 for kind, f in measure(s).items()
             ),
             tuple(same for same in names if len(same) > 1),
         )
 
 
-def _open(path: Path, scratch: Scratch) -> tuple[Tree, list[Subject]]:
+def _open(path: Path, scratch: Scratch) -> tuple[Tree, list[PackageContents]]:
     if path.is_file() and read_binary(str(path), member := Member.of(path)):
         files = {path.name: member}
         return files, [
-            replace(s, installed=Folder(path.parent, s.platform)) for s in subjects_in(files)
+            replace(s, installed=Folder(path.parent, s.platform))
+            for s in contents_by_platform(files)
         ]
     archive = read_tree(path, scratch)
     prefetch(archive.values())
     if path.name.endswith(SUFFIXES) and (path.suffix == ".whl" or "info/index.json" in archive):
         package = package_in(path, archive)
-        return package.files, subjects_of(package)
+        return package.files, contents_of(package)
     files, _ = sdk_tree(archive)
-    return files, subjects_in(files)
+    return files, contents_by_platform(files)
 
 
-def _binaries(subject: Subject) -> Iterator[BinarySummary]:
-    loader = Loader(subject)
-    for path, binary in sorted(subject.binaries.items()):
+def _binaries(contents: PackageContents) -> Iterator[BinarySummary]:
+    loader = Loader(contents)
+    for path, binary in sorted(contents.binaries.items()):
         edges = loader.load(path).edges if binary.loadable else []
         unreached = {
             edge.name: loader.by_name.get(loader.key(basename(edge.name))) for edge in edges
@@ -100,8 +101,8 @@ def _binaries(subject: Subject) -> Iterator[BinarySummary]:
         yield BinarySummary(
             path,
             binary.kind,
-            subject.platform.name if binary.runs_on(subject.platform) else binary.describe(),
-            subject.files[path].size,
+            contents.platform.name if binary.runs_on(contents.platform) else binary.describe(),
+            contents.files[path].size,
             binary.soname,
             (*binary.rpath, *binary.runpath),
             binary.executable_stack,

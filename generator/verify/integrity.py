@@ -14,6 +14,7 @@ from typing import Literal
 from generator.analysis.checks import Finding
 from generator.archives.tree import Member, follow
 from generator.base.workers import in_parallel
+from generator.model.plan import Format
 from generator.verify.package import Package
 
 _UNLISTED = ("RECORD", "RECORD.jws", "RECORD.p7s")
@@ -22,7 +23,7 @@ _UNLISTED = ("RECORD", "RECORD.jws", "RECORD.p7s")
 def check_archive(package: Package) -> list[Finding]:
     large_first = sorted(set(package.archive.values()), key=lambda member: -member.size)
     in_parallel(lambda part: [m.sha256() for m in part], [large_first[n::8] for n in range(8)])
-    if package.format == "conda":
+    if package.format == Format.CONDA:
         return [*_check_conda_name(package), *_check_paths(package)]
     return [*_check_zip(package), *_check_wheel_name(package), *_check_record(package)]
 

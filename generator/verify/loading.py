@@ -6,7 +6,7 @@ from pathlib import Path
 
 from generator.analysis.checks import Finding
 from generator.analysis.loader import Load
-from generator.analysis.simulation import Survey
+from generator.analysis.simulation import LoadSimulation
 from generator.analysis.symbols import uses_python
 from generator.base.workers import in_parallel
 from generator.model.plan import Call
@@ -18,20 +18,20 @@ from generator.verify.report import Check, NotRun
 
 
 class LoadTests:
-    def __init__(self, survey: Survey, environment: Environment, limit: float) -> None:
-        self.survey, self.subject = survey, survey.subject
+    def __init__(self, simulation: LoadSimulation, environment: Environment, limit: float) -> None:
+        self.simulation, self.contents = simulation, simulation.contents
         self.environment, self.limit = environment, limit
-        folders = [environment.root / f for f in survey.loader.dll_folders()]
-        native = self.subject.platform is this_platform()
-        self.emulator = None if native else emulator_for(self.subject.platform, folders)
-        search = (folder for need in self.subject.needs for folder in need.search)
+        folders = [environment.root / f for f in simulation.loader.dll_folders()]
+        native = self.contents.platform is this_platform()
+        self.emulator = None if native else emulator_for(self.contents.platform, folders)
+        search = (folder for need in self.contents.needs for folder in need.search)
         self.env = (
             self.emulator.environment if self.emulator else load_test.host_environment(search)
         )
         self.how = f" under {self.emulator.name}" if self.emulator else ""
 
     def load_all(self) -> Check:
-        paths = [p for p, binary in self.subject.loadable().items() if binary.kind == "library"]
+        paths = [p for p, binary in self.contents.loadable().items() if binary.kind == "library"]
         if not paths:
             raise NotRun("the package has no shared library to load.")
         findings = in_parallel(lambda path: self._attempt(path, self._load), paths)
@@ -39,14 +39,14 @@ class LoadTests:
         return Check.of("load", filter(None, findings), did)
 
     def call(self, test: Call) -> Check:
-        if test.library not in self.survey.outcomes:
+        if test.library not in self.simulation.loads:
             return Check("call", "failed", (f"the package has no library {test.library}.",))
         finding = self._attempt(test.library, lambda load: self._call(load, test))
         did = f"{test.function}() returned {test.returns!r}{self.how}"
         return Check.of("call", filter(None, [finding]), did)
 
     def _attempt(self, path: str, action: Callable[[Load], None]) -> Finding | None:
-        load = self.survey.outcomes[path].load
+        load = self.simulation.loads[path].load
         try:
             action(load)
         except NotRun as why:
@@ -58,7 +58,7 @@ class LoadTests:
         return None
 
     def _load(self, load: Load) -> None:
-        if load.after and load.root in self.survey.alone[load.after].load.binaries:
+        if load.after and load.root in self.simulation.alone[load.after].load.binaries:
             return  # Loading its caller loads it.
         if load.after and load.binaries[load.after].kind == "program":
             raise NotRun(f"only the program {load.after} can open it.")
@@ -96,7 +96,9 @@ class LoadTests:
 
     def _paths(self, load: Load) -> list[Path]:
         preloaded = [edge.path for edge in reversed(load.edges) if edge.preloaded]
-        before = [load.after, *self.survey.alone[load.after].load.binaries] if load.after else []
+        before = (
+            [load.after, *self.simulation.alone[load.after].load.binaries] if load.after else []
+        )
         names = dict.fromkeys([*preloaded, *before, load.root])
         return [self.environment.root / name for name in names]
 
@@ -106,7 +108,7 @@ class LoadTests:
         hosts |= {
             edge.name: provider.host
             for edge in load.having("host")
-            if (provider := self.subject.provider(edge.name))
+            if (provider := self.contents.provider(edge.name))
         }
         # The floors check has already said whether the package owns up to this version.
         if old := re.search(

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+from packaging.version import Version
 
-from generator.analysis.floors import dotted
 from generator.archives.reader import read_tree
 from generator.archives.tree import Scratch, Tree
 from generator.base.errors import SdkpackError
+from generator.model.floors import ClaimedFloors
 from generator.model.plan import Format
 from generator.model.platforms import PLATFORMS, Platform, platforms_tagged
 from generator.model.record import Record
@@ -61,7 +62,7 @@ class Package:
     files: Tree  # As installed, from site-packages or the conda prefix.
     requires: list[str]
     platforms: list[Platform]  # None for a package that claims to run anywhere.
-    floors: dict[str, str]
+    floors: ClaimedFloors
     for_cpython: bool
     record: Record | None = None
     tag: str = ""  # A wheel's, or a conda package's build string.
@@ -109,13 +110,13 @@ def _wheel(path: Path, archive: Tree) -> Package:
         )
     metadata = HeaderParser().parsestr(archive[found[0]].read().decode(errors="replace"))
     python, abi, tags = parts[-3:]
-    floors = {"manylinux": dotted(glibc)} if (glibc := oldest_manylinux(tags)) else {}
+    floors = {"manylinux": oldest_manylinux(tags)}
     if claim := _OS_TAG.match(tags):
         kind = (claim[1] or claim[3]).replace("macosx", "macos")
-        floors[kind] = (claim[2] or claim[4]).replace("_", ".")
+        floors[kind] = Version((claim[2] or claim[4]).replace("_", "."))
     return Package(
         path,
-        "wheel",
+        Format.WHEEL,
         metadata.get("Name", ""),
         metadata.get("Version", ""),
         archive,
@@ -126,7 +127,7 @@ def _wheel(path: Path, archive: Tree) -> Package:
             if not re.search(r"\bextra\s*==", line)
         ],
         platforms_tagged(tags),
-        floors,
+        ClaimedFloors(**floors),
         for_cpython=abi != "none" or not python.startswith("py"),
         tag=f"{python}-{abi}-{tags}",
         dist_info=found[0].partition("/")[0],
@@ -142,23 +143,25 @@ def _conda(path: Path, archive: Tree) -> Package:
     index = conda_index(path, archive)
     specs = {spec.partition(" ")[0]: spec for spec in index.depends}
     floors = {
-        _CONDA_FLOORS[name]: bound[1]
+        _CONDA_FLOORS[name]: Version(bound[1])
         for name, spec in specs.items()
-        if name in _CONDA_FLOORS and (bound := re.search(r">=([\d.]*\d)", spec))
+        if name in _CONDA_FLOORS and (bound := re.search(r">=(\d+(\.\d+)*)", spec))
     }
     if index.subdir.startswith("linux"):
-        floors.setdefault("glibc", "2.17")  # conda's baseline, from before packages stated one.
+        floors.setdefault(
+            "glibc", Version("2.17")
+        )  # conda's baseline, from before packages stated one.
     listed = "info/paths.json" in archive
     return Package(
         path,
-        "conda",
+        Format.CONDA,
         index.name,
         index.version,
         archive,
         {name: member for name, member in archive.items() if not name.startswith("info/")},
         index.depends,
         [PLATFORMS[index.subdir]] if index.subdir in PLATFORMS else [],
-        floors,
+        ClaimedFloors(**floors),
         for_cpython=index.name == "python" or bool({"python", "python_abi"} & specs.keys()),
         tag=index.build,
         conda_paths=_decode(path, archive, "info/paths.json", _CondaPaths).paths if listed else [],

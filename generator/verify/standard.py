@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from generator.analysis.checks import Finding
-from generator.analysis.simulation import Survey
+from generator.analysis.simulation import LoadSimulation
 from generator.base.errors import SdkpackError
 from generator.base.secrets import redact
 from generator.model.platforms import this_platform
@@ -20,13 +20,13 @@ _CONDA_BUILD_TIME_LIMIT = 1800
 _UNSOLVED = re.compile(r"Unsatisfiable|DependencyNeedsBuilding|PackagesNotFound|ResolvePackageNot")
 
 
-def run_auditwheel(package: Package, survey: Survey) -> Check:
+def run_auditwheel(package: Package, simulation: LoadSimulation) -> Check:
     here = this_platform()
     if not here or here.os != "linux":
         raise NotRun("auditwheel runs only on Linux.")
-    if not survey.outcomes or survey.subject.platform.float_abi == "soft":
+    if not simulation.loads or simulation.contents.platform.float_abi == "soft":
         raise NotRun("auditwheel reads only hard-float shared libraries and programs.")
-    edges = [edge for outcome in survey.outcomes.values() for edge in outcome.load.edges]
+    edges = [edge for simulated in simulation.loads.values() for edge in simulated.load.edges]
     # It also calls a library external if only a caller's rpath leads to it.
     accounted = {edge.name for edge in edges} - {e.name for e in edges if e.where == "missing"}
     measured, objections = audit(package.path, accounted.__contains__)

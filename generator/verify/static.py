@@ -8,12 +8,11 @@ from pathlib import Path
 import msgspec
 
 from generator.analysis.checks import CHECKS, Finding, run_checks
-from generator.analysis.contents import Subject, read_binaries
-from generator.analysis.floors import parse_version
-from generator.analysis.simulation import Survey
+from generator.analysis.contents import PackageContents, read_binaries
+from generator.analysis.simulation import LoadSimulation
 from generator.archives.tree import Member
 from generator.binaries import Binary, read_binary
-from generator.model.plan import Provider
+from generator.model.plan import Format, Provider
 from generator.model.platforms import PLATFORMS, Platform
 from generator.model.record import Record
 from generator.model.system import DRIVERS, MSVC_RUNTIME, MUSL, name_pattern, system_libraries
@@ -66,7 +65,7 @@ class Folder:
         return {path.lower(): path for path in paths}
 
 
-def subjects_of(package: Package) -> list[Subject]:
+def contents_of(package: Package) -> list[PackageContents]:
     """One for each platform that it claims; or, if it claims all, the one that it is for."""
     platforms = package.platforms
     if len(platforms) != 1 and not any(platform.os == "osx" for platform in platforms):
@@ -74,33 +73,32 @@ def subjects_of(package: Package) -> list[Subject]:
         found = Counter(binary.platform() for binary in binaries if binary.kind == "library")
         fitting = [p for p, _ in found.most_common() if p and (p in platforms or not platforms)]
         platforms = (fitting or platforms)[:1]
-    return [_subject(package, platform) for platform in platforms]
+    return [_contents(package, platform) for platform in platforms]
 
 
-def static_checks(package: Package, surveys: list[Survey]) -> list[Check]:
+def static_checks(package: Package, simulations: list[LoadSimulation]) -> list[Check]:
     findings: dict[str, list[Finding]] = {name: [] for name in CHECKS}
-    for survey in surveys:
-        for name, found in run_checks(survey).items():
+    for simulation in simulations:
+        for name, found in run_checks(simulation).items():
             findings[name] += found
         if not package.platforms:
-            path = next(p for p, b in survey.subject.loadable().items() if b.kind == "library")
-            message = (
-                f"it is for {survey.subject.platform.name}, but the package claims any platform."
-            )
+            path = next(p for p, b in simulation.contents.loadable().items() if b.kind == "library")
+            platform = simulation.contents.platform
+            message = f"it is for {platform.name}, but the package claims any platform."
             findings["architecture"].append(Finding(path, message))
     return [Check.of(name, dict.fromkeys(found)) for name, found in findings.items()]
 
 
-def _subject(package: Package, platform: Platform) -> Subject:
-    record, floors = package.record, dict(package.floors)
+def _contents(package: Package, platform: Platform) -> PackageContents:
+    record, floors = package.record, package.floors
     # Others' conda packages take X11 and GL from the system, as wheels do.
-    system = system_libraries(platform, package.format if record else "wheel")
+    system = system_libraries(platform, package.format if record else Format.WHEEL)
     if "musllinux" in package.tag:
         system = name_pattern(MUSL)
-    if "macos" in floors and platform is PLATFORMS["osx-arm64"]:
-        floors["macos"] = max(floors["macos"], "11", key=parse_version)
+    if floors.macos and platform is PLATFORMS["osx-arm64"]:
+        floors = msgspec.structs.replace(floors, macos=max(floors.macos, platform.oldest_release))
     placeholders = {entry.prefix_placeholder for entry in package.conda_paths}
-    return Subject(
+    return PackageContents(
         package.format,
         platform,
         package.files,

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from generator.analysis.simulation import Survey
+from generator.analysis.simulation import LoadSimulation
 from generator.archives.tree import Scratch
 from generator.base.errors import SdkpackError
 from generator.base.progress import task
 from generator.verify.integrity import check_archive
 from generator.verify.package import Package, open_package
 from generator.verify.report import Check, Report
-from generator.verify.static import static_checks, subjects_of
+from generator.verify.static import contents_of, static_checks
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,13 @@ def verify_package(path: Path, options: Options) -> Report:
 
 def _checks(package: Package, options: Options, scratch: Scratch) -> list[Check]:
     archive = Check.of("archive", check_archive(package))
-    surveys = [Survey(subject) for subject in subjects_of(package)]
-    if options.static or not surveys:
+    simulations = [LoadSimulation(contents) for contents in contents_of(package)]
+    if options.static or not simulations:
         why = "--static runs no code." if options.static else "the package holds no library."
-        return [archive, *static_checks(package, surveys), Check.not_run("load", why)]
+        return [archive, *static_checks(package, simulations), Check.not_run("load", why)]
     from generator.verify.trial import Trial
 
-    trial = Trial(package, surveys, options.beside, options.channels, scratch)
+    trial = Trial(package, simulations, options.beside, options.channels, scratch)
     dynamic = trial.load_tests(options.time_limit)
     standard = trial.standard_verifier(run=options.standard)
-    return [archive, *static_checks(package, trial.surveys), *dynamic, *standard]
+    return [archive, *static_checks(package, trial.simulations), *dynamic, *standard]

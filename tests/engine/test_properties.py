@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from generator import api
-from generator.analysis.contents import subjects_in
+from generator.analysis.contents import contents_by_platform
 from generator.analysis.loader import Loader
 from generator.archives.reader import read_tree
 from generator.archives.tree import Member, Scratch
@@ -60,9 +60,9 @@ def opened(opener, path):
 def test_the_static_verdict_is_the_loaders_and_every_built_package_loads(opener, seed):
     values = random_sdk(seed)
     with Scratch() as scratch:
-        [subject] = subjects_in(read_tree(Path("sdk"), scratch))
+        [contents] = contents_by_platform(read_tree(Path("sdk"), scratch))
         for path, value in values.items():
-            missing = Loader(subject).load(str(path.relative_to("sdk"))).having("missing")
+            missing = Loader(contents).load(str(path.relative_to("sdk"))).having("missing")
             assert opened(opener, path) == (255 if missing else value), path
 
     chance = random.Random(seed)

@@ -2,27 +2,27 @@
 
 from collections.abc import Callable, Iterable
 
-from generator.analysis.checks import binaries, contents, floors, needs, rpaths, symbols
+from generator.analysis.checks import binaries, floors, needs, rpaths, symbols, unwanted
 from generator.analysis.checks.finding import Finding
-from generator.analysis.simulation import Survey
+from generator.analysis.simulation import LoadSimulation
 from generator.base.errors import SdkpackError
 
 __all__ = ["CHECKS", "Finding", "require_sound", "run_checks"]
 
-CHECKS: dict[str, Callable[[Survey], Iterable[Finding]]] = {
+CHECKS: dict[str, Callable[[LoadSimulation], Iterable[Finding]]] = {
     "architecture": binaries.check_architecture,
     "needs": needs.check,
     "rpaths": rpaths.check,
     "symbols": symbols.check,
     "floors": floors.check,
     "segments": binaries.check_segments,
-    "contents": contents.check,
+    "contents": unwanted.check,
 }
 _SHOWN = 20
 
 
-def run_checks(survey: Survey) -> dict[str, list[Finding]]:
-    return {name: list(dict.fromkeys(check(survey))) for name, check in CHECKS.items()}
+def run_checks(simulation: LoadSimulation) -> dict[str, list[Finding]]:
+    return {name: list(dict.fromkeys(check(simulation))) for name, check in CHECKS.items()}
 
 
 def require_sound(package: str, findings: Iterable[Finding]) -> None:

@@ -3,26 +3,26 @@
 from collections.abc import Iterator
 
 from generator.analysis.checks.finding import Finding
-from generator.analysis.simulation import Survey
+from generator.analysis.simulation import LoadSimulation
 
 
-def check_architecture(survey: Survey) -> Iterator[Finding]:
-    subject = survey.subject
-    for path, binary in subject.binaries.items():
-        if binary.kind not in ("object", "debug") and not binary.runs_on(subject.platform):
+def check_architecture(simulation: LoadSimulation) -> Iterator[Finding]:
+    contents = simulation.contents
+    for path, binary in contents.binaries.items():
+        if binary.kind not in ("object", "debug") and not binary.runs_on(contents.platform):
             # Packages carry other systems' launchers as data, such as setuptools' cli.exe.
-            launcher = binary.kind == "program" and binary.format != subject.platform.binary_format
+            launcher = binary.kind == "program" and binary.format != contents.platform.binary_format
             yield Finding(
                 path,
                 f"wrong architecture: it is {binary.describe()}, "
-                f"but the package is for {subject.platform.name}.",
+                f"but the package is for {contents.platform.name}.",
                 "note" if launcher else "failure",
             )
 
 
-def check_segments(survey: Survey) -> Iterator[Finding]:
-    platform = survey.subject.platform
-    for path, binary in survey.subject.loadable().items():
+def check_segments(simulation: LoadSimulation) -> Iterator[Finding]:
+    platform = simulation.contents.platform
+    for path, binary in simulation.contents.loadable().items():
         if binary.executable_stack and binary.kind == "library":
             yield Finding(
                 path,

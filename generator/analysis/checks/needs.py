@@ -5,28 +5,28 @@ from posixpath import basename, dirname
 
 from generator.analysis.checks.finding import Finding
 from generator.analysis.loader import Edge, Load
-from generator.analysis.simulation import Survey
+from generator.analysis.simulation import LoadSimulation
 from generator.model.system import name_pattern
 
 _OPENMP = {"GNU": "libgomp[-.]*", "LLVM": "libomp[-.]* libiomp5* libomp140*"}
 
 
-def check(survey: Survey) -> Iterator[Finding]:
-    for path, outcome in survey.outcomes.items():
-        load = outcome.load
+def check(simulation: LoadSimulation) -> Iterator[Finding]:
+    for path, simulated in simulation.loads.items():
+        load = simulated.load
         for edge in load.edges:
-            yield from _check_edge(survey, edge)
+            yield from _check_edge(simulation, edge)
         yield from _check_versions(path, load)
         yield from () if load.after else _check_openmp(path, load)
-        yield from _check_callers(survey, path)
+        yield from _check_callers(simulation, path)
 
 
-def _check_edge(survey: Survey, edge: Edge) -> Iterator[Finding]:
+def _check_edge(simulation: LoadSimulation, edge: Edge) -> Iterator[Finding]:
     if edge.where == "missing":
-        yield Finding(edge.user, f"it needs {edge.name}, {_why_missing(survey, edge)}")
+        yield Finding(edge.user, f"it needs {edge.name}, {_why_missing(simulation, edge)}")
     elif edge.where == "unknown":
         yield Finding("", f"{edge.name} may come from a dependency that is not at hand.", "unknown")
-    elif edge.shadows and edge.where == "package" and edge.shadows in survey.subject.binaries:
+    elif edge.shadows and edge.where == "package" and edge.shadows in simulation.contents.binaries:
         yield Finding(
             edge.user,
             f"its rpath leads to {edge.shadows}, but {edge.path} has the same SONAME and is "
@@ -34,28 +34,28 @@ def _check_edge(survey: Survey, edge: Edge) -> Iterator[Finding]:
         )
 
 
-def _why_missing(survey: Survey, edge: Edge) -> str:
-    subject, name = survey.subject, basename(edge.name)
-    if held := survey.loader.by_name.get(survey.loader.key(name)):
-        record = (subject.libraries or {}).get(edge.user)
+def _why_missing(simulation: LoadSimulation, edge: Edge) -> str:
+    contents, name = simulation.contents, basename(edge.name)
+    if held := simulation.loader.by_name.get(simulation.loader.key(name)):
+        record = (contents.libraries or {}).get(edge.user)
         if record and record.unmodified:
             return (
                 "but it is unmodified, so no rpath leads there. Name a caller that loads "
                 f"{name} with `opened_by`."
             )
-        stale = edge.user in subject.binaries and subject.binaries[edge.user].runpath
+        stale = edge.user in contents.binaries and contents.binaries[edge.user].runpath
         return f"and the package holds {held}, but no rpath leads there" + (
             f" (its RUNPATH, {':'.join(stale)}, also hides any inherited RPATH)." if stale else "."
         )
-    if text := next((p for p in subject.files if basename(p) == name), None):
+    if text := next((p for p in contents.files if basename(p) == name), None):
         return f"but {text} is not a library: it may be a link that was saved as text."
-    if (provider := subject.provider(name)) and provider.package:
+    if (provider := contents.provider(name)) and provider.package:
         return f"which is declared to come from {provider.package} but is not found there."
-    if subject.foreign:
+    if contents.foreign:
         return "which is not in the package, in a dependency or on the platform's system list."
     return (
         "which nothing declares. Bundle it with a [[files]] rule, or say who supplies it "
-        f'to {subject.format} packages under [needs."{name}"].'
+        f'to {contents.format} packages under [needs."{name}"].'
     )
 
 
@@ -88,13 +88,13 @@ def _check_openmp(path: str, load: Load) -> Iterator[Finding]:
         yield Finding(path, f"it loads two OpenMP runtimes: {both}.", "note")
 
 
-def _check_callers(survey: Survey, path: str) -> Iterator[Finding]:
+def _check_callers(simulation: LoadSimulation, path: str) -> Iterator[Finding]:
     """A plugin is opened by file name, so it is the caller's rpath that must lead to it."""
-    subject = survey.subject
-    record = (subject.libraries or {}).get(path)
+    contents = simulation.contents
+    record = (contents.libraries or {}).get(path)
     for caller in record.callers if record else ():
-        reached = caller in survey.alone and (
-            dirname(path) in survey.loader.search_path([caller], subject.binaries)
+        reached = caller in simulation.alone and (
+            dirname(path) in simulation.loader.search_path([caller], contents.binaries)
         )
         if not reached:
             yield Finding(caller, f"it opens the plugin {path}, but its rpath does not lead there.")

@@ -4,24 +4,26 @@ from collections.abc import Iterator
 
 from generator.analysis.checks.finding import Finding
 from generator.analysis.loader import Load
-from generator.analysis.simulation import Survey
+from generator.analysis.simulation import LoadSimulation
 from generator.analysis.symbols import other_string_abi, uses_python
 from generator.base.errors import some
 
 
-def check(survey: Survey) -> Iterator[Finding]:
-    subject = survey.subject
-    for path, outcome in survey.outcomes.items():
-        if not subject.for_cpython and uses_python(subject.binaries[path]):
+def check(simulation: LoadSimulation) -> Iterator[Finding]:
+    contents = simulation.contents
+    for path, simulated in simulation.loads.items():
+        if not contents.for_cpython and uses_python(contents.binaries[path]):
             yield Finding(
                 path,
                 "it is a CPython extension: it needs one interpreter's symbols, and this package "
                 "is for no interpreter in particular (py3-none).",
             )
-        if outcome.undefined is None:
+        if simulated.undefined is None:
             yield Finding(path, "some of its symbols come from libraries not at hand.", "unknown")
-        elif outcome.undefined:
-            yield Finding(path, _explain(outcome.undefined, outcome.load, ours=not subject.foreign))
+        elif simulated.undefined:
+            yield Finding(
+                path, _explain(simulated.undefined, simulated.load, ours=not contents.foreign)
+            )
 
 
 def _explain(undefined: list[str], load: Load, *, ours: bool) -> str:

@@ -1,0 +1,31 @@
+"""Floors: the oldest releases of a system, and of its runtimes, that a package runs on."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+from packaging.version import Version
+
+NO_VERSION = Version("0")
+
+
+class FloorKind(StrEnum):
+    GLIBC = "glibc"
+    LIBSTDCXX = "libstdcxx"  # Counted in releases of GCC.
+    MACOS = "macos"
+    IOS = "ios"
+    ANDROID = "android"  # Counted in API levels.
+
+
+class ClaimedFloors(Struct, frozen=True, omit_defaults=True):
+    """What a package's metadata promises. A floor that is None is not checked."""
+
+    glibc: Version | None = None
+    libstdcxx: Version | None = None  # NO_VERSION if the package declares no C++ runtime.
+    macos: Version | None = None
+    ios: Version | None = None
+    android: Version | None = None
+    manylinux: Version | None = None  # The glibc in a wheel's tag, which names a whole policy.
+
+    def of(self, kind: FloorKind) -> Version | None:
+        claim: Version | None = getattr(self, kind)
+        return claim
