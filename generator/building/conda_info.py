@@ -34,7 +34,7 @@ def conda_info(target: Target, staged: Staged) -> Tree:
     files = {
         name: Member.of(json.dumps(d, indent=2, sort_keys=True)) for name, d in documents.items()
     }
-    files["test/vendoring/probe.py"] = Member.of(Path(load_test.__file__))
+    files["test/load_test.py"] = Member.of(Path(load_test.__file__))
     script = "run_test.bat" if target.platform.os == "win" else "run_test.sh"
     files[f"test/{script}"] = Member.of(f"{target.test_command(staged.name)}\n")
     files |= {f"licenses/{name}": member for name, member in staged.licenses.items()}

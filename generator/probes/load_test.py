@@ -1,6 +1,7 @@
 """Loads an installed package's libraries, each in a process of its own with no environment.
 
-This file stands alone: conda packages carry it as their test, `python probe.py PACKAGE`.
+This file stands alone: conda packages carry it as their test, `python load_test.py RECORD`,
+where RECORD is the path of the package's record from the prefix.
 """
 
 from __future__ import annotations
@@ -124,9 +125,9 @@ def absent_host_library(failure: ProbeFailure, hosts: dict[str, str]) -> str | N
     return None
 
 
-def main(package: str) -> int:
+def main(record_path: str) -> int:
     prefix = Path(os.environ.get("PREFIX") or sys.prefix)
-    record = json.loads((prefix / f"share/sdkpack/{package}.json").read_bytes())
+    record = json.loads((prefix / record_path).read_bytes())
     hosts = {need["library"]: need["host"] for need in record["needs"] if "host" in need}
     env = host_environment(f for need in record["needs"] for f in need.get("search", ()))
     test = record["test"] or {}

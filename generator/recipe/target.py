@@ -12,6 +12,7 @@ from packaging.version import Version
 from generator.model.floors import ClaimedFloors, FloorKind
 from generator.model.plan import Format, Plan, Provider, Source
 from generator.model.platforms import Platform
+from generator.model.record import record_path
 from generator.model.system import MSVC_RUNTIME
 from generator.recipe.matrix import DEFAULT_VARIANT
 from generator.recipe.model import Layer, Need, Package
@@ -166,7 +167,7 @@ class Target:
 
     def test_command(self, name: str) -> str:
         python = "python" if self.platform.conda_runtimes else "python3"
-        return f"{python} -I vendoring/probe.py {name}"
+        return f"{python} -I load_test.py {record_path(Format.CONDA, name)}"
 
     def sources_for(self, package_format: Format) -> tuple[Source, ...]:
         specs = self.settings.sources

@@ -75,7 +75,7 @@ class CondaRecipe:
         }
         carried = {
             "engine.zip": engine_zip(),
-            "vendoring/probe.py": Member.of(Path(load_test.__file__)),
+            "load_test.py": Member.of(Path(load_test.__file__)),
         }
         return carried | {
             name: templates.file(f"conda/{template}", **context) for template, name in names.items()
