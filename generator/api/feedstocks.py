@@ -14,10 +14,10 @@ from generator.recipe.catalog import Catalog
 from generator.recipe.target import Target
 from generator.render.conda import RecipeFormat, has_private_location
 from generator.render.feedstock import feedstock_files
-from generator.render.templates import Templates
 from generator.sources.fetch import Fetcher
 from generator.sources.lock import lock_key
 from generator.sources.registry_urls import address_of
+from generator.templating.templates import Templates
 
 
 def feedstock(

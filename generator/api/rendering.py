@@ -9,8 +9,8 @@ from generator.recipe.target import Target
 from generator.render import output
 from generator.render.cell import cell_files
 from generator.render.conda import RECIPE_FILES, RecipeFormat
-from generator.render.templates import Templates
 from generator.sources.lock import lock_key
+from generator.templating.templates import Templates
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from generator.base.progress import log
 from generator.base.secrets import redact
 from generator.publish.places import CREDENTIALS, parse_place
 from generator.recipe.catalog import Catalog, with_dependencies
-from generator.render.templates import Templates
 from generator.render.workflow import jobs_for
 from generator.sources.lock import lock_key
+from generator.templating.templates import Templates
 
 _MARK = "# Written by `sdkpack workflow`."
 

@@ -44,11 +44,10 @@ def write_packages(
 def _write_wheel(
     target: Target, staged: Staged, path: Path, levels: Levels, folder: Path | None
 ) -> str:
-    from generator.render.cell import template_context
-    from generator.render.templates import Templates
+    from generator.templating.templates import Templates
 
     templates = Templates(folder)
-    metadata = templates.render("wheel/METADATA", **template_context(target, Format.WHEEL))
+    metadata = templates.render("wheel/METADATA", target=target, package=target.package)
     write_wheel(path, staged, metadata, templates.module(), levels.deflate)
     return wheel_file_name(staged)
 

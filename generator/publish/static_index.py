@@ -11,7 +11,7 @@ import msgspec
 from generator.archives.tree import Scratch
 from generator.base.checksums import file_sha256
 from generator.publish.listings import Entry, Listing, write_changed, write_json
-from generator.render.templates import Templates
+from generator.templating.templates import Templates
 from generator.verify.package import open_package
 
 _META = {"api-version": "1.1"}

@@ -6,7 +6,7 @@ from generator.recipe.target import Target
 from generator.render.conda import CondaRecipe, RecipeFormat
 from generator.render.engine import engine_zip
 from generator.render.payload import inside, rendered_sources, target_data
-from generator.render.templates import Templates
+from generator.templating.templates import Templates
 
 
 def cell_files(target: Target, templates: Templates, recipe_format: RecipeFormat = "v0") -> Tree:

@@ -13,7 +13,7 @@ from generator.recipe.target import Target
 from generator.render.engine import engine_zip
 from generator.render.payload import rendered_sources, target_data
 from generator.render.selectors import Values, exactly, fields
-from generator.render.templates import Templates
+from generator.templating.templates import Templates
 
 RecipeFormat = Literal["v0", "v1"]
 RECIPE_FILES = {"v0": "meta.yaml", "v1": "recipe.yaml"}

@@ -6,7 +6,7 @@ from generator.archives.tree import Tree
 from generator.recipe.target import Target
 from generator.render.conda import CondaRecipe, RecipeFormat
 from generator.render.payload import inside
-from generator.render.templates import Templates
+from generator.templating.templates import Templates
 
 
 def feedstock_files(

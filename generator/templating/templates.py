@@ -8,7 +8,7 @@ import jinja2
 from generator.archives.tree import Member, Tree
 from generator.base import resources
 from generator.base.errors import UsageError
-from generator.render.quoting import FILTERS
+from generator.templating.quoting import FILTERS
 
 _MODULE = "wheel/module/"
 
