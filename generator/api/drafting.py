@@ -1,5 +1,6 @@
 import os
 import re
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,10 +12,16 @@ from generator.archives.inputs import open_input
 from generator.archives.tree import Scratch, Tree
 from generator.base.atomic import write_atomically
 from generator.base.errors import SdkpackError, UsageError
-from generator.base.progress import task
+from generator.base.progress import log, task
+from generator.base.secrets import holds_secret, public_url, redact
 from generator.drafting.draft import Draft, draft_platform
 from generator.drafting.writer import recipe_text
-from generator.model.addresses import public_location, without_credentials
+from generator.model.addresses import (
+    public_conda_location,
+    public_location,
+    source_url,
+    tidy_conda_location,
+)
 from generator.model.plan import Source
 from generator.model.platforms import platforms_tagged, this_platform
 from generator.recipe.model import Layer, Package, SourceSpec
@@ -64,8 +71,11 @@ def init(
         pins += [] if source.kind == "path" else [(source, file.name)]
     if not drafts:
         raise UsageError("name a source: an archive, a folder, a URL or a registry package.")
-    write_atomically(path, recipe_text(package, list(drafts.values())).encode())
+    text = _secrets_note(pins) + recipe_text(package, list(drafts.values()))
+    write_atomically(path, text.encode())
     for source, sha256 in pins:
+        # The pin holds for the address as drafted, and for the whole one if the user restores it.
+        read_recipe(path).lock.record(_as_drafted(source), sha256)
         read_recipe(path).lock.record(source, sha256)
     undecided = {
         n for draft in drafts.values() for n, need in draft.needs.items() if need.undecided
@@ -75,16 +85,19 @@ def init(
 
 def _parsed(given: PathLike) -> Source:
     text = str(given)
-    if text.startswith(("http://", "https://")):
-        return Source("sdk", "url", text)
+    if url := source_url(text):
+        return Source("sdk", "url", url)
     if not (found := re.fullmatch(r"(pypi|conda):(.+?)(?:(?<!:):([\w.-]+))?", text)):
         return Source("sdk", "path", str(Path(text).expanduser().resolve()))
     if found[1] == "pypi":
         if not re.fullmatch(r"\w[\w.-]*==[\w.+!]+(:[\w.]+-[\w.]+-[\w.]+)?", text[5:]):
-            raise UsageError(f"write {text} as pypi:NAME==VERSION or pypi:NAME==VERSION:TAG.")
+            raise UsageError(
+                f"write {redact(text)} as pypi:NAME==VERSION or pypi:NAME==VERSION:TAG."
+            )
         return Source("sdk", "pypi", found[2], tag=found[3] or "")
     here = this_platform()
-    return Source("sdk", "conda", found[2], tag=found[3] or (here.name if here else "noarch"))
+    location = tidy_conda_location(found[2])
+    return Source("sdk", "conda", location, tag=found[3] or (here.name if here else "noarch"))
 
 
 def _with_wheel_tag(source: Source, tree: Tree) -> Source:
@@ -97,8 +110,37 @@ def _with_wheel_tag(source: Source, tree: Tree) -> Source:
     return msgspec.structs.replace(source, tag=f"{tags[-1][0]}-{tags[-1][1]}-{platforms}")
 
 
+def _as_drafted(source: Source) -> Source:
+    """The source as the recipe will name it. A recipe is shared, so it gets no secret."""
+    if source.kind == "conda":
+        return msgspec.structs.replace(source, location=public_conda_location(source.location))
+    return msgspec.structs.replace(source, location=public_url(source.location))
+
+
+def _secrets_note(pins: list[tuple[Source, str]]) -> str:
+    """A comment for the recipe on the addresses that it holds only part of."""
+    checksums: dict[str, str] = {}
+    for source, sha256 in pins:
+        if source.kind == "url":
+            url = public_url(source.location)
+            if checksums.setdefault(url, sha256) != sha256:
+                raise UsageError(
+                    f"{url}: two sources differ only in a part of this address that may be "
+                    "secret, which a recipe should not hold. Download them, and give their paths."
+                )
+    if not any(holds_secret(source.location) for source, _ in pins):
+        return ""
+    note = (
+        "The source's address was written without its query, token or parameters, which may be\n"
+        "secret. This machine builds from its cache. On another, add --source sdk=ADDRESS, or\n"
+        "complete the url in the recipe if it holds no secret."
+    )
+    log.warning("%s", note)
+    return textwrap.indent(note, "# ") + "\n"
+
+
 def _spec(source: Source, folder: Path) -> SourceSpec:
-    location = without_credentials(source, source.location)
+    location = _as_drafted(source).location
     if source.kind == "path":
         location = Path(os.path.relpath(location, folder.resolve())).as_posix()
     # Braces in a name are text, not a placeholder.

@@ -1,24 +1,50 @@
-"""Keeps the credentials in an address out of messages, locks, rendered files and packages."""
+"""How a source is named in messages, locks, rendered files and packages: without its secrets."""
 
-import re
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from generator.base.secrets import without_password
+from generator.base.errors import UsageError
+from generator.base.secrets import http_url, is_remote, public_url, without_password
 from generator.model.plan import Source
+
+
+def source_url(text: str) -> str | None:
+    """The address that a command line gives for a source, or None if it gives a local path."""
+    url = http_url(text)
+    if url is None and is_remote(text):
+        raise UsageError(
+            f"{public_url(text)}: only HTTP and HTTPS addresses can be downloaded. "
+            "Download the file yourself, and give its path."
+        )
+    return url
+
+
+def tidy_conda_location(location: str) -> str:
+    """`[CHANNEL::]SPEC`, with a channel that is an address checked and tidied by `http_url`."""
+    channel, separator, spec = location.rpartition("::")
+    if not separator:
+        return http_url(location) or location
+    return f"{http_url(channel) or channel}::{spec}"
+
+
+def public_conda_location(location: str) -> str:
+    """`[CHANNEL::]SPEC` without the channel's password and token."""
+    channel, separator, spec = location.rpartition("::")
+    if not separator:
+        return public_url(location)
+    return f"{public_url(channel)}::{spec}"
 
 
 def without_credentials(source: Source, url: str) -> str:
     """An address of the source that still works, for a user whose credentials are stored."""
-    url = without_password(url)
-    return re.sub(r"^(\w+://[^/]+)/t/[^/]+", r"\1", url) if source.kind == "conda" else url
+    return public_conda_location(url) if source.kind == "conda" else without_password(url)
 
 
 def public_location(source: Source) -> str:
-    """Names a source without a credential, a signed query or a folder of this machine."""
-    location = without_credentials(source, source.location)
+    """Name a source without a secret or a folder of this machine."""
     if source.kind == "url":
-        return urlsplit(location)._replace(query="", fragment="").geturl()
+        return public_url(source.location)
     if source.kind == "path":
-        return Path(location).name
-    return f"{source.kind}:{location} ({source.tag})"
+        return Path(source.location).name
+    if source.kind == "conda":
+        return f"conda:{public_conda_location(source.location)} ({source.tag})"
+    return f"pypi:{source.location} ({source.tag})"

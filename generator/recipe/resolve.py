@@ -3,15 +3,17 @@
 import keyword
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
 
-from generator.base.errors import did_you_mean
+from generator.base.errors import UsageError, did_you_mean
 from generator.base.globs import alternatives
+from generator.base.secrets import http_url, is_remote
+from generator.model.addresses import source_url, tidy_conda_location
 from generator.model.plan import Source
 from generator.model.platforms import PLATFORMS
 from generator.recipe.matrix import PLACEHOLDER, Cell
@@ -56,17 +58,19 @@ def source_of(cell: Cell, name: str, spec: SourceSpec, override: str | None) -> 
         )
     fields: dict[str, Any] = {"kind": kinds[0], "location": getattr(spec, kinds[0])}
     if override is not None:
-        is_url = override.startswith(("http://", "https://"))
-        location = override if is_url else str(_local(override, Path.cwd()))
-        fields = {"kind": "url" if is_url else "path", "location": location, "override": True}
+        url = source_url(override)
+        location = url or str(_local(override, Path.cwd()))
+        fields = {"kind": "url" if url else "path", "location": location, "override": True}
     elif spec.path:
+        if is_remote(spec.path):
+            raise cell.recipe.error(f"[sources.{name}] has an address as its `path`. Use `url`.")
         base = Path.cwd() if cell.recipe.shipped else cell.recipe.path.parent
         fields["location"] = str(_local(spec.path, base))
     elif spec.url:
-        fields["mirrors"] = spec.mirrors
-        if any(urlsplit(url).scheme not in ("http", "https") for url in (spec.url, *spec.mirrors)):
-            raise cell.recipe.error(f"[sources.{name}] has a url that is not HTTP. Use `path`.")
+        fields["location"] = _checked_address(cell, name, spec.url, http_url)
+        fields["mirrors"] = tuple(_checked_address(cell, name, m, http_url) for m in spec.mirrors)
     elif spec.conda:
+        fields["location"] = _checked_address(cell, name, spec.conda, tidy_conda_location)
         fields["tag"] = spec.tag or cell.platform
     elif re.fullmatch(r"[\w.]+-[\w.]+-[\w.]+", spec.tag) and re.fullmatch(
         r"\w[\w.-]*==[\w.+!]+", spec.pypi
@@ -78,6 +82,17 @@ def source_of(cell: Cell, name: str, spec: SourceSpec, override: str | None) -> 
             '"cp310-cp310-manylinux1_x86_64".'
         )
     return Source(name, root=spec.root, hint=spec.hint, expect=spec.expect, **fields)
+
+
+def _checked_address(cell: Cell, name: str, text: str, tidy: Callable[[str], str | None]) -> str:
+    """An address of the source `name`, as `tidy` spells it. An error names the recipe."""
+    try:
+        address = tidy(text)
+    except UsageError as error:
+        raise cell.recipe.error(f"[sources.{name}] {error}") from None
+    if address is None:
+        raise cell.recipe.error(f"[sources.{name}] has a url that is not HTTP. Use `path`.")
+    return address
 
 
 def check_target(target: Target) -> None:
