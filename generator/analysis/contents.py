@@ -55,6 +55,10 @@ class PackageContents:
             if binary.loadable and binary.runs_on(self.platform)
         }
 
+    def recorded(self, path: str) -> Library | None:
+        """What the package's record says of a binary."""
+        return self.libraries.get(path) if self.libraries else None
+
     def provider(self, name: str) -> Provider | None:
         return provider_of(name, self.needs)
 

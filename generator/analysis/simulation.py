@@ -1,4 +1,4 @@
-"""For each binary of a package, the way of loading it by which it is judged."""
+"""Simulates loading each binary of a package. The static checks judge the results."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,45 +10,74 @@ from generator.analysis.symbols import undefined_symbols
 
 @dataclass(frozen=True)
 class SimulatedLoad:
+    """What a loader would bring in for one binary, and the symbols that would stay undefined."""
+
     load: Load
-    undefined: list[str] | None
+    undefined: list[str] | None  # None if a library that is not at hand might define them.
 
     @property
     def sound(self) -> bool:
+        """Whether nothing is known to be missing."""
         return not self.undefined and not self.load.having("missing")
 
 
 class LoadSimulation:
-    """A binary must load alone, unless another always opens it and brings what it lacks."""
+    """The simulated loads of all of a package's libraries and programs, by their paths.
+
+    A binary must load in an empty process, and `alone` holds those attempts. But a plugin may
+    count on the binary that opens it for a library or a symbol. So `loads`, by which a binary is
+    judged, holds its load after such a caller if that works and loading alone does not.
+    """
 
     def __init__(self, contents: PackageContents) -> None:
         self.contents = contents
         self.loader = Loader(contents)
-        self.alone = {path: self._try(path) for path in contents.loadable()}
-        self.loads = {path: self._best(path) for path in self.alone}
+        self.alone = {path: self._simulate(path) for path in contents.loadable()}
+        self.loads = {path: self._best_load(path) for path in self.alone}
 
-    def _try(self, path: str, after: str = "") -> SimulatedLoad:
+    def accounted_libraries(self) -> list[str]:
+        """The names of the needed libraries that are never missing, in alphabetical order.
+
+        These are the names that auditwheel may call external. They include the package's own
+        libraries, since it calls one external if only a caller's rpath leads to it.
+        """
+        needed, missing = set(), set()
+        for simulated in self.loads.values():
+            needed |= {edge.name for edge in simulated.load.edges}
+            missing |= {edge.name for edge in simulated.load.having("missing")}
+        return sorted(needed - missing)
+
+    def _simulate(self, path: str, after: str = "") -> SimulatedLoad:
         load = self.loader.load(path, after)
         return SimulatedLoad(load, undefined_symbols(load, self.contents))
 
-    def _best(self, path: str) -> SimulatedLoad:
-        if not self.alone[path].sound:
-            for caller in self._callers(path):
-                if (simulated := self._try(path, after=caller)).sound:
-                    return simulated
-        return self.alone[path]
+    def _best_load(self, path: str) -> SimulatedLoad:
+        """The first sound way to load a binary. If there is none, its load alone."""
+        alone = self.alone[path]
+        if alone.sound or self._must_load_alone(path):
+            return alone
+        for caller in self._possible_callers(path):
+            after_caller = self._simulate(path, after=caller)
+            if after_caller.sound:
+                return after_caller
+        return alone
 
-    def _callers(self, path: str) -> Iterator[str]:
-        record = (self.contents.libraries or {}).get(path)
-        if record and record.role in ("library", "program") and not record.unmodified:
-            return
+    def _must_load_alone(self, path: str) -> bool:
+        if recorded := self.contents.recorded(path):
+            return recorded.role in ("library", "program") and not recorded.unmodified
+        # With an absolute rpath, it was meant to find its own needs, on the vendor's machine.
         binary = self.contents.binaries[path]
-        if not record and any(entry.startswith("/") for entry in (*binary.rpath, *binary.runpath)):
-            return  # It was meant to find its own needs, on the vendor's machine.
-        if record:
-            yield from (caller for caller in record.callers if caller in self.alone)
-        others = {other: alone.load for other, alone in self.alone.items() if other != path}
-        yield from (other for other, load in others.items() if path in load.binaries)
-        if self.contents.foreign and (undefined := self.alone[path].undefined):
+        return any(entry.startswith("/") for entry in binary.search_entries)
+
+    def _possible_callers(self, path: str) -> Iterator[str]:
+        """The binaries that may be in the process before this one, the likeliest first."""
+        if recorded := self.contents.recorded(path):
+            yield from (caller for caller in recorded.callers if caller in self.alone)
+        others = [other for other in self.alone if other != path]
+        yield from (other for other in others if path in self.alone[other].load.binaries)
+        undefined = self.alone[path].undefined
+        if self.contents.foreign and undefined:
             # A plugin takes symbols from whichever binary opens it.
-            yield from (o for o in others if undefined[0] in self.contents.binaries[o].exports())
+            for other in others:
+                if undefined[0] in self.contents.binaries[other].exports():
+                    yield other

@@ -7,6 +7,7 @@ from dataclasses import replace
 from generator.archives.tree import Buffer
 from generator.binaries import elf, macho, pe
 from generator.binaries.model import Binary, DamagedBinary
+from generator.model.platforms import OS, BinaryFormat
 
 MAGIC = b"!<arch>\n"
 _HEADER = 60
@@ -44,4 +45,4 @@ def _object(data: Buffer, start: int, end: int) -> Binary | None:
         return None
     first, mark, _, fourth = struct.unpack("<4H", head)
     machine = pe.MACHINES.get(fourth if (first, mark) == (0, 0xFFFF) else first)
-    return Binary("PE", "object", machine, os="win") if machine else None
+    return Binary(BinaryFormat.PE, "object", machine, os=OS.WINDOWS) if machine else None

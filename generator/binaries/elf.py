@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from generator.archives.tree import Buffer
 from generator.binaries.model import Binary, DamagedBinary, Import
+from generator.model.platforms import BinaryFormat
 
 MAGIC = b"\x7fELF"
 _MACHINES = {
@@ -50,7 +51,7 @@ def identify(data: Buffer, start: int = 0) -> Binary | None:
         return None
     flags = struct.unpack_from(order + "I", data, start + 36)[0] if machine == "arm" else 0
     float_abi = "hard" if flags & 0x400 else "soft" if flags & 0x200 else None
-    return Binary("ELF", "object", machine, float_abi=float_abi)
+    return Binary(BinaryFormat.ELF, "object", machine, float_abi=float_abi)
 
 
 def read(data: Buffer) -> Binary | None:
@@ -73,7 +74,7 @@ def read(data: Buffer) -> Binary | None:
     # Without the header, these machines' loaders assume that the stack must be executable.
     by_default = header.machine in ("x86_64", "i686", "arm") and not bionic
     return Binary(
-        "ELF",
+        BinaryFormat.ELF,
         elf.kind(),
         header.machine,
         os="android" if bionic else "linux" if glibc else None,

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from generator.archives.tree import Buffer
 from generator.binaries import codesign
 from generator.binaries.model import Binary, DamagedBinary
+from generator.model.platforms import BinaryFormat
 
 MAGICS = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe")
 FAT_MAGICS = (b"\xca\xfe\xba\xbe", b"\xca\xfe\xba\xbf")
@@ -82,7 +83,7 @@ def read(data: Buffer, start: int, end: int) -> Binary | None:
         return tuple(command.text() for command in loads if command.kind in kinds)
 
     return Binary(
-        "Mach-O",
+        BinaryFormat.MACHO,
         _KINDS.get(file_type, "object"),
         machine,
         os=os,

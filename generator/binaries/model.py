@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from generator.archives.tree import Member, Scratch
-from generator.model.platforms import PLATFORMS, Platform
+from generator.model.platforms import OS, PLATFORMS, BinaryFormat, Platform
 
 
 class CannotEdit(Exception):
@@ -24,10 +24,10 @@ class Import(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Binary:
-    format: str
+    format: BinaryFormat
     kind: Literal["library", "program", "static", "object", "debug"]
     machine: str
-    os: str | None = None  # None where the file does not say.
+    os: OS | str | None = None  # Text for a system that has no Platform. None if it does not say.
     float_abi: str | None = None
     soname: str = ""  # An install name, on Apple's platforms.
     needed: tuple[str, ...] = ()
@@ -49,6 +49,11 @@ class Binary:
     @property
     def loadable(self) -> bool:
         return self.kind in ("library", "program")
+
+    @property
+    def search_entries(self) -> tuple[str, ...]:
+        """The entries of its rpath and its runpath."""
+        return self.rpath + self.runpath
 
     def runs_on(self, platform: Platform) -> bool:
         return (

@@ -2,7 +2,7 @@
 
 from generator.archives.tree import Buffer, Member, Scratch
 from generator.binaries.model import Binary, CannotEdit, DamagedBinary, Edit
-from generator.model.platforms import Platform
+from generator.model.platforms import OS, BinaryFormat, Platform
 
 MAGIC = b"MZ"
 MACHINES = {0x14C: "i686", 0x8664: "x86_64", 0xAA64: "aarch64"}
@@ -31,10 +31,10 @@ def read(data: Buffer) -> Binary | None:
         return tuple(entry.dll.decode(errors="replace") for entry in getattr(image, table, ()))
 
     return Binary(
-        "PE",
+        BinaryFormat.PE,
         "library" if image.FILE_HEADER.IMAGE_FILE_DLL else "program",
         machine,
-        os="win",
+        os=OS.WINDOWS,
         needed=imports("DIRECTORY_ENTRY_IMPORT"),
         optional=imports("DIRECTORY_ENTRY_DELAY_IMPORT"),
     )

@@ -1,17 +1,30 @@
-"""Asks auditwheel whether a wheel is what its tag claims."""
+"""Asks auditwheel whether a wheel is what its tag claims.
 
+    python audit.py WHEEL [DECLARED_LIBRARY...]
+
+Each DECLARED_LIBRARY is the exact name of a library that the wheel may need without holding it.
+The script prints auditwheel's objections, and exits with 1 if there are any.
+
+`auditwheel show` cannot do this job by itself: it exits with 0 whatever it finds, and it cannot
+be told of declared libraries. This file needs only auditwheel and `packaging`, which comes with it.
+"""
+
+from __future__ import annotations
+
+import argparse
 import json
 import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from packaging.version import Version
 
-_NAMED_POLICIES = {"manylinux1": "2.5", "manylinux2010": "2.12", "manylinux2014": "2.17"}
-_FLAGS = {
+_GLIBC_OF_NAMED_POLICY = {"manylinux1": "2.5", "manylinux2010": "2.12", "manylinux2014": "2.17"}
+_OBJECTION_BY_FLAG = {
     "pyfpe": "auditwheel finds PyFPE_jbuf, which manylinux forbids",
     "ucs2": "auditwheel finds a narrow-Unicode build, which manylinux forbids",
     "unsupported_isa": "auditwheel finds that it needs more than the baseline instruction set, "
@@ -19,43 +32,78 @@ _FLAGS = {
 }
 
 
-def audit(wheel: Path, declared: Callable[[str], object]) -> tuple[str, list[str]]:
-    """auditwheel's tag for a manylinux wheel, and its objections.
+class Audit(NamedTuple):
+    """What auditwheel makes of a wheel."""
 
-    It exits 0 whatever it finds, and cannot be told of `declared` outside needs, so the verdict
-    is drawn from its JSON.
-    """
-    with tempfile.TemporaryDirectory(prefix="sdkpack-") as nowhere:
-        options = ["--json", "--ldpaths", nowhere, str(wheel.absolute())]
-        command = [sys.executable, "-m", "auditwheel", "show", *options]
+    measured_tag: str  # Empty if it could not read the wheel.
+    objections: list[str]
+
+
+def audit(wheel: Path, declared: Collection[str]) -> Audit:
+    """Run auditwheel on a Linux wheel that may need the `declared` libraries from outside."""
+    # Searching an empty folder keeps this machine's own libraries out of the verdict.
+    with tempfile.TemporaryDirectory(prefix="sdkpack-") as empty_folder:
+        command = [sys.executable, "-m", "auditwheel", "show", "--json"]
+        command += ["--ldpaths", empty_folder, str(wheel.absolute())]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if not done.stdout.startswith("{"):
-        last_line = done.stderr.strip().rpartition("\n")[2]
-        return "", [f"auditwheel could not read it: {last_line}"]
-    report = json.loads(done.stdout)
+    try:
+        report = json.loads(done.stdout)
+    except json.JSONDecodeError:
+        last_line = done.stderr.strip().split("\n")[-1]
+        return Audit("", [f"auditwheel could not read it: {last_line}"])
     if "error" in report:
-        return "", [" ".join(report["error"].split())]
-    claim, measured = oldest_manylinux(wheel.stem.rpartition("-")[2]), report["sym_tag"]
+        on_one_line = " ".join(report["error"].split())
+        return Audit("", [on_one_line])
+
     objections = [
         f"auditwheel finds an undeclared need, {name}"
         for name in report["external_libs"]
-        if not declared(name)
+        if name not in declared
     ]
-    if claim and (not (needed := oldest_manylinux(measured)) or needed > claim):
-        objections.append(f"auditwheel measures {measured}, which is newer than the wheel's tag")
-    objections += [text for key, text in _FLAGS.items() if claim and report[key]]
-    for tag, upgrade in report["policy_upgrades"].items():
-        if oldest_manylinux(tag) == claim and (symbols := upgrade.get("blacklisted_symbols")):
-            objections.append(f"auditwheel finds symbols that {tag} forbids: {symbols}")
-    return measured, objections
+    platform_tags = wheel.stem.split("-")[-1]
+    if claimed_glibc := oldest_manylinux(platform_tags):
+        objections.extend(_objections_to_tag(report, claimed_glibc))
+    return Audit(report["sym_tag"], objections)
 
 
-def oldest_manylinux(tags: str) -> Version | None:
+def _objections_to_tag(report: dict[str, Any], claimed_glibc: Version) -> Iterator[str]:
+    """The ways in which the wheel breaks the manylinux policy that it claims."""
+    measured_tag = report["sym_tag"]
+    needed_glibc = oldest_manylinux(measured_tag)
+    if needed_glibc is None or needed_glibc > claimed_glibc:
+        yield f"auditwheel measures {measured_tag}, which is newer than the wheel's tag"
+    for flag, objection in _OBJECTION_BY_FLAG.items():
+        if report[flag]:
+            yield objection
+    for tag, obstacles in report["policy_upgrades"].items():
+        symbols = obstacles.get("blacklisted_symbols")
+        if symbols and oldest_manylinux(tag) == claimed_glibc:
+            yield f"auditwheel finds symbols that {tag} forbids: {symbols}"
+
+
+def oldest_manylinux(platform_tags: str) -> Version | None:
     """The lowest glibc among dot-separated platform tags, or None if none is manylinux."""
     versions = []
-    for tag in tags.split("."):
-        if numbered := re.match(r"manylinux_(\d+)_(\d+)", tag):
-            versions.append(Version(f"{numbered[1]}.{numbered[2]}"))
-        elif glibc := _NAMED_POLICIES.get(tag.partition("_")[0]):
-            versions.append(Version(glibc))
+    for tag in platform_tags.split("."):
+        policy_name, _, _ = tag.partition("_")
+        if numbered := re.match(r"manylinux_(?P<major>\d+)_(?P<minor>\d+)", tag):
+            versions.append(Version(f"{numbered['major']}.{numbered['minor']}"))
+        elif policy_name in _GLIBC_OF_NAMED_POLICY:
+            versions.append(Version(_GLIBC_OF_NAMED_POLICY[policy_name]))
     return min(versions, default=None)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Fail if auditwheel objects to a wheel.")
+    parser.add_argument("wheel", type=Path, metavar="WHEEL")
+    # REMAINDER, so that a name with a leading hyphen is not taken for an option.
+    parser.add_argument("declared", nargs=argparse.REMAINDER, metavar="DECLARED_LIBRARY")
+    arguments = parser.parse_args()
+    objections = audit(arguments.wheel, arguments.declared).objections
+    for objection in objections:
+        print(f"{arguments.wheel.name}: {objection}", file=sys.stderr)
+    return 1 if objections else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

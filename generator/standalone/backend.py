@@ -10,7 +10,6 @@ from generator.archives.reader import read_tree
 from generator.archives.tree import Scratch
 from generator.base.atomic import partial_file
 from generator.base.errors import reported
-from generator.model.plan import provider_of
 from generator.pack.distinfo import wheel_file_name
 from generator.pack.levels import LEVELS
 from generator.pack.wheel import write_wheel
@@ -46,5 +45,5 @@ def _objections(wheel: Path, staged: Staged, scratch: Scratch) -> list[str]:
         audited = "manylinux" in staged.platform_tag and sys.platform == "linux"
         objections: list[str] = []
         if audited and staged.record.libraries:
-            _, objections = audit(wheel, lambda name: provider_of(name, staged.plan.needs))
+            objections = audit(wheel, [need.library for need in staged.record.needs]).objections
     return objections + ["`wheel unpack` refuses it"] * bool(unpacking.returncode)

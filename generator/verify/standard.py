@@ -26,10 +26,7 @@ def run_auditwheel(package: Package, simulation: LoadSimulation) -> Check:
         raise NotRun("auditwheel runs only on Linux.")
     if not simulation.loads or simulation.contents.platform.float_abi == "soft":
         raise NotRun("auditwheel reads only hard-float shared libraries and programs.")
-    edges = [edge for simulated in simulation.loads.values() for edge in simulated.load.edges]
-    # It also calls a library external if only a caller's rpath leads to it.
-    accounted = {edge.name for edge in edges} - {e.name for e in edges if e.where == "missing"}
-    measured, objections = audit(package.path, accounted.__contains__)
+    measured, objections = audit(package.path, simulation.accounted_libraries())
     return Check.of("auditwheel", (Finding("", text) for text in objections), measured)
 
 
