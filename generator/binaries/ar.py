@@ -7,42 +7,62 @@ from dataclasses import replace
 from generator.archives.tree import Buffer
 from generator.binaries import elf, macho, pe
 from generator.binaries.model import Binary, DamagedBinary
+from generator.model.floors import NO_VERSION
 from generator.model.platforms import OS, BinaryFormat
 
 MAGIC = b"!<arch>\n"
-_HEADER = 60
+_MEMBER_HEADER = struct.Struct("16s32x10s2x")  # A name and a size, both as padded text.
+_BSD_LONG_NAME = b"#1/"  # Followed by the length of a name that lies before the content.
+_COFF_HEAD_SIZE = 8
+_COFF_EXTENDED_MARK = b"\0\0\xff\xff"  # Starts an import object, or a "bigobj" one.
 
 
 def read(data: Buffer, start: int, end: int) -> Binary | None:
-    objects = [found for span in _members(data, start, end) if (found := _object(data, *span))]
+    """Describe the archive by the object in it that needs the newest system."""
+    objects = []
+    for member_start, member_end in _member_spans(data, start, end):
+        if found := _read_object(data, member_start, member_end):
+            objects.append(found)
     if not objects:
         return None  # Empty, or all compiler bitcode.
-    newest = max(objects, key=lambda found: found.min_os)
+    newest = max(objects, key=lambda found: found.min_os or NO_VERSION)
     return replace(newest, kind="static")
 
 
-def _members(data: Buffer, at: int, end: int) -> Iterator[tuple[int, int]]:
-    at += len(MAGIC)
-    while at + _HEADER <= end:
-        name, size = data[at : at + 16].rstrip(), data[at + 48 : at + 58].strip()
-        if not size.isdigit() or at + _HEADER + int(size) > end:
+def _member_spans(data: Buffer, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Where the content of each member starts and ends, leaving out the archive's indexes."""
+    header_start = start + len(MAGIC)
+    while header_start + _MEMBER_HEADER.size <= end:
+        name, size_text = _MEMBER_HEADER.unpack_from(data, header_start)
+        name, size_text = name.rstrip(), size_text.strip()
+        member_start = header_start + _MEMBER_HEADER.size
+        if not size_text.isdigit() or member_start + int(size_text) > end:
             raise DamagedBinary("a member reaches past its end")
-        at += _HEADER
-        # BSD archives put a long name before the content.
-        skip = int(name[3:]) if name.startswith(b"#1/") and name[3:].isdigit() else 0
-        if not name.startswith(b"/") or name[1:].isdigit():  # The others are indexes.
-            yield at + skip, at + int(size)
-        at += int(size) + int(size) % 2
+        size = int(size_text)
+        if not _is_index(name):
+            yield member_start + _long_name_length(name), member_start + size
+        header_start = member_start + size + size % 2  # Members start at even offsets.
 
 
-def _object(data: Buffer, start: int, end: int) -> Binary | None:
-    head = data[start : min(start + 8, end)]
+def _is_index(name: bytes) -> bool:
+    """An index's name starts with a slash. But /NUMBER is a member with a long name."""
+    return name.startswith(b"/") and not name[1:].isdigit()
+
+
+def _long_name_length(name: bytes) -> int:
+    length = name.removeprefix(_BSD_LONG_NAME)
+    return int(length) if name.startswith(_BSD_LONG_NAME) and length.isdigit() else 0
+
+
+def _read_object(data: Buffer, start: int, end: int) -> Binary | None:
+    head = data[start : min(start + _COFF_HEAD_SIZE, end)]
     if head.startswith(elf.MAGIC):
         return elf.identify(data, start)
     if head.startswith(macho.MAGICS):
         return macho.read(data, start, end)
-    if len(head) < 8:
+    if len(head) < _COFF_HEAD_SIZE:
         return None
-    first, mark, _, fourth = struct.unpack("<4H", head)
-    machine = pe.MACHINES.get(fourth if (first, mark) == (0, 0xFFFF) else first)
+    # Windows objects have no magic number, so they are known by the number of their machine.
+    machine_field = head[6:8] if head.startswith(_COFF_EXTENDED_MARK) else head[:2]
+    machine = pe.MACHINES.get(int.from_bytes(machine_field, "little"))
     return Binary(BinaryFormat.PE, "object", machine, os=OS.WINDOWS) if machine else None

@@ -1,7 +1,7 @@
 """Reads ELF files as the loader does: through program headers, never sections.
 
 General ELF libraries build an object for each symbol, which on a large SDK takes longer than
-all the rest of a build.
+all the rest of a build. The names in capitals are those of the ELF specification.
 """
 
 import math
@@ -9,11 +9,14 @@ import struct
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from packaging.version import Version
+
 from generator.archives.tree import Buffer
 from generator.binaries.model import Binary, DamagedBinary, Import
-from generator.model.platforms import BinaryFormat
+from generator.model.platforms import OS, BinaryFormat
 
 MAGIC = b"\x7fELF"
+# By the header's machine number, and the bytes in an address.
 _MACHINES = {
     (3, 4): "i686",
     (21, 8): "ppc64le",
@@ -23,223 +26,363 @@ _MACHINES = {
     (183, 8): "aarch64",
     (243, 8): "riscv64",
 }
-ET_EXEC, ET_DYN = 2, 3
-PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE, PT_GNU_STACK = 1, 2, 3, 4, 0x6474E551
-DT_NEEDED, DT_PLTRELSZ, DT_HASH, DT_STRTAB, DT_SYMTAB, DT_RELA, DT_RELASZ = 1, 2, 4, 5, 6, 7, 8
-DT_STRSZ, DT_SONAME, DT_RPATH, DT_REL, DT_RELSZ, DT_PLTREL, DT_JMPREL = 10, 14, 15, 17, 18, 20, 23
-DT_RUNPATH, DT_GNU_HASH, DT_VERSYM, DT_FLAGS_1 = 29, 0x6FFFFEF5, 0x6FFFFFF0, 0x6FFFFFFB
-DT_VERDEF, DT_VERDEFNUM, DT_VERNEED, DT_VERNEEDNUM = range(0x6FFFFFFC, 0x70000000)
+# Where a file has no PT_GNU_STACK, glibc on these machines makes the stack executable.
+_EXECUTABLE_STACK_BY_DEFAULT = ("x86_64", "i686", "arm")
+_SMALLEST_PAGE = 4096
+_ANDROID_NOTE = b"Android\0"
+
+# The header.
+_EI_CLASS = 4
+_EI_DATA = 5
+_ELFCLASS64 = 2
+_ELFDATA2MSB = 2
+_EF_ARM_ABI_FLOAT_SOFT = 0x200
+_EF_ARM_ABI_FLOAT_HARD = 0x400
+ET_EXEC = 2
+ET_DYN = 3
+
+# Segments.
+PT_LOAD = 1
+PT_DYNAMIC = 2
+PT_INTERP = 3
+PT_NOTE = 4
+PT_GNU_STACK = 0x6474E551
+_PF_X = 1
+
+# The entries of the dynamic segment.
+DT_NULL = 0
+DT_NEEDED = 1
+DT_PLTRELSZ = 2
+DT_HASH = 4
+DT_STRTAB = 5
+DT_SYMTAB = 6
+DT_RELA = 7
+DT_RELASZ = 8
+DT_STRSZ = 10
+DT_SONAME = 14
+DT_RPATH = 15
+DT_REL = 17
+DT_RELSZ = 18
+DT_PLTREL = 20
+DT_JMPREL = 23
+DT_RUNPATH = 29
+DT_GNU_HASH = 0x6FFFFEF5
+DT_VERSYM = 0x6FFFFFF0
+DT_FLAGS_1 = 0x6FFFFFFB
+DT_VERDEF = 0x6FFFFFFC
+DT_VERNEED = 0x6FFFFFFE
+DT_VERNEEDNUM = 0x6FFFFFFF
 _DF_1_PIE = 0x8000000
+_RELOCATION_SIZE_TAGS = {DT_RELA: DT_RELASZ, DT_REL: DT_RELSZ, DT_JMPREL: DT_PLTRELSZ}
+
+# Symbols. The high four bits of a symbol's `info` are its binding.
+_SHN_UNDEF = 0
+_STB_LOCAL = 0
 _STB_WEAK = 2
+_VERSYM_VERSION = 0x7FFF
 
 
 class Segment(NamedTuple):
+    """A program header."""
+
     type: int
     flags: int
     offset: int
     address: int
-    size: int
+    size: int  # In the file.
     align: int
+
+    @property
+    def displacement(self) -> int:
+        """The loader can map the segment only if this is a whole number of pages."""
+        return self.address - self.offset
+
+
+class VersionNeed(NamedTuple):
+    """A symbol version that a file asks of a library. Names are indexes into the string table."""
+
+    library: int
+    version: int
+    number: int  # By which the file's symbols refer to it.
 
 
 def identify(data: Buffer, start: int = 0) -> Binary | None:
     """What the header alone says. None for GPU and DSP code, which is data to the loader."""
-    order = ">" if data[start + 5] == 2 else "<"
-    word = 8 if data[start + 4] == 2 else 4
-    machine = _MACHINES.get((struct.unpack_from(order + "H", data, start + 18)[0], word))
+    order = _byte_order(data, start)
+    (machine_number,) = struct.unpack_from(order + "18xH", data, start)
+    machine = _MACHINES.get((machine_number, _word_size(data, start)))
     if machine is None:
         return None
-    flags = struct.unpack_from(order + "I", data, start + 36)[0] if machine == "arm" else 0
-    float_abi = "hard" if flags & 0x400 else "soft" if flags & 0x200 else None
+    float_abi = None
+    if machine == "arm":
+        (flags,) = struct.unpack_from(order + "36xI", data, start)
+        if flags & _EF_ARM_ABI_FLOAT_HARD:
+            float_abi = "hard"
+        elif flags & _EF_ARM_ABI_FLOAT_SOFT:
+            float_abi = "soft"
     return Binary(BinaryFormat.ELF, "object", machine, float_abi=float_abi)
 
 
 def read(data: Buffer) -> Binary | None:
+    """All but the symbols, which `Elf` reads when they are wanted."""
     header = identify(data)
     if header is None:
         return None
     elf = Elf(data)
     if elf.type not in (ET_EXEC, ET_DYN):
         return header
-    needed = tuple(elf.string(value) for tag, value in elf.entries if tag == DT_NEEDED)
-    versions: dict[str, tuple[str, ...]] = {}
-    for library, version, _ in elf.version_needs():
-        library_name = elf.string(library)
-        versions[library_name] = (*versions.get(library_name, ()), elf.string(version))
-    loads = elf.segments_of(PT_LOAD)
+    versions_needed = elf.versions_by_library()
     api_level = elf.android_api_level()
-    bionic = api_level or ("LIBC" in versions.get("libc.so", ()))
-    glibc = any(v.startswith("GLIBC_") for names in versions.values() for v in names)
-    stack = elf.segments_of(PT_GNU_STACK)
-    # Without the header, these machines' loaders assume that the stack must be executable.
-    by_default = header.machine in ("x86_64", "i686", "arm") and not bionic
+    os = OS.ANDROID if api_level else _os_of_c_library(versions_needed)
+    if stacks := elf.segments_of(PT_GNU_STACK):
+        executable_stack = bool(stacks[0].flags & _PF_X)
+    else:
+        executable_stack = header.machine in _EXECUTABLE_STACK_BY_DEFAULT and os != OS.ANDROID
+    loads = elf.segments_of(PT_LOAD)
     return Binary(
         BinaryFormat.ELF,
         elf.kind(),
         header.machine,
-        os="android" if bionic else "linux" if glibc else None,
+        os=os,
         float_abi=header.float_abi,
-        soname=elf.string(elf.tags[DT_SONAME]) if DT_SONAME in elf.tags else "",
-        needed=needed,
+        soname=elf.string_of(DT_SONAME),
+        needed=tuple(elf.string(value) for tag, value in elf.entries if tag == DT_NEEDED),
         rpath=elf.paths(DT_RPATH),
         runpath=elf.paths(DT_RUNPATH),
-        versions_needed=versions,
+        versions_needed=versions_needed,
         versions_defined=frozenset(map(elf.string, elf.version_definitions())),
-        min_os=(api_level,) if api_level else (),
-        executable_stack=bool(stack[0].flags & 1) if stack else by_default,
-        page_size=min((math.gcd(s.align, s.address - s.offset) for s in loads), default=0),
-        misaligned=any((s.address - s.offset) % 4096 for s in loads),
-        overstates_alignment=any((s.address - s.offset) % (s.align or 1) for s in loads),
+        min_os=Version(str(api_level)) if api_level else None,
+        executable_stack=executable_stack,
+        page_size=min((math.gcd(load.align, load.displacement) for load in loads), default=0),
+        misaligned=any(load.displacement % _SMALLEST_PAGE for load in loads),
+        overstates_alignment=any(load.displacement % load.align for load in loads if load.align),
     )
 
 
+def _byte_order(data: Buffer, start: int = 0) -> str:
+    """As `struct` writes it."""
+    return ">" if data[start + _EI_DATA] == _ELFDATA2MSB else "<"
+
+
+def _word_size(data: Buffer, start: int = 0) -> int:
+    return 8 if data[start + _EI_CLASS] == _ELFCLASS64 else 4
+
+
+def _os_of_c_library(versions_needed: dict[str, tuple[str, ...]]) -> OS | None:
+    """Android's C library and glibc name their symbol versions differently."""
+    if "LIBC" in versions_needed.get("libc.so", ()):
+        return OS.ANDROID
+    for versions in versions_needed.values():
+        if any(version.startswith("GLIBC_") for version in versions):
+            return OS.LINUX
+    return None
+
+
 class Elf:
+    """An ELF file's segments and dynamic entries, and the tables that they point to."""
+
     def __init__(self, data: Buffer) -> None:
         self.data = data
-        self.order = ">" if data[5] == 2 else "<"
-        self.wide = data[4] == 2
-        self.word = "Q" if self.wide else "I"
-        (
-            self.type,
-            table,
-            self.section_table,
-            entry_size,
-            count,
-            section_size,
-            self.section_count,
-        ) = self.unpack(f"H6x{8 if self.wide else 4}x2{self.word}6x4H", 16)
-        self.segments = [self._segment(table + index * entry_size) for index in range(count)]
-        self.headers_end = table + count * entry_size
+        self.order = _byte_order(data)
+        self.word_size = _word_size(data)
+        self.wide = self.word_size == 8
+        self.word = "Q" if self.wide else "I"  # An address, as `struct` writes it.
+
+        self.type = self.number("H", 16)
+        offsets_at = 24 + self.word_size
+        segment_table, section_table = self.unpack(f"2{self.word}", offsets_at)
+        counts_at = 30 + 3 * self.word_size
+        segment_size, segment_count, section_size, self.section_count = self.unpack("4H", counts_at)
+        self.segments = [
+            self._segment(segment_table + index * segment_size) for index in range(segment_count)
+        ]
+        self.headers_end = segment_table + segment_count * segment_size
         # A debug companion keeps its original's segments, but none of their content.
-        self.hollow = any(not segment.size for segment in self.segments_of(PT_DYNAMIC))
-        ends = [s.offset + s.size for s in self.segments_of(PT_LOAD) if s.size and not self.hollow]
-        if max([self.section_table + section_size * self.section_count, *ends]) > len(data):
-            raise DamagedBinary("its headers point past its end")
-        self.entries = list(self._dynamic_entries())
+        self.is_debug_companion = any(not segment.size for segment in self.segments_of(PT_DYNAMIC))
+        self._require_whole(section_table + section_size * self.section_count)
+
+        self.entries = list(self._dynamic_entries())  # Each is a tag and its value.
         self.tags = dict(self.entries)
-        self.strings = self.offset(self.tags[DT_STRTAB]) if self.entries else 0
+        self.strings = self.table_offset(DT_STRTAB) if self.entries else 0
 
     def unpack(self, layout: str, offset: int) -> tuple[int, ...]:
+        """The numbers at an offset in the file, in its own byte order."""
         return struct.unpack_from(self.order + layout, self.data, offset)
 
+    def number(self, layout: str, offset: int) -> int:
+        (number,) = self.unpack(layout, offset)
+        return number
+
     def rows(self, layout: str, offset: int, count: int) -> Iterator[tuple[int, ...]]:
+        """The rows of a table that starts at an offset in the file."""
         size = struct.calcsize(self.order + layout) * count
         return struct.iter_unpack(self.order + layout, self.data[offset : offset + size])
-
-    def _segment(self, at: int) -> Segment:
-        if self.wide:
-            return Segment(*self.unpack("IIQQ8xQ8xQ", at))
-        kind, offset, address, size, flags, align = self.unpack("III4xI4xII", at)
-        return Segment(kind, flags, offset, address, size, align)
 
     def segments_of(self, kind: int) -> list[Segment]:
         return [segment for segment in self.segments if segment.type == kind]
 
-    def _dynamic_entries(self) -> Iterator[tuple[int, int]]:
-        for segment in self.segments_of(PT_DYNAMIC):
-            count = segment.size // (16 if self.wide else 8)
-            for tag, value in self.rows(self.word * 2, segment.offset, count):
-                if not tag:
-                    return
-                yield tag, value
-
-    def offset(self, address: int) -> int:
+    def table_offset(self, tag: int) -> int:
+        """Where in the file the table is whose address a dynamic entry gives."""
+        address = self.tags[tag]
         for load in self.segments_of(PT_LOAD):
             if load.address <= address < load.address + load.size:
-                return address - load.address + load.offset
+                return address - load.displacement
         raise DamagedBinary(f"no segment holds the address {address:#x}")
 
     def string(self, index: int) -> str:
+        """The text at an index of the string table."""
         start = self.strings + index
         if index >= self.tags[DT_STRSZ] or (end := self.data.find(b"\0", start)) < 0:
             raise DamagedBinary("a name lies outside the string table")
         return self.data[start:end].decode(errors="replace")
 
+    def string_of(self, tag: int) -> str:
+        """The text of a dynamic entry. Empty if the file has no such entry."""
+        return self.string(self.tags[tag]) if tag in self.tags else ""
+
     def paths(self, tag: int) -> tuple[str, ...]:
-        text = self.string(self.tags[tag]) if tag in self.tags else ""
+        """The entries of DT_RPATH or DT_RUNPATH."""
+        text = self.string_of(tag)
         return tuple(text.split(":")) if text else ()
 
     def kind(self) -> Literal["library", "program", "debug"]:
-        if self.hollow:
+        """Position-independent programs have the type of a library, so other signs count too."""
+        if self.is_debug_companion:
             return "debug"
-        pie = self.tags.get(DT_FLAGS_1, 0) & _DF_1_PIE
-        interpreted = self.segments_of(PT_INTERP) and DT_SONAME not in self.tags
-        return "program" if self.type == ET_EXEC or pie or interpreted else "library"
+        if self.type == ET_EXEC or self.tags.get(DT_FLAGS_1, 0) & _DF_1_PIE:
+            return "program"
+        if self.segments_of(PT_INTERP) and DT_SONAME not in self.tags:
+            return "program"
+        return "library"
 
     def android_api_level(self) -> int:
+        """The level that the NDK noted in the file, or 0."""
         for note in self.segments_of(PT_NOTE):
-            at = self.data.find(b"Android\0", note.offset, note.offset + note.size)
-            if at >= 0:
-                return self.unpack("I", at + 8)[0]
+            name_at = self.data.find(_ANDROID_NOTE, note.offset, note.offset + note.size)
+            if name_at >= 0:
+                return self.number("I", name_at + len(_ANDROID_NOTE))
         return 0
 
-    def _chain(self, at: int, layout: str) -> Iterator[tuple[int, tuple[int, ...]]]:
-        """Walk a list whose entries end with the distance to the next."""
-        while True:
-            *fields, step = self.unpack(layout, at)
-            yield at, tuple(fields)
-            if not step:
-                return
-            at += step
+    def version_needs(self) -> Iterator[VersionNeed]:
+        if DT_VERNEED not in self.tags:
+            return
+        for library_at in self._linked_list(self.table_offset(DT_VERNEED), link_offset=12):
+            library, to_versions = self.unpack("4xII", library_at)
+            for version_at in self._linked_list(library_at + to_versions, link_offset=12):
+                number, version = self.unpack("6xHI", version_at)
+                yield VersionNeed(library, version, number)
 
-    def version_needs(self) -> Iterator[tuple[int, int, int]]:
-        """The string indexes of a library and a version, and the number that symbols give it."""
-        if DT_VERNEED in self.tags:
-            for at, (library, first) in self._chain(self.offset(self.tags[DT_VERNEED]), "4xIII"):
-                for _, (number, version) in self._chain(at + first, "6xHII"):
-                    yield library, version, number
+    def versions_by_library(self) -> dict[str, tuple[str, ...]]:
+        """The names of the symbol versions that the file asks of each library."""
+        versions: dict[str, list[str]] = {}
+        for need in self.version_needs():
+            versions.setdefault(self.string(need.library), []).append(self.string(need.version))
+        return {library: tuple(names) for library, names in versions.items()}
 
     def version_definitions(self) -> Iterator[int]:
-        if DT_VERDEF in self.tags:
-            for at, (first,) in self._chain(self.offset(self.tags[DT_VERDEF]), "12xII"):
-                yield self.unpack("I", at + first)[0]
-
-    def symbol_count(self) -> int:
-        if DT_GNU_HASH not in self.tags:
-            return self.unpack("4xI", self.offset(self.tags[DT_HASH]))[0]
-        at = self.offset(self.tags[DT_GNU_HASH])
-        buckets, first_hashed, bloom_words = self.unpack("III", at)
-        at += 16 + bloom_words * (8 if self.wide else 4)
-        last = max(self.rows("I", at, buckets), default=(0,))[0]
-        if last < first_hashed:  # Nothing is exported, so only relocations tell the count.
-            return max(first_hashed, self._last_relocated_symbol() + 1)
-        while not self.unpack("I", at + 4 * (buckets + last - first_hashed))[0] & 1:
-            last += 1
-        return last + 1
-
-    def _last_relocated_symbol(self) -> int:
-        last = 0
-        for table, size in ((DT_RELA, DT_RELASZ), (DT_REL, DT_RELSZ), (DT_JMPREL, DT_PLTRELSZ)):
-            if self.tags.get(size):
-                with_addend = (self.tags[DT_PLTREL] if table == DT_JMPREL else table) == DT_RELA
-                layout = self.word * (3 if with_addend else 2)
-                count = self.tags[size] // struct.calcsize(layout)
-                rows = self.rows(layout, self.offset(self.tags[table]), count)
-                last = max([last, *(row[1] >> (32 if self.wide else 8) for row in rows)])
-        return last
+        """The string index of each symbol version that the file defines."""
+        if DT_VERDEF not in self.tags:
+            return
+        for definition_at in self._linked_list(self.table_offset(DT_VERDEF), link_offset=16):
+            to_name = self.number("12xI", definition_at)
+            yield self.number("I", definition_at + to_name)
 
     def symbol_rows(self) -> list[tuple[int, ...]]:
-        """For each symbol: its name's index, its binding and type, and its section."""
+        """For each symbol: its name's string index, its `info`, and its section.
+
+        They are bare tuples, since a library can have a million.
+        """
         if DT_SYMTAB not in self.tags:
             return []
         layout = "IBxH16x" if self.wide else "I8xBxH"
-        return list(self.rows(layout, self.offset(self.tags[DT_SYMTAB]), self.symbol_count()))
+        return list(self.rows(layout, self.table_offset(DT_SYMTAB), self._symbol_count()))
 
     def imports(self) -> dict[str, Import]:
-        versions = {n: (self.string(lib), self.string(v)) for lib, v, n in self.version_needs()}
-        numbers = self.offset(self.tags[DT_VERSYM]) if versions else 0
+        """The symbols that the file leaves for others to define."""
+        versions = {
+            need.number: (self.string(need.library), self.string(need.version))
+            for need in self.version_needs()
+        }
+        numbers_at = self.table_offset(DT_VERSYM) if versions else 0
         imports = {}
         for index, (name, info, section) in enumerate(self.symbol_rows()):
-            if not section and name and info >> 4:
-                number = self.unpack("H", numbers + 2 * index)[0] & 0x7FFF if versions else 0
-                library, version = versions.get(number, ("", ""))
-                imports[self.string(name)] = Import(library, version, info >> 4 == _STB_WEAK)
+            if section != _SHN_UNDEF:
+                continue
+            binding = info >> 4
+            if name and binding != _STB_LOCAL:
+                number = self.number("H", numbers_at + 2 * index) if versions else 0
+                library, version = versions.get(number & _VERSYM_VERSION, ("", ""))
+                imports[self.string(name)] = Import(library, version, weak=binding == _STB_WEAK)
         return imports
 
     def exports(self) -> frozenset[str]:
+        """The symbols that the file defines for others."""
+        # Slicing one copy of the table is far faster than calling `string` for each symbol.
         names = self.data[self.strings : self.strings + self.tags.get(DT_STRSZ, 0)]
         return frozenset(
             names[name : names.find(b"\0", name)].decode(errors="replace")
             for name, info, section in self.symbol_rows()
-            if section and info >> 4
+            if section != _SHN_UNDEF and info >> 4 != _STB_LOCAL
         )
+
+    def _segment(self, header_at: int) -> Segment:
+        if self.wide:
+            kind, flags, offset, address, size, align = self.unpack("IIQQ8xQ8xQ", header_at)
+        else:
+            kind, offset, address, size, flags, align = self.unpack("III4xI4xII", header_at)
+        return Segment(kind, flags, offset, address, size, align)
+
+    def _require_whole(self, sections_end: int) -> None:
+        ends = [sections_end]
+        if not self.is_debug_companion:
+            ends += [load.offset + load.size for load in self.segments_of(PT_LOAD) if load.size]
+        if max(ends) > len(self.data):
+            raise DamagedBinary("its headers point past its end")
+
+    def _dynamic_entries(self) -> Iterator[tuple[int, int]]:
+        for segment in self.segments_of(PT_DYNAMIC):
+            count = segment.size // (2 * self.word_size)
+            for tag, value in self.rows(f"2{self.word}", segment.offset, count):
+                if tag == DT_NULL:
+                    return
+                yield tag, value
+
+    def _linked_list(self, first: int, link_offset: int) -> Iterator[int]:
+        """The offset of each entry of a list whose entries hold the distance to the next."""
+        entry = first
+        yield entry
+        while distance := self.number("I", entry + link_offset):
+            entry += distance
+            yield entry
+
+    def _symbol_count(self) -> int:
+        """No dynamic entry states it, so it is worked out from a hash table."""
+        if DT_GNU_HASH not in self.tags:
+            return self.number("4xI", self.table_offset(DT_HASH))
+        table_at = self.table_offset(DT_GNU_HASH)
+        bucket_count, first_hashed, bloom_words = self.unpack("III", table_at)
+        buckets_at = table_at + 16 + bloom_words * self.word_size
+        chains_at = buckets_at + 4 * bucket_count
+        # A bucket holds the first symbol of its chain.
+        (last,) = max(self.rows("I", buckets_at, bucket_count), default=(0,))
+        if last < first_hashed:  # Nothing is exported, so only relocations tell the count.
+            return max(first_hashed, max(self._relocated_symbols(), default=0) + 1)
+        # The lowest bit of a hash marks the end of its chain.
+        while not self.number("I", chains_at + 4 * (last - first_hashed)) & 1:
+            last += 1
+        return last + 1
+
+    def _relocated_symbols(self) -> Iterator[int]:
+        """The index of the symbol of each relocation."""
+        type_bits = 32 if self.wide else 8
+        for table, size_tag in _RELOCATION_SIZE_TAGS.items():
+            if not self.tags.get(size_tag):
+                continue
+            # A row is an address, then a symbol with a type, then in DT_RELA's form an addend.
+            form = self.tags[DT_PLTREL] if table == DT_JMPREL else table
+            layout = f"{self.word_size}x{self.word}"
+            if form == DT_RELA:
+                layout += f"{self.word_size}x"
+            count = self.tags[size_tag] // struct.calcsize(layout)
+            for (symbol_and_type,) in self.rows(layout, self.table_offset(table), count):
+                yield symbol_and_type >> type_bits

@@ -1,64 +1,120 @@
 """Gives section headers back to a file stripped of them, because patchelf needs some."""
 
 import struct
+from typing import NamedTuple
 
-from generator.binaries import elf as tags
-from generator.binaries.elf import Elf
+from generator.binaries.elf import (
+    DT_GNU_HASH,
+    DT_HASH,
+    DT_JMPREL,
+    DT_STRSZ,
+    DT_STRTAB,
+    DT_SYMTAB,
+    DT_VERNEED,
+    DT_VERNEEDNUM,
+    DT_VERSYM,
+    PT_DYNAMIC,
+    PT_LOAD,
+    Elf,
+)
 
-_PROGBITS, _STRTAB, _DYNAMIC, _VERNEED = 1, 3, 6, 0x6FFFFFFE
-_WRITE, _ALLOC = 1, 2
-_DYNSTR_INDEX = 2
+_SHT_PROGBITS = 1
+_SHT_STRTAB = 3
+_SHT_DYNAMIC = 6
+_SHT_GNU_VERNEED = 0x6FFFFFFE
+_SHF_WRITE = 1
+_SHF_ALLOC = 2
+_DYNSTR_INDEX = 2  # After the null section and .fixed.
+_VERSION_ENTRY_SIZE = 16
 # patchelf looks these up by name for their addresses, and never moves them.
-_TABLES = {
-    tags.DT_SYMTAB: ".dynsym",
-    tags.DT_HASH: ".hash",
-    tags.DT_GNU_HASH: ".gnu.hash",
-    tags.DT_VERSYM: ".gnu.version",
-    tags.DT_JMPREL: ".rela.plt",
+_UNMOVED_TABLES = {
+    DT_SYMTAB: ".dynsym",
+    DT_HASH: ".hash",
+    DT_GNU_HASH: ".gnu.hash",
+    DT_VERSYM: ".gnu.version",
+    DT_JMPREL: ".rela.plt",
 }
 
 
+class _Section(NamedTuple):
+    """The fields of a section header that follow its name, in the file's order."""
+
+    type: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int = 0
+    info: int = 0
+    alignment: int = 1
+    entry_size: int = 0
+
+
 def with_section_headers(elf: Elf) -> bytes:
-    word = 8 if elf.wide else 4
-    dynamic = elf.segments_of(tags.PT_DYNAMIC)[0]
-    first = elf.segments_of(tags.PT_LOAD)[0]
+    """The file, followed by a table of section names and the headers."""
+    sections = _loaded_sections(elf)
+    names = b"\0"
+    for name in [*sections, ".shstrtab"]:
+        names += name.encode() + b"\0"
+    sections[".shstrtab"] = _Section(
+        _SHT_STRTAB, flags=0, address=0, offset=len(elf.data), size=len(names)
+    )
+    data = bytearray(elf.data) + names
+    data += bytes(-len(data) % elf.word_size)
 
-    def at(tag: int) -> tuple[int, int]:
-        return elf.tags[tag], elf.offset(elf.tags[tag])
+    header = struct.Struct(f"{elf.order}2I4{elf.word}2I2{elf.word}")
+    table_offset = len(data)
+    data += bytes(header.size)  # The first header is always null.
+    for name, section in sections.items():
+        data += header.pack(names.index(name.encode() + b"\0"), *section)
 
-    # Each row: type, flags, address, offset, size, link, info, alignment, entry size.
+    # Point the file's own header at the table: e_shoff, then e_shentsize, e_shnum and e_shstrndx.
+    count = len(sections) + 1
+    struct.pack_into(elf.order + elf.word, data, 24 + 2 * elf.word_size, table_offset)
+    struct.pack_into(elf.order + "3H", data, 34 + 3 * elf.word_size, header.size, count, count - 1)
+    return bytes(data)
+
+
+def _loaded_sections(elf: Elf) -> dict[str, _Section]:
+    """The sections that the segments and the dynamic entries tell of, by name."""
+    first_load = elf.segments_of(PT_LOAD)[0]
+    dynamic = elf.segments_of(PT_DYNAMIC)[0]
     sections = {
         # Whatever follows the program headers must stay put, so that they move instead of growing.
-        ".fixed": (
-            *(_PROGBITS, _ALLOC, first.address - first.offset + elf.headers_end),
-            *(elf.headers_end, 1, 0, 0, 1, 0),
+        ".fixed": _Section(
+            _SHT_PROGBITS,
+            _SHF_ALLOC,
+            address=elf.headers_end + first_load.displacement,
+            offset=elf.headers_end,
+            size=1,
         ),
-        ".dynstr": (_STRTAB, _ALLOC, *at(tags.DT_STRTAB), elf.tags[tags.DT_STRSZ], 0, 0, 1, 0),
-        ".dynamic": (
-            *(_DYNAMIC, _WRITE | _ALLOC, dynamic.address, dynamic.offset, dynamic.size),
-            *(_DYNSTR_INDEX, 0, word, 2 * word),
+        ".dynstr": _table_section(elf, DT_STRTAB, _SHT_STRTAB, size=elf.tags[DT_STRSZ]),
+        ".dynamic": _Section(
+            _SHT_DYNAMIC,
+            _SHF_WRITE | _SHF_ALLOC,
+            address=dynamic.address,
+            offset=dynamic.offset,
+            size=dynamic.size,
+            link=_DYNSTR_INDEX,
+            alignment=elf.word_size,
+            entry_size=2 * elf.word_size,
         ),
     }
-    for tag, name in _TABLES.items():
+    for tag, name in _UNMOVED_TABLES.items():
         if tag in elf.tags:
-            sections[name] = (_PROGBITS, _ALLOC, *at(tag), 1, 0, 0, 1, 0)
-    if tags.DT_VERNEED in elf.tags:
-        libraries = elf.tags[tags.DT_VERNEEDNUM]
-        size = 16 * (libraries + len(list(elf.version_needs())))
-        sections[".gnu.version_r"] = (
-            *(_VERNEED, _ALLOC, *at(tags.DT_VERNEED), size, _DYNSTR_INDEX, libraries, word, 0),
+            sections[name] = _table_section(elf, tag, _SHT_PROGBITS, size=1)
+    if DT_VERNEED in elf.tags:
+        library_count = elf.tags[DT_VERNEEDNUM]
+        size = _VERSION_ENTRY_SIZE * (library_count + len(list(elf.version_needs())))
+        section = _table_section(elf, DT_VERNEED, _SHT_GNU_VERNEED, size)
+        sections[".gnu.version_r"] = section._replace(
+            link=_DYNSTR_INDEX, info=library_count, alignment=elf.word_size
         )
-    names = b"\0" + b"".join(name.encode() + b"\0" for name in (*sections, ".shstrtab"))
-    sections[".shstrtab"] = (_STRTAB, 0, 0, len(elf.data), len(names), 0, 0, 1, 0)
+    return sections
 
-    row = struct.Struct(elf.order + "IIWWWWIIWW".replace("W", elf.word))
-    data = bytearray(elf.data) + names
-    data += bytes(-len(data) % word)
-    struct.pack_into(elf.order + elf.word, data, 24 + 2 * word, len(data))
-    struct.pack_into(
-        elf.order + "3H", data, 34 + 3 * word, row.size, len(sections) + 1, len(sections)
+
+def _table_section(elf: Elf, tag: int, section_type: int, size: int) -> _Section:
+    """A section for the table that a dynamic entry points to."""
+    return _Section(
+        section_type, _SHF_ALLOC, address=elf.tags[tag], offset=elf.table_offset(tag), size=size
     )
-    data += bytes(row.size)
-    for name, fields in sections.items():
-        data += row.pack(names.index(name.encode() + b"\0"), *fields)
-    return bytes(data)

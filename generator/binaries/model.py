@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
+from packaging.version import Version
+
 from generator.archives.tree import Member, Scratch
 from generator.model.platforms import OS, PLATFORMS, BinaryFormat, Platform
 
@@ -36,7 +38,7 @@ class Binary:
     runpath: tuple[str, ...] = ()
     versions_needed: dict[str, tuple[str, ...]] = field(default_factory=dict)
     versions_defined: frozenset[str] = frozenset()
-    min_os: tuple[int, ...] = ()
+    min_os: Version | None = None  # The deployment target, or the Android API level.
     executable_stack: bool = False
     page_size: int = 0
     misaligned: bool = False

@@ -6,25 +6,32 @@ from generator.model.platforms import OS, BinaryFormat, Platform
 
 MAGIC = b"MZ"
 MACHINES = {0x14C: "i686", 0x8664: "x86_64", 0xAA64: "aarch64"}
-_IMPORT, _DELAY_IMPORT, _DOTNET = 1, 13, 14
+# Places in a file's list of data directories.
+_IMPORT = 1
+_DELAY_IMPORT = 13
+_DOTNET = 14
 
 
 def read(data: Buffer) -> Binary | None:
-    import pefile
+    """Describe a file that starts with MAGIC. None if it is not native code for a known CPU."""
+    import pefile  # It is slow to import, and most packages hold no DLL.
 
-    header = int.from_bytes(data[60:64], "little")
-    if data[header : header + 4] != b"PE\0\0":
+    signature_at = int.from_bytes(data[60:64], "little")
+    if data[signature_at : signature_at + 4] != b"PE\0\0":
         return None
     try:
         image = pefile.PE(data=data, fast_load=True)
         image.parse_data_directories([_IMPORT, _DELAY_IMPORT], import_dllnames_only=True)
     except (pefile.PEFormatError, AttributeError, ValueError) as error:
         raise DamagedBinary(str(error)) from error
-    if any(s.PointerToRawData + s.SizeOfRawData > len(data) for s in image.sections):
+    section_ends = [section.PointerToRawData + section.SizeOfRawData for section in image.sections]
+    if max(section_ends, default=0) > len(data):
         raise DamagedBinary("a section reaches past its end")
     machine = MACHINES.get(image.FILE_HEADER.Machine)
+    if machine is None:
+        return None
     directories = image.OPTIONAL_HEADER.DATA_DIRECTORY
-    if machine is None or (len(directories) > _DOTNET and directories[_DOTNET].Size):
+    if len(directories) > _DOTNET and directories[_DOTNET].Size:
         return None  # A .NET assembly runs on any CPU, whatever its header says.
 
     def imports(table: str) -> tuple[str, ...]:
