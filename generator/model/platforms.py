@@ -63,6 +63,8 @@ class Platform:
     wheel_os: str  # How a platform tag starts.
     wheel_arch: str  # How it ends.
     manylinux: bool = False
+    sys_platform: str  # As Python reports it, for environment markers.
+    machine_names: tuple[str, ...] = ()  # Likewise `platform_machine`. iOS gives a device's model.
 
     # Its conda packages.
     conda: bool = False
@@ -93,6 +95,7 @@ _linux = partial(
     library_suffix="so",
     floor_kind=FloorKind.GLIBC,
     wheel_os="linux",
+    sys_platform="linux",
     manylinux=True,
     conda=True,
     conda_forge_builder="linux-64",
@@ -104,6 +107,7 @@ _macos = partial(
     library_suffix="dylib",
     floor_kind=FloorKind.MACOS,
     wheel_os="macosx",
+    sys_platform="darwin",
     conda=True,
     conda_forge_builder="osx-64",
 )
@@ -117,6 +121,7 @@ _windows = partial(
     ignores_case=True,
     links_import_libraries=True,
     wheel_os="win",
+    sys_platform="win32",
     conda=True,
     conda_top="Library/",
     conda_library_folder="Library/bin",
@@ -133,6 +138,7 @@ _android = partial(
     floor_kind=FloorKind.ANDROID,
     oldest_release=Version("16"),
     wheel_os="android",
+    sys_platform="android",
 )
 _ios = partial(
     Platform,
@@ -142,20 +148,29 @@ _ios = partial(
     floor_kind=FloorKind.IOS,
     oldest_release=Version("12.0"),
     wheel_os="ios",
+    sys_platform="ios",
 )
 
 _TABLE = (
     _linux(
         name="linux-64",
         machine="x86_64",
+        machine_names=("x86_64",),
         wheel_arch="x86_64",
         conda_libgomp=True,
         qemu=Qemu("x86_64", "x86_64-linux-gnu", "amd64"),
     ),
-    _linux(name="linux-32", machine="i686", wheel_arch="i686", conda_runtimes=False),
+    _linux(
+        name="linux-32",
+        machine="i686",
+        machine_names=("i686",),
+        wheel_arch="i686",
+        conda_runtimes=False,
+    ),
     _linux(
         name="linux-aarch64",
         machine="aarch64",
+        machine_names=("aarch64",),
         wheel_arch="aarch64",
         page_size=65536,
         conda_libgomp=True,
@@ -164,6 +179,7 @@ _TABLE = (
     _linux(
         name="linux-armv7l",
         machine="arm",
+        machine_names=("armv7l", "armv8l"),
         wheel_arch="armv7l",
         float_abi="hard",
         conda_runtimes=False,
@@ -172,6 +188,7 @@ _TABLE = (
     _linux(
         name="linux-armel",
         machine="arm",
+        machine_names=("armv7l", "armv8l"),
         wheel_arch="armv7l",
         float_abi="soft",
         manylinux=False,
@@ -181,6 +198,7 @@ _TABLE = (
     _linux(
         name="linux-ppc64le",
         machine="ppc64le",
+        machine_names=("ppc64le",),
         wheel_arch="ppc64le",
         page_size=65536,
         conda_libgomp=True,
@@ -189,38 +207,59 @@ _TABLE = (
     _linux(
         name="linux-s390x",
         machine="s390x",
+        machine_names=("s390x",),
         wheel_arch="s390x",
         qemu=Qemu("s390x", "s390x-linux-gnu", "s390x"),
     ),
-    _linux(name="linux-riscv64", machine="riscv64", wheel_arch="riscv64", conda_runtimes=False),
-    _macos(name="osx-64", machine="x86_64", wheel_arch="x86_64", oldest_release=Version("10.9")),
+    _linux(
+        name="linux-riscv64",
+        machine="riscv64",
+        machine_names=("riscv64",),
+        wheel_arch="riscv64",
+        conda_runtimes=False,
+    ),
+    _macos(
+        name="osx-64",
+        machine="x86_64",
+        machine_names=("x86_64",),
+        wheel_arch="x86_64",
+        oldest_release=Version("10.9"),
+    ),
     _macos(
         name="osx-arm64",
         machine="aarch64",
+        machine_names=("arm64",),
         wheel_arch="arm64",
         page_size=16384,
         requires_signature=True,
         oldest_release=Version("11.0"),
     ),
-    _windows(name="win-64", machine="x86_64", wheel_arch="amd64"),
-    _windows(name="win-32", machine="i686", wheel_arch="32"),
-    _windows(name="win-arm64", machine="aarch64", wheel_arch="arm64"),
+    _windows(name="win-64", machine="x86_64", machine_names=("AMD64",), wheel_arch="amd64"),
+    _windows(name="win-32", machine="i686", machine_names=("x86",), wheel_arch="32"),
+    _windows(name="win-arm64", machine="aarch64", machine_names=("ARM64",), wheel_arch="arm64"),
     _android(
         name="android-aarch64",
         machine="aarch64",
+        machine_names=("aarch64",),
         wheel_arch="arm64_v8a",
         page_size=16384,
         oldest_release=Version("21"),
     ),
-    _android(name="android-armv7a", machine="arm", wheel_arch="armeabi_v7a"),
+    _android(
+        name="android-armv7a",
+        machine="arm",
+        machine_names=("armv7l", "armv8l"),
+        wheel_arch="armeabi_v7a",
+    ),
     _android(
         name="android-64",
         machine="x86_64",
+        machine_names=("x86_64",),
         wheel_arch="x86_64",
         page_size=16384,
         oldest_release=Version("21"),
     ),
-    _android(name="android-32", machine="i686", wheel_arch="x86"),
+    _android(name="android-32", machine="i686", machine_names=("i686",), wheel_arch="x86"),
     _ios(
         name="ios-arm64",
         machine="aarch64",
