@@ -3,24 +3,50 @@
 import re
 from functools import cache
 
-_PARTS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_WILDCARD = re.compile(r"(\*\*/|\*\*|\*|\?)")
+_INNERMOST_CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
-def alternatives(glob: str) -> list[str]:
-    if not (choice := re.search(r"\{([^{}]*,[^{}]*)\}", glob)):
-        return [glob]
-    head, tails = glob[: choice.start()], alternatives(glob[choice.end() :])
-    return [head + option + tail for option in choice[1].split(",") for tail in tails]
+@cache
+def alternatives(glob: str) -> tuple[str, ...]:
+    """The glob with its braces spelled out: `lib{a,b}.so` gives `liba.so` and `libb.so`."""
+    choice = _INNERMOST_CHOICE.search(glob)
+    if choice is None:
+        return (glob,)
+    head, tail = glob[: choice.start()], glob[choice.end() :]
+    spelled: list[str] = []
+    for option in choice[1].split(","):
+        spelled += alternatives(head + option + tail)
+    return tuple(dict.fromkeys(spelled))
 
 
 @cache
 def glob_pattern(glob: str) -> re.Pattern[str]:
-    options = (
-        re.split(r"(\*\*/|\*\*|\*|\?)", one) for one in alternatives(glob.removeprefix("./"))
-    )
-    regexes = ("".join(_PARTS.get(part) or re.escape(part) for part in parts) for parts in options)
-    return re.compile("|".join(regexes), re.DOTALL)
+    """The regular expression for a glob. Use its `fullmatch`."""
+    expressions = []
+    for alternative in alternatives(glob):
+        pieces = _WILDCARD.split(alternative.removeprefix("./"))
+        expressions.append("".join(_WILDCARDS.get(piece) or re.escape(piece) for piece in pieces))
+    return re.compile("|".join(expressions), re.DOTALL)
 
 
 def fits(name: str, glob: str) -> bool:
+    """Whether the glob matches the whole name."""
     return glob_pattern(glob).fullmatch(name) is not None
+
+
+def has_wildcard(glob: str) -> bool:
+    """Whether it holds `*` or `?`."""
+    return "*" in glob or "?" in glob
+
+
+def kept_path(path: str, glob: str) -> str:
+    """The part of a matched path from the glob's `**` on, or just its name if there is no `**`."""
+    choices = alternatives(glob)
+    # Alternatives can differ in depth, so only the one that matched says what to strip.
+    matched = next((choice for choice in choices if fits(path, choice)), choices[0])
+    before, stars, _ = matched.removeprefix("./").partition("**")
+    if stars:
+        return path.split("/", before.count("/"))[-1]
+    return path.rpartition("/")[2]

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -11,58 +11,60 @@ from generator.archives.inputs import LIBRARY_NAME, Input
 from generator.archives.reader import MAX_BYTES
 from generator.archives.tree import Member, Tree, follow, prefetch
 from generator.base.errors import SdkpackError, did_you_mean
-from generator.base.globs import fits, glob_pattern
+from generator.base.globs import alternatives, glob_pattern, kept_path
 from generator.binaries import read_binary
 from generator.model.plan import SHARED_ROLES, FileRule, Plan
+from generator.vendoring.exclusion import left_out, without_top
+from generator.vendoring.rule_slips import RuleMatch, check_rules
 
 _LINKED_ROLES = ("library", "bundled")
+_FLATTENED_ROLES = (*_LINKED_ROLES, "program")
 _UNINSTALLABLE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff\\]")
-# A linker script, or a link that a zip tool saved as text.
-_TEXT_LINK = re.compile(rb"(?:INPUT|GROUP)\s*\(\s*([^\s),]+)|\A([\w.+/-]+)\s*\Z")
+_LINKER_SCRIPT = re.compile(rb"(?:INPUT|GROUP)\s*\(\s*([^\s),]+)")
+_LINK_SAVED_AS_TEXT = re.compile(rb"([\w.+/-]+)\s*")  # As some zip tools do.
+_LARGEST_TEXT_LINK = 1024
 
 
 @dataclass(frozen=True)
 class Pick:
+    """A file of a source, with the rule that took it."""
+
     rule: FileRule
     chain: list[str]  # The matched path, then each link's target down to the regular file.
     member: Member
 
     @property
     def path(self) -> str:
+        """Its path in the source."""
         return self.chain[0]
 
     @property
     def relative(self) -> str:
         """The path to keep: what `**` matched, or else the file's name."""
-        fixed, deep, _ = self.rule.match.removeprefix("./").partition("**")
-        if deep and self.rule.role not in ("library", "bundled", "program"):
-            return self.path.split("/", fixed.count("/"))[-1]
-        return posixpath.basename(self.path)
+        if self.rule.role in _FLATTENED_ROLES:
+            return posixpath.basename(self.path)
+        return kept_path(self.path, self.rule.match)
 
 
 def select(plan: Plan, inputs: Mapping[str, Input]) -> list[Pick]:
-    taken: dict[tuple[str, str], FileRule] = {}
+    """The files to package, in the order of their rules. The first rule that matches wins."""
+    matches: list[RuleMatch] = []
+    seen: dict[str, set[str]] = {name: set() for name in inputs}
     for rule in plan.files:
-        opened = inputs[rule.source]
-        paths = _matches(rule, opened.tree)
-        if not paths and opened.top:
-            rule = _without_top(rule, opened.top)
-            paths = _matches(rule, opened.tree)
-        if not paths and not rule.optional and rule.role != "skip":
-            kind = " that is a shared library" * (rule.role in _LINKED_ROLES)
-            raise SdkpackError(
-                f"{opened.label}: the pattern {rule.match!r} matches nothing{kind}. "
-                f"{did_you_mean(rule.match, opened.tree)} "
-                "Correct the pattern, or give its rule `optional = true`."
-            )
-        for path in paths:
-            taken.setdefault((rule.source, path), rule)
-    picks = [
-        pick
-        for (source, path), rule in taken.items()
-        if rule.role != "skip"
-        for pick in _pick(rule, path, inputs[source])
-    ]
+        match = _match(rule, inputs[rule.source])
+        match.taken = [path for path in match.paths if path not in seen[rule.source]]
+        seen[rule.source].update(match.taken)
+        matches.append(match)
+    for name in inputs:
+        check_rules(plan, [match for match in matches if match.rule.source == name])
+
+    picks = []
+    for match in matches:
+        if match.rule.role == "skip":
+            continue
+        for path in match.taken:
+            if pick := _pick(match.rule, path, match.opened):
+                picks.append(pick)
     if sum(pick.member.size for pick in picks) > MAX_BYTES:
         raise SdkpackError(
             f"{plan.name}: with links followed, its files are more than the limit of "
@@ -72,24 +74,40 @@ def select(plan: Plan, inputs: Mapping[str, Input]) -> list[Pick]:
     return picks
 
 
-def _without_top(rule: FileRule, top: str) -> FileRule:
-    """A pattern may start at the lone top folder, as the archive's listing does."""
+def _match(rule: FileRule, opened: Input) -> RuleMatch:
+    """Match one rule, as if it were the only one."""
+    if rule.role == "skip":
+        paths = sorted(left_out(rule.match, list(opened.tree), opened, any_depth=False))
+    else:
+        paths = _paths_for(rule, opened.tree)
+        if not paths and opened.top:
+            rule = replace(rule, match=_from_inside_top(rule.match, opened.top))
+            paths = _paths_for(rule, opened.tree)
+    excluded: set[str] = set()
+    idle_excludes = []
+    for glob in rule.exclude:
+        found = left_out(glob, paths, opened, any_depth=True)
+        excluded |= found
+        if not found:
+            idle_excludes.append(glob)
+    paths = [path for path in paths if path not in excluded]
+    if rule.role in _LINKED_ROLES:
+        paths = [path for path in paths if _is_library(opened.tree, path)]
+    if not paths and rule.role != "skip":
+        _require_optional(rule, opened)
+    return RuleMatch(rule, opened, paths, idle_excludes, taken=[])
 
-    def shortened(glob: str) -> str:
-        first, _, rest = glob.removeprefix("./").partition("/")
-        return rest if rest and first != "**" and fits(top, first) else glob
 
-    return replace(rule, match=shortened(rule.match), exclude=(*map(shortened, rule.exclude),))
+def _paths_for(rule: FileRule, tree: Tree) -> list[str]:
+    return sorted(filter(glob_pattern(rule.match).fullmatch, tree))
 
 
-def _matches(rule: FileRule, tree: Tree) -> list[str]:
-    excluded = [glob_pattern(glob) for glob in rule.exclude]
-    return sorted(
-        path
-        for path in filter(glob_pattern(rule.match).fullmatch, tree)
-        if not any(p.fullmatch(path) or p.fullmatch(path.rpartition("/")[2]) for p in excluded)
-        and (rule.role not in _LINKED_ROLES or _is_library(tree, path))
-    )
+def _from_inside_top(glob: str, top: str) -> str:
+    """The glob without the archive's top folder, which its alternatives may each start with."""
+    shortened = without_top(glob, top)
+    if shortened == glob and len(alternatives(glob)) > 1:
+        return "{" + ",".join(without_top(one, top) for one in alternatives(glob)) + "}"
+    return shortened
 
 
 def _is_library(tree: Tree, path: str) -> bool:
@@ -101,7 +119,25 @@ def _is_library(tree: Tree, path: str) -> bool:
     return binary is not None and binary.kind == "library"
 
 
-def _pick(rule: FileRule, path: str, opened: Input) -> Iterator[Pick]:
+def _require_optional(rule: FileRule, opened: Input) -> None:
+    """Refuse a rule that matches nothing, unless it is meant to be able to."""
+    folder = rule.match.removeprefix("./").rstrip("/") + "/"
+    if any(path.startswith(folder) for path in opened.tree):
+        raise SdkpackError(
+            f"{opened.label}: the pattern {rule.match!r} names a folder, and a rule takes files. "
+            f"Did you mean {folder + '**'!r}?"
+        )
+    if not rule.optional:
+        kind = " that is a shared library" if rule.role in _LINKED_ROLES else ""
+        raise SdkpackError(
+            f"{opened.label}: the pattern {rule.match!r} matches nothing{kind}. "
+            f"{did_you_mean(rule.match, opened.tree)} "
+            "Correct the pattern, or give its rule `optional = true`."
+        )
+
+
+def _pick(rule: FileRule, path: str, opened: Input) -> Pick | None:
+    """Follow a path to its file. A link to a folder gives nothing: its files match on their own."""
     if _UNINSTALLABLE.search(path + rule.to):
         raise SdkpackError(
             f"{opened.label}: installers cannot take the name {path!r}, which has a backslash, a "
@@ -109,21 +145,30 @@ def _pick(rule: FileRule, path: str, opened: Input) -> Iterator[Pick]:
         )
     tree = opened.tree
     chain = follow(tree, path)
-    if chain and rule.role in SHARED_ROLES:
-        while (target := _text_link(tree, chain[-1])) and not set(target) & set(chain):
-            chain += target
-    if chain:
-        yield Pick(rule, chain, tree[chain[-1]])
-    elif not any(other.startswith(path + "/") for other in tree):  # Else it links to a folder.
+    if not chain:
+        if any(other.startswith(path + "/") for other in tree):
+            return None
         raise SdkpackError(
             f"{opened.label}: the link {path!r} points to {tree[path].link!r}, which the source "
             "does not hold. Add it to the rule's `exclude`."
         )
+    if rule.role in SHARED_ROLES:
+        while (target := _text_link(tree, chain[-1])) and set(target).isdisjoint(chain):
+            chain += target
+    return Pick(rule, chain, tree[chain[-1]])
 
 
 def _text_link(tree: Tree, path: str) -> list[str]:
+    """Where a small text file that stands in for a library leads.
+
+    Only one that is named as a library counts: a plugin's settings may hold just a file name too.
+    """
     member = tree[path]
-    if member.size > 1024 or not (found := _TEXT_LINK.search(member.read())):
+    if member.size > _LARGEST_TEXT_LINK or not LIBRARY_NAME.search(path):
         return []
-    name = posixpath.basename((found[1] or found[2]).decode(errors="replace"))
+    text = member.read()
+    found = _LINKER_SCRIPT.search(text) or _LINK_SAVED_AS_TEXT.fullmatch(text)
+    if found is None:
+        return []
+    name = posixpath.basename(found[1].decode(errors="replace"))
     return follow(tree, posixpath.join(posixpath.dirname(path), name))

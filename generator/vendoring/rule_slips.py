@@ -1,0 +1,109 @@
+"""Notices slips among a source's rules by which an unwanted file would be packaged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from generator.archives.inputs import Input
+from generator.base.errors import SdkpackError
+from generator.base.globs import alternatives, fits
+from generator.base.progress import log
+from generator.model.plan import FileRule, Plan
+from generator.vendoring.exclusion import left_out, near_miss
+
+
+@dataclass
+class RuleMatch:
+    """What one rule matches in its source."""
+
+    rule: FileRule
+    opened: Input
+    paths: list[str]
+    idle_excludes: list[str]  # Those of the rule's `exclude` globs that match none of its files.
+    taken: list[str]  # Those of `paths` that no earlier rule matches.
+
+
+def check_rules(plan: Plan, matches: Sequence[RuleMatch]) -> None:
+    """Refuse or report each slip. `matches` are all the rules of one source, in order."""
+    packaging = [match for match in matches if match.rule.role != "skip"]
+    for position, match in enumerate(matches):
+        earlier, later = matches[:position], matches[position + 1 :]
+        if match.rule.role != "skip":
+            _check_excludes(match)
+            _warn_if_outranked(plan, match, earlier)
+        elif not match.paths:
+            _check_idle_skip(match, packaging)
+        elif not any(set(match.taken).intersection(other.paths) for other in later):
+            _check_late_skip(match, earlier)
+
+
+def _check_excludes(match: RuleMatch) -> None:
+    """Refuse an `exclude` that matches nothing but nearly names one of the rule's files."""
+    if match.rule.optional:
+        return
+    for glob in match.idle_excludes:
+        meant = near_miss(glob, match.taken, match.opened, any_depth=True)
+        if not meant:
+            continue
+        # Nobody means to exclude every file of a rule.
+        if left_out(meant, match.paths, match.opened, any_depth=True) != set(match.paths):
+            raise _near_miss_error(match, f"the exclude {glob!r}", meant)
+
+
+def _check_idle_skip(skip: RuleMatch, packaging: Sequence[RuleMatch]) -> None:
+    """Refuse a `skip` that matches nothing but nearly names a packaged file."""
+    if skip.rule.optional:
+        return
+    packaged = [path for match in packaging for path in match.taken]
+    if meant := near_miss(skip.rule.match, packaged, skip.opened, any_depth=False):
+        raise _near_miss_error(skip, f"the skip rule {skip.rule.match!r}", meant)
+
+
+def _near_miss_error(match: RuleMatch, what: str, meant: str) -> SdkpackError:
+    return SdkpackError(
+        f"{match.opened.label}: {what} leaves out nothing. Did you mean {meant!r}? If it guards "
+        "against files that this source lacks, give its rule `optional = true`."
+    )
+
+
+def _check_late_skip(skip: RuleMatch, earlier: Sequence[RuleMatch]) -> None:
+    """Refuse a `skip` that has no effect because an earlier rule packages its files."""
+    if winner := _outranking(skip, earlier):
+        path = min(set(winner.taken).intersection(skip.paths))
+        raise SdkpackError(
+            f"{skip.opened.label}: the skip rule {skip.rule.match!r} comes too late, so "
+            f"{winner.rule.match!r} would package {path}. The first rule that matches a file "
+            "wins. Did you mean to put the skip before that rule, or in its `exclude`?"
+        )
+
+
+def _warn_if_outranked(plan: Plan, match: RuleMatch, earlier: Sequence[RuleMatch]) -> None:
+    """Report a rule whose files all get another role from an earlier one."""
+    if match.taken or match.rule.optional:
+        return
+    winner = _outranking(match, earlier)
+    if winner and winner.rule.role != match.rule.role:
+        log.warning(
+            "In the %s package %s, the rule %r has no effect: %r comes first and takes its files",
+            plan.format,
+            plan.name,
+            match.rule.match,
+            winner.rule.match,
+        )
+
+
+def _outranking(match: RuleMatch, earlier: Sequence[RuleMatch]) -> RuleMatch | None:
+    """An earlier rule that packages files of this one, and is not plainly an exception to it."""
+    paths = set(match.paths)
+    for other in earlier:
+        overlaps = other.rule.role != "skip" and not paths.isdisjoint(other.taken)
+        if overlaps and not _is_narrower(other.rule.match, match.rule.match):
+            return other
+    return None
+
+
+def _is_narrower(glob: str, other: str) -> bool:
+    """Whether `glob` picks out a part of `other`, as `lib/liba.so` does of `lib/*`."""
+    if glob == other:
+        return False
+    folder = other.rstrip("/") + "/**"
+    return all(fits(one, other) or fits(one, folder) for one in alternatives(glob))
