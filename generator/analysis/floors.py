@@ -3,35 +3,49 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from packaging.version import Version
 
 from generator.analysis.contents import PackageContents
 from generator.binaries import Binary
 from generator.model.floors import NO_VERSION, FloorKind
-from generator.model.platforms import OS
 from generator.model.system import Policy, manylinux_policies
 
-# The first GCC release whose libstdc++ has each symbol version. Older ones count as 5.
-_GCC_BY_GLIBCXX = {22: 6, 23: 7, 24: 7, 25: 8, 26: 9, 27: 9, 28: 9, 29: 11, 30: 12, 31: 13, 32: 13}
-_GCC_BY_CXXABI = {10: 6, 11: 7, 12: 9, 13: 11, 14: 13, 15: 14}
-_GLIBC_FEATURES = {"GLIBC_ABI_DT_RELR": Version("2.36")}
+# The first GCC release whose libstdc++ has GLIBCXX_3.4.N or CXXABI_1.3.N, by N.
+_GCC_BY_REVISION = {
+    "GLIBCXX": {22: 6, 23: 7, 24: 7, 25: 8, 26: 9, 27: 9, 28: 9, 29: 11, 30: 12, 31: 13, 32: 13},
+    "CXXABI": {10: 6, 11: 7, 12: 9, 13: 11, 14: 13, 15: 14},
+}
+_OLDEST_GCC = 5  # What the revisions before those count as.
+_GLIBC_BY_FEATURE = {"GLIBC_ABI_DT_RELR": Version("2.36")}
 _IGNORES_STATED_ALIGNMENT = "GLIBC_2.35"  # Earlier loaders refuse a segment that belies it.
 _FIRST_ANDROID_WITH_RUNPATH = Version("24")
 _POLICY_FAMILIES = ("GLIBC_", "GLIBCXX_", "CXXABI_", "GCC_", "LIBATOMIC_", "ZLIB_")
+FIRST_MACOS_TAGGED_BY_MAJOR = 11  # From here on, installers know only tags that end in _0.
+_SKIPPED_MACOS_RELEASES = range(16, 26)  # After 15 came 26.
 
 
 @dataclass(frozen=True)
 class Floor:
+    """The oldest release that a package runs on, and the binary that makes it so."""
+
     version: Version
     path: str
-    symbol_version: str = ""
+    symbol_version: str = ""  # Empty if the binary's header states the release.
 
     def cause(self, contents: PackageContents) -> str:
-        """The symbol that sets it, as in memcpy@GLIBC_2.14."""
+        """What in the binary sets it, as in "for memcpy@GLIBC_2.14"."""
         if not self.symbol_version:
             return "by its header"
         return "for " + symbol_with(contents.binaries[self.path], self.symbol_version)
+
+
+class SystemNeed(NamedTuple):
+    """Something that a binary asks of a Linux system."""
+
+    path: str
+    name: str  # Of a symbol version, or of a library.
 
 
 def version_in(text: str) -> Version:
@@ -43,91 +57,120 @@ def version_in(text: str) -> Version:
 
 
 def symbol_with(binary: Binary, version: str) -> str:
+    """For a message: a symbol for which the binary needs this version, or else the version."""
     if binary.overstates_alignment and version == _IGNORES_STATED_ALIGNMENT:
         return f"the loader of {version} (its segment alignment is not what it states)"
-    names = (name for name, entry in binary.imports().items() if entry.version == version)
-    return f"{min(names, default='')}@{version}".lstrip("@")
-
-
-def system_versions(contents: PackageContents) -> Iterator[tuple[str, str]]:
-    """Each symbol version that a binary asks of a system library, with the binary's path."""
-    for path, binary in contents.loadable().items():
-        if binary.overstates_alignment:
-            yield path, _IGNORES_STATED_ALIGNMENT
-        for library, versions in binary.versions_needed.items():
-            if library not in contents.file_names and contents.system.match(library):
-                yield from ((path, v) for v in versions if v.startswith(_POLICY_FAMILIES))
+    names = [name for name, symbol in binary.imports().items() if symbol.version == version]
+    return f"{min(names)}@{version}" if names else version
 
 
 def measure(contents: PackageContents) -> dict[FloorKind, Floor]:
-    """The highest need for each of glibc, libstdcxx, macos, ios and android."""
-    floors: dict[FloorKind, Floor] = {}
-    for kind, floor in _needs(contents):
-        if kind not in floors or floor.version > floors[kind].version:
-            floors[kind] = floor
-    return floors
+    """Of each kind of floor, the highest that any binary needs."""
+    highest: dict[FloorKind, Floor] = {}
+    for kind, floor in _floors_of_binaries(contents):
+        if kind not in highest or floor.version > highest[kind].version:
+            highest[kind] = floor
+    return highest
 
 
-def _needs(contents: PackageContents) -> Iterator[tuple[FloorKind, Floor]]:
-    platform = contents.platform
-    if platform.floor_kind == FloorKind.GLIBC:
-        yield from _symbol_version_needs(contents)
-    elif platform.floor_kind:
-        for path, binary in contents.binaries.items():
-            if binary.min_os and binary.runs_on(platform):
-                yield platform.floor_kind, Floor(version_in(str(binary.min_os)), path)
-            if platform.reads_only_runpath and binary.runpath and not contents.foreign:
-                yield platform.floor_kind, Floor(_FIRST_ANDROID_WITH_RUNPATH, path)
-
-
-def _symbol_version_needs(contents: PackageContents) -> Iterator[tuple[FloorKind, Floor]]:
-    for path, name in system_versions(contents):
-        family, _, number = name.partition("_")
-        version = version_in(number) if number[0].isdigit() else _GLIBC_FEATURES.get(name)
-        if family == "GLIBC" and version:
-            yield FloorKind.GLIBC, Floor(version, path, name)
-        elif family in ("GLIBCXX", "CXXABI"):
-            release = _gcc_release(family, (version or NO_VERSION).micro)
-            yield FloorKind.LIBSTDCXX, Floor(Version(str(release)), path, name)
-
-
-def _gcc_release(family: str, revision: int) -> int:
-    table = _GCC_BY_GLIBCXX if family == "GLIBCXX" else _GCC_BY_CXXABI
-    newest = max(table)
-    # Past the table, each release has added one version.
-    return table[newest] + revision - newest if revision > newest else table.get(revision, 5)
-
-
-def beyond_policy(contents: PackageContents, policy: Policy) -> Iterator[tuple[str, str]]:
-    """Each path with a symbol version or a system library that the policy does not promise."""
-    yield from ((path, v) for path, v in system_versions(contents) if v not in policy.versions)
-    later = set(manylinux_policies(contents.platform.wheel_arch)[-1].libraries)
-    later -= set(policy.libraries)
+def beyond_policy(contents: PackageContents, policy: Policy) -> Iterator[SystemNeed]:
+    """The symbol versions and the system libraries that a manylinux policy does not promise."""
+    for need in _symbol_version_needs(contents):
+        if need.name not in policy.versions:
+            yield need
+    newest_policy = manylinux_policies(contents.platform.wheel_arch)[-1]
+    promised_later = set(newest_policy.libraries) - set(policy.libraries)
     for path, binary in contents.loadable().items():
-        unmet = later.intersection(binary.needed) - contents.file_names
-        yield from ((path, name) for name in sorted(unmet))
+        for name in sorted(promised_later.intersection(binary.needed) - contents.file_names):
+            yield SystemNeed(path, name)
 
 
 def wheel_platform_tag(contents: PackageContents, *, manylinux: bool = True) -> str:
-    """The oldest tag that the binaries allow."""
+    """The oldest tag that lets no installer put the binaries where they cannot run."""
     platform = contents.platform
     arch = platform.wheel_arch
-    if platform.floor_kind is None:
+    if platform.floor_kind is None:  # Windows.
         return "win32" if arch == "32" else f"win_{arch}"
     if platform.floor_kind == FloorKind.GLIBC:
-        if manylinux and platform.manylinux:
-            for policy in manylinux_policies(arch):
-                if not any(beyond_policy(contents, policy)):
-                    return f"{policy.name}_{arch}"
-        return f"linux_{arch}"
+        policy = _oldest_policy_met(contents) if manylinux and platform.manylinux else None
+        return f"{policy.name}_{arch}" if policy else f"linux_{arch}"
+
     release = platform.oldest_release
     if measured := measure(contents).get(platform.floor_kind):
         release = max(release, measured.version)
-    if platform.os == OS.ANDROID:
-        return f"android_{release.major}_{arch}"
-    if (
-        platform.os == OS.MACOS and release.major >= 11
-    ):  # These tags end in _0, so 11.3 has to become 12.
-        major = release.major + 1 if release.minor else release.major
-        return f"macosx_{major}_0_{arch}"
+    if platform.floor_kind == FloorKind.ANDROID:
+        return f"{platform.wheel_os}_{release.major}_{arch}"
+    if platform.floor_kind == FloorKind.MACOS:
+        release = _next_tagged_macos(release)
     return f"{platform.wheel_os}_{release.major}_{release.minor}_{arch}"
+
+
+def _oldest_policy_met(contents: PackageContents) -> Policy | None:
+    for policy in manylinux_policies(contents.platform.wheel_arch):
+        if not any(beyond_policy(contents, policy)):
+            return policy
+    return None
+
+
+def _next_tagged_macos(release: Version) -> Version:
+    """The first release from this one on that has a wheel tag: 12 for 11.3, and 26 for 15.2."""
+    if release.major < FIRST_MACOS_TAGGED_BY_MAJOR:
+        return release
+    major = release.major + 1 if release.minor else release.major
+    if major in _SKIPPED_MACOS_RELEASES:
+        major = _SKIPPED_MACOS_RELEASES.stop
+    return Version(str(major))
+
+
+def _floors_of_binaries(contents: PackageContents) -> Iterator[tuple[FloorKind, Floor]]:
+    kind = contents.platform.floor_kind
+    if kind == FloorKind.GLIBC:
+        yield from _floors_from_symbols(contents)
+    elif kind is not None:
+        for floor in _floors_from_headers(contents):
+            yield kind, floor
+
+
+def _floors_from_headers(contents: PackageContents) -> Iterator[Floor]:
+    platform = contents.platform
+    for path, binary in contents.binaries.items():
+        if binary.min_os and binary.runs_on(platform):
+            yield Floor(version_in(str(binary.min_os)), path)
+        # A vendor's stray RUNPATH may lead nowhere, but a package of ours relies on its own.
+        if platform.reads_only_runpath and binary.runpath and not contents.foreign:
+            yield Floor(_FIRST_ANDROID_WITH_RUNPATH, path)
+
+
+def _floors_from_symbols(contents: PackageContents) -> Iterator[tuple[FloorKind, Floor]]:
+    for path, name in _symbol_version_needs(contents):
+        family, _, number = name.partition("_")
+        # Some versions name a feature instead, as CXXABI_FLOAT128 does.
+        is_numbered = number[:1].isdigit()
+        if family == "GLIBC":
+            if glibc := version_in(number) if is_numbered else _GLIBC_BY_FEATURE.get(name):
+                yield FloorKind.GLIBC, Floor(glibc, path, name)
+        elif family in _GCC_BY_REVISION:
+            revision = version_in(number).micro if is_numbered else 0
+            gcc = Version(str(_gcc_release(family, revision)))
+            yield FloorKind.LIBSTDCXX, Floor(gcc, path, name)
+
+
+def _gcc_release(family: str, revision: int) -> int:
+    releases = _GCC_BY_REVISION[family]
+    last_known = max(releases)
+    if revision > last_known:  # Since then, each release has added one revision.
+        return releases[last_known] + (revision - last_known)
+    return releases.get(revision, _OLDEST_GCC)
+
+
+def _symbol_version_needs(contents: PackageContents) -> Iterator[SystemNeed]:
+    """Each symbol version that a binary asks of a system library."""
+    for path, binary in contents.loadable().items():
+        if binary.overstates_alignment:
+            yield SystemNeed(path, _IGNORES_STATED_ALIGNMENT)
+        for library, versions in binary.versions_needed.items():
+            if library in contents.file_names or not contents.system.match(library):
+                continue
+            for version in versions:
+                if version.startswith(_POLICY_FAMILIES):
+                    yield SystemNeed(path, version)
