@@ -17,31 +17,39 @@ from generator.model.system import system_libraries
 
 
 class Installed(Protocol):
-    """The files of a package's dependencies."""
+    """The files of a package's dependencies, by their paths from where they are installed."""
 
-    def binary_at(self, path: str) -> Binary | None: ...
+    def binary_at(self, path: str) -> Binary | None:
+        """None if there is no such file, or it is not a binary."""
 
-    def path_of(self, name: str) -> str | None: ...
+    def path_of(self, name: str) -> str | None:
+        """The path of a file with this name, in any folder."""
 
 
 @dataclass
 class PackageContents:
+    """A package's files for one platform, and what it claims about them.
+
+    Every path starts at site-packages or the conda prefix.
+    """
+
     format: Format
     platform: Platform
-    files: Tree  # By the path from site-packages or the conda prefix.
+    files: Tree
     binaries: dict[str, Binary]
-    system: re.Pattern[str]
+    system: re.Pattern[str]  # Matches the libraries that the platform supplies.
     floors: ClaimedFloors
     needs: tuple[Provider, ...] = ()
-    libraries: dict[str, Library] | None = None  # None when it has no record.
-    origins: dict[str, str] = field(default_factory=dict)
-    for_cpython: bool = False
+    libraries: dict[str, Library] | None = None  # From its record. None if it has no record.
+    origins: dict[str, str] = field(default_factory=dict)  # Where each binary was in the SDK.
+    for_cpython: bool = False  # It is for one interpreter, so it may hold extension modules.
     has_dependencies: bool = False
-    installed: Installed | None = None
-    prefix_placeholders: tuple[str, ...] = ()
+    installed: Installed | None = None  # Its dependencies, once they are at hand.
+    prefix_placeholders: tuple[str, ...] = ()  # What conda replaces with the prefix on install.
 
     @property
     def foreign(self) -> bool:
+        """Whether another tool made it, so that it has no record."""
         return self.libraries is None
 
     @cached_property
@@ -49,10 +57,17 @@ class PackageContents:
         return frozenset(map(basename, self.files))
 
     def loadable(self) -> dict[str, Binary]:
+        """The shared libraries and the programs that are for the package's platform."""
         return {
             path: binary
             for path, binary in self.binaries.items()
             if binary.loadable and binary.runs_on(self.platform)
+        }
+
+    def shared_libraries(self) -> dict[str, Binary]:
+        """The same, without the programs."""
+        return {
+            path: binary for path, binary in self.loadable().items() if binary.kind == "library"
         }
 
     def recorded(self, path: str) -> Library | None:
@@ -60,33 +75,35 @@ class PackageContents:
         return self.libraries.get(path) if self.libraries else None
 
     def provider(self, name: str) -> Provider | None:
+        """Who is declared to supply a library from outside the package."""
         return provider_of(name, self.needs)
 
 
 def read_binaries(files: Tree, paths: Iterable[str], machine: str = "") -> dict[str, Binary]:
-    return {
-        path: binary
-        for path in paths
-        if files[path].link is None and (binary := read_binary(path, files[path], machine))
-    }
+    """The binaries among `paths`, without links. `machine` picks the slice of a fat file."""
+    binaries = {}
+    for path in paths:
+        member = files[path]
+        if member.link is None and (binary := read_binary(path, member, machine)):
+            binaries[path] = binary
+    return binaries
 
 
 def contents_by_platform(files: Tree) -> list[PackageContents]:
     """A vendor's files, which claim nothing, divided by the platform that each binary is for."""
     prefetch(files.values())
-    found: dict[Platform | None, dict[str, Binary]] = {}
+    binaries_by_platform: dict[Platform, dict[str, Binary]] = {}
     for path, binary in read_binaries(files, files).items():
-        if binary.kind not in ("object", "debug"):
-            found.setdefault(binary.platform(), {})[path] = binary
+        if binary.kind not in ("object", "debug") and (platform := binary.platform()):
+            binaries_by_platform.setdefault(platform, {})[path] = binary
     return [
         PackageContents(
-            Format.CONDA,
-            platform,
-            files,
-            binaries,
-            system_libraries(platform, Format.CONDA),
-            ClaimedFloors(),
+            format=Format.CONDA,  # Which takes the least from the system.
+            platform=platform,
+            files=files,
+            binaries=binaries,
+            system=system_libraries(platform, Format.CONDA),
+            floors=ClaimedFloors(),
         )
-        for platform, binaries in found.items()
-        if platform
+        for platform, binaries in binaries_by_platform.items()
     ]

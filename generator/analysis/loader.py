@@ -6,20 +6,23 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from posixpath import basename, dirname
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from generator.analysis.contents import PackageContents
 from generator.archives.tree import follow
 from generator.binaries import Binary
 from generator.model.plan import Format
+from generator.model.platforms import BinaryFormat
 
+# Where a need is met. It is "unknown" if a dependency that is not at hand may meet it.
 Where = Literal["package", "dependency", "system", "host", "unknown", "missing"]
 ORIGIN = re.compile(r"(\$ORIGIN|\$\{ORIGIN\}|@loader_path|@executable_path)(?=/|$)")
+_CONDA_DLL_FOLDERS = ("Library/bin", "Library/mingw-w64/bin", "bin", ".")
 
 
 @dataclass(frozen=True)
 class Edge:
-    """One need of one binary. It is "unknown" if a dependency that is not at hand may meet it."""
+    """One need of one binary: `user` asks for the library `name`, and gets the file `path`."""
 
     user: str
     name: str
@@ -31,119 +34,174 @@ class Edge:
 
 @dataclass
 class Load:
-    """The process after a binary is opened, perhaps `after` another."""
+    """What a process holds once the binary `root` is opened, perhaps `after` another."""
 
     root: str
     after: str = ""
-    binaries: dict[str, Binary] = field(default_factory=dict)
+    binaries: dict[str, Binary] = field(default_factory=dict)  # In the order of loading.
     edges: list[Edge] = field(default_factory=list)
 
     def having(self, *where: Where) -> list[Edge]:
+        """The needs that are met in any of these places."""
         return [edge for edge in self.edges if edge.where in where]
 
 
+class _Found(NamedTuple):
+    """The result of a search for a library."""
+
+    edge: Edge
+    binary: Binary | None = None  # None if the file is not at hand.
+
+
 class Loader:
+    """The dynamic loader of a package's platform.
+
+    A `chain` is a list of paths: a binary that needs something, the binary that brought it in, and
+    so on up to the one that was opened.
+    """
+
     def __init__(self, contents: PackageContents) -> None:
         self.contents = contents
-        self.windows = contents.platform.os == "win"
-        self.spelling = {path.lower(): path for path in contents.files} if self.windows else {}
-        self.by_name: dict[str, str] = {}
+        self._platform = contents.platform
+        self._real_spellings: dict[str, str] = {}
+        if self._platform.ignores_case:
+            self._real_spellings = {path.lower(): path for path in contents.files}
+        self._paths_by_name: dict[str, str] = {}
         for path in contents.files:
-            if (chain := follow(contents.files, path)) and chain[-1] in contents.binaries:
-                self.by_name.setdefault(self.key(basename(path)), path)
-
-    def key(self, name: str) -> str:
-        return name.lower() if self.windows else name
+            if self._target_of(path) in contents.binaries:
+                self._paths_by_name.setdefault(self._fold(basename(path)), path)
 
     def load(self, root: str, after: str = "") -> Load:
+        """Open one of the package's binaries, in a new process or in one that holds `after`."""
         load = Load(root, after)
-        by_name: dict[str, Edge] = {}
-        for opened in filter(None, (after, root)):
-            queue = deque([[opened]] if opened not in load.binaries else [])
-            self._map(load, by_name, opened, self.contents.binaries[opened])
-            while queue:
-                chain = queue.popleft()
-                for name in load.binaries[chain[0]].needed:
-                    edge, binary = self._search(name, chain, load)
-                    # The first library loaded under a name wins, whatever the rpath says.
-                    if first := by_name.get(self.key(name)):
-                        shadows = edge.path if binary and edge.path != first.path else ""
-                        edge = Edge(chain[0], name, first.where, first.path, shadows)
-                    elif edge.where != "missing":
-                        by_name[self.key(name)] = edge
-                        if binary and edge.path not in load.binaries:
-                            self._map(load, by_name, edge.path, binary)
-                            queue.append([edge.path, *chain])
-                    load.edges.append(edge)
+        loaded_names: dict[str, Edge] = {}
+        if after:
+            self._open(after, load, loaded_names)
+        if root not in load.binaries:
+            self._open(root, load, loaded_names)
         return load
 
+    def packaged_as(self, needed: str) -> str | None:
+        """The package's binary with the file name of this need, even if no rpath leads to it."""
+        return self._paths_by_name.get(self._fold(basename(needed)))
+
     def search_path(self, chain: list[str], binaries: dict[str, Binary]) -> list[str]:
-        """The folders searched for `chain[0]`, which the rest of the chain brought in."""
-        if self.windows:
-            return [dirname(chain[-1]), *self.dll_folders()]
-        if binaries[chain[0]].runpath or self.contents.platform.os == "android":
-            entries = [(chain[0], entry) for entry in binaries[chain[0]].runpath]
+        """The folders that are searched for the needs of the first binary of a chain."""
+        user, opened = chain[0], chain[-1]
+        if not self._platform.has_rpath:
+            return [dirname(opened), *self.dll_folders()]
+        folders = []
+        if binaries[user].runpath or self._platform.reads_only_runpath:
+            folders += [self.expand(entry, user) for entry in binaries[user].runpath]
         else:
-            inherited = (path for path in chain if not binaries[path].runpath)
-            entries = [(path, entry) for path in inherited for entry in binaries[path].rpath]
-        return [folder for path, entry in entries if (folder := self.expand(entry, path))]
+            # An RPATH is inherited down the chain, unless its own file also has a RUNPATH.
+            for path in chain:
+                if not binaries[path].runpath:
+                    folders += [self.expand(entry, path) for entry in binaries[path].rpath]
+        return [folder for folder in folders if folder]
 
     def expand(self, entry: str, user: str) -> str | None:
-        """Where an rpath entry leads. None if that does not move with the package."""
-        for anchor in self.contents.prefix_placeholders:
-            if entry.startswith(anchor):
-                return posixpath.normpath("." + entry.removeprefix(anchor))
+        """Where an rpath entry of `user` leads. None if that does not move with the package."""
+        for placeholder in self.contents.prefix_placeholders:
+            if entry.startswith(placeholder):
+                return posixpath.normpath("." + entry.removeprefix(placeholder))
         if origin := ORIGIN.match(entry):
-            return posixpath.normpath((dirname(user) or ".") + entry[origin.end() :])
+            own_folder = dirname(user) or "."
+            return posixpath.normpath(own_folder + entry[origin.end() :])
         return None
-
-    def _map(self, load: Load, by_name: dict[str, Edge], path: str, binary: Binary) -> None:
-        load.binaries[path] = binary
-        where: Where = "package" if path in self.contents.binaries else "dependency"
-        if name := basename(path) if self.windows else binary.soname:
-            by_name.setdefault(self.key(name), Edge("", name, where, path))
 
     def dll_folders(self) -> list[str]:
         """Those that conda puts on PATH, or that a wheel's Python code adds."""
         contents = self.contents
         if contents.format == Format.CONDA:
-            return ["Library/bin", "Library/mingw-w64/bin", "bin", "."]
+            return list(_CONDA_DLL_FOLDERS)
         own = sorted({dirname(path) for path in contents.binaries})
-        return [*own, *(need.folder for need in contents.needs if need.folder)]
+        return own + [need.folder for need in contents.needs if need.folder]
+
+    def _fold(self, name: str) -> str:
+        return name.lower() if self._platform.ignores_case else name
+
+    def _target_of(self, path: str) -> str:
+        """The package's regular file at a path, after any links. Empty if there is none."""
+        links = follow(self.contents.files, path)
+        return links[-1] if links else ""
+
+    def _open(self, path: str, load: Load, loaded_names: dict[str, Edge]) -> None:
+        """Add a binary to the process, and then what it needs, breadth first."""
+        self._add(path, self.contents.binaries[path], load, loaded_names)
+        chains = deque([[path]])
+        while chains:
+            chain = chains.popleft()
+            user = chain[0]
+            for name in load.binaries[user].needed:
+                edge, binary = self._search(name, chain, load)
+                # The first library loaded under a name wins, whatever the rpath says.
+                if first := loaded_names.get(self._fold(name)):
+                    shadows = edge.path if binary and edge.path != first.path else ""
+                    edge = Edge(user, name, first.where, first.path, shadows)
+                elif edge.where != "missing":
+                    loaded_names[self._fold(name)] = edge
+                    if binary and edge.path not in load.binaries:
+                        self._add(edge.path, binary, load, loaded_names)
+                        chains.append([edge.path, *chain])
+                load.edges.append(edge)
+
+    def _add(self, path: str, binary: Binary, load: Load, loaded_names: dict[str, Edge]) -> None:
+        """Put one binary in the process, where it answers to its own name from now on."""
+        load.binaries[path] = binary
+        is_dll = self._platform.binary_format == BinaryFormat.PE
+        own_name = basename(path) if is_dll else binary.soname
+        if own_name:
+            where: Where = "package" if path in self.contents.binaries else "dependency"
+            loaded_names.setdefault(self._fold(own_name), Edge("", own_name, where, path))
+
+    def _search(self, name: str, chain: list[str], load: Load) -> _Found:
+        """Look for a library where the real loader would, in its order."""
+        contents, user = self.contents, chain[0]
+        provider = contents.provider(name)
+        for path in self._candidates(name, chain, load):
+            target = self._target_of(self._real_spellings.get(path.lower(), path))
+            if (binary := contents.binaries.get(target)) and binary.loadable:
+                return _Found(Edge(user, name, "package", target), binary)
+            if contents.installed:
+                if binary := contents.installed.binary_at(path):
+                    return _Found(Edge(user, name, "dependency", path), binary)
+            elif provider and provider.folder == dirname(path):
+                return _Found(Edge(user, name, "dependency", path))
+        if contents.system.match(name):
+            return _Found(Edge(user, name, "system"))
+        if provider and provider.host and not provider.folder:
+            return _Found(Edge(user, name, "host"))
+        if user not in contents.binaries:  # A dependency's own affair, which a real load will test.
+            return _Found(Edge(user, name, "unknown"))
+        if contents.foreign and not self.packaged_as(name):
+            return self._search_dependencies(name, user)
+        return _Found(Edge(user, name, "missing"))
 
     def _candidates(self, name: str, chain: list[str], load: Load) -> Iterator[str]:
-        leaf = name.removeprefix("@rpath/")
-        if leaf != name or ("/" not in name and self.contents.platform.binary_format != "Mach-O"):
+        """The paths that the loader tries for a needed name."""
+        if self._is_searched_for(name):
             for folder in self.search_path(chain, load.binaries):
-                yield posixpath.normpath(posixpath.join(folder, leaf))
-        elif direct := self.expand(name, chain[-1] if "@executable" in name else chain[0]):
-            yield direct
+                yield posixpath.normpath(posixpath.join(folder, name.removeprefix("@rpath/")))
+        else:
+            user, opened = chain[0], chain[-1]
+            if path := self.expand(name, opened if "@executable" in name else user):
+                yield path
 
-    def _search(self, name: str, chain: list[str], load: Load) -> tuple[Edge, Binary | None]:
-        contents, user = self.contents, chain[0]
-        provider, installed = contents.provider(name), contents.installed
-        for path in self._candidates(name, chain, load):
-            links = follow(contents.files, self.spelling.get(path.lower(), path))
-            if links and (binary := contents.binaries.get(links[-1])) and binary.loadable:
-                return Edge(user, name, "package", links[-1]), binary
-            if installed and (binary := installed.binary_at(path)):
-                return Edge(user, name, "dependency", path), binary
-            if not installed and provider and provider.folder == dirname(path):
-                return Edge(user, name, "dependency", path), None
-        if contents.system.match(name):
-            return Edge(user, name, "system"), None
-        if provider and provider.host and not provider.folder:
-            return Edge(user, name, "host"), None
-        if user not in contents.binaries:  # A dependency's own affair, which a real load will test.
-            return Edge(user, name, "unknown"), None
-        if contents.foreign and self.key(basename(name)) not in self.by_name:
-            # Others' wheels rely on Python having imported the dependency that loads it.
-            elsewhere = (
-                installed.path_of(name) if installed and contents.format == Format.WHEEL else None
-            )
-            if installed and elsewhere:
-                edge = Edge(user, name, "dependency", elsewhere, preloaded=True)
-                return edge, installed.binary_at(elsewhere)
-            if contents.has_dependencies and not installed and not name.startswith("/"):
-                return Edge(user, name, "unknown"), None
-        return Edge(user, name, "missing"), None
+    def _is_searched_for(self, name: str) -> bool:
+        """Whether a name is tried in each folder of the search path. If not, it is a path."""
+        if name.startswith("@rpath/"):
+            return True
+        return "/" not in name and self._platform.binary_format != BinaryFormat.MACHO
+
+    def _search_dependencies(self, name: str, user: str) -> _Found:
+        """A package with no record does not say which dependency has a library, so any may."""
+        contents, installed = self.contents, self.contents.installed
+        if installed is None:
+            if contents.has_dependencies and not name.startswith("/"):
+                return _Found(Edge(user, name, "unknown"))
+        elif contents.format == Format.WHEEL and (path := installed.path_of(name)):
+            # Such wheels rely on Python having imported the dependency that loads it.
+            edge = Edge(user, name, "dependency", path, preloaded=True)
+            return _Found(edge, installed.binary_at(path))
+        return _Found(Edge(user, name, "missing"))

@@ -9,72 +9,102 @@ from generator.analysis.contents import PackageContents
 from generator.analysis.loader import Load
 from generator.archives.tree import Member
 from generator.binaries import Binary, read_binary
+from generator.model.floors import FloorKind
+from generator.model.platforms import BinaryFormat
 
 _PYTHON_API = re.compile(r"_?Py[A-Z_]")
+_PYTHON_DLL = re.compile(r"python3\d*t?\.dll", re.IGNORECASE)
 _SYSTEM_FOLDERS = (f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}", "/usr/lib64", "/usr/lib")
 
 
 def uses_python(binary: Binary) -> bool:
-    if binary.format == "PE":
-        return any(re.fullmatch(r"python3\d*t?\.dll", name.lower()) for name in binary.needed)
-    linked = any(name.startswith("libpython") for name in binary.needed)
-    return not linked and any(
-        _PYTHON_API.match(name) and not entry.weak for name, entry in binary.imports().items()
-    )
+    """Whether a binary loads only in a Python interpreter, as an extension module does."""
+    if binary.format == BinaryFormat.PE:
+        return any(_PYTHON_DLL.fullmatch(name) for name in binary.needed)
+    if any(name.startswith("libpython") for name in binary.needed):
+        return False  # It brings its own.
+    imports = binary.imports()
+    return any(_PYTHON_API.match(name) and not symbol.weak for name, symbol in imports.items())
 
 
 def undefined_symbols(load: Load, contents: PackageContents) -> list[str] | None:
     """Those of the load's root. None if a library that is not at hand might define them."""
-    outside = {edge.name for edge in load.edges if edge.path not in load.binaries}
-    wanted = {
+    not_at_hand = {edge.name for edge in load.edges if edge.path not in load.binaries}
+    undefined = {
         name
-        for name, entry in load.binaries[load.root].imports().items()
-        if not entry.weak and entry.library not in outside and not _PYTHON_API.match(name)
+        for name, symbol in load.binaries[load.root].imports().items()
+        if not symbol.weak and symbol.library not in not_at_hand and not _PYTHON_API.match(name)
     }
     for path, binary in load.binaries.items():
-        if wanted and path != load.root:
-            wanted -= binary.exports()
-    if not wanted:
+        if undefined and path != load.root:
+            undefined -= binary.exports()
+    if not undefined:
         return []
-    if contents.platform.os != "linux":
+    if contents.platform.floor_kind != FloorKind.GLIBC:
         return None
+
     # This machine's own system libraries tell which names such libraries define.
-    system = {edge.name for edge in load.edges if contents.system.match(edge.name)} | {"libc.so.6"}
-    if any(map(uses_python, load.binaries.values())):
-        system.add("libm.so.6")  # The interpreter has it.
-    exports = [_system_exports(name) for name in system if not name.startswith("ld")]
-    wanted = wanted.difference(*filter(None, exports))
-    return None if wanted and (outside - system or None in exports) else sorted(wanted)
-
-
-@cache
-def _system_exports(name: str) -> frozenset[str] | None:
-    for folder in _SYSTEM_FOLDERS:
-        if (path := Path(folder, name)).is_file() and (
-            binary := read_binary(name, Member.of(path))
-        ):
-            return binary.exports().union(*(_system_exports(n) or () for n in binary.needed))
-    return None
+    system_names = _system_libraries_in(load, contents)
+    all_are_known = not_at_hand <= system_names
+    for name in system_names:
+        if name.startswith("ld"):  # The loader, whose name differs from CPU to CPU.
+            continue
+        exports = _system_exports(name)
+        if exports is None:
+            all_are_known = False
+        else:
+            undefined = undefined - exports
+    return None if undefined and not all_are_known else sorted(undefined)
 
 
 def other_string_abi(symbol: str, load: Load) -> str | None:
     """The library that has this C++ function, but built for the other std::string."""
-    name = _qualified_name(symbol)
+    identifiers = _qualified_name(symbol)
+    if not identifiers:
+        return None
+    function, has_new_abi = identifiers[-1], "cxx11" in symbol
     for path, binary in load.binaries.items():
-        for export in binary.exports() if name else ():
-            differs = ("cxx11" in export) != ("cxx11" in symbol)
-            if differs and name[-1] in export and _qualified_name(export) == name:
+        for export in binary.exports():
+            if function not in export:  # Much faster than taking each name apart.
+                continue
+            if ("cxx11" in export) != has_new_abi and _qualified_name(export) == identifiers:
                 return path
     return None
 
 
+def _system_libraries_in(load: Load, contents: PackageContents) -> set[str]:
+    """The names of the system libraries that a Linux process would hold."""
+    names = {edge.name for edge in load.edges if contents.system.match(edge.name)}
+    names.add("libc.so.6")
+    if any(map(uses_python, load.binaries.values())):
+        names.add("libm.so.6")  # The interpreter has it.
+    return names
+
+
+@cache
+def _system_exports(name: str) -> frozenset[str] | None:
+    """What this machine's library of this name defines, with those that it needs."""
+    for folder in _SYSTEM_FOLDERS:
+        path = Path(folder, name)
+        if path.is_file() and (binary := read_binary(name, Member.of(path))):
+            exports = binary.exports()
+            for needed in binary.needed:
+                exports |= _system_exports(needed) or frozenset()
+            return exports
+    return None
+
+
 def _qualified_name(symbol: str) -> list[str]:
-    """The leading length-prefixed identifiers of a mangled name."""
-    start = re.match(r"_Z(N?)K?", symbol)
-    parts: list[str] = []
-    rest = symbol[start.end() :] if start else ""
-    while start and (length := re.match(r"\d+", rest)) and (start[1] or not parts):
-        end = length.end() + int(length[0])
-        parts.append(rest[length.end() : end])
+    """The identifiers that a mangled C++ name starts with: sdk and greet for _ZN3sdk5greetEv."""
+    start = re.match(r"_Z(?P<nested>N?)K?", symbol)
+    if start is None:
+        return []
+    identifiers = []
+    rest = symbol[start.end() :]
+    while length := re.match(r"\d+", rest):
+        end = length.end() + int(length.group())
+        identifiers.append(rest[length.end() : end])
         rest = rest[end:]
-    return parts
+        if not start["nested"]:  # What follows a plain name is its parameters.
+            break
+    return identifiers

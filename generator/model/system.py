@@ -1,4 +1,7 @@
-"""The libraries that each platform supplies by itself."""
+"""The libraries that each platform supplies by itself.
+
+Each list here is a string of globs with white space between them, as `name_pattern` takes.
+"""
 
 import fnmatch
 import json
@@ -10,7 +13,7 @@ from pathlib import Path
 
 from generator.base.errors import SdkpackError
 from generator.model.plan import Format
-from generator.model.platforms import Platform
+from generator.model.platforms import OS, Platform
 
 GLIBC = """
     ld-linux*.so.* ld64.so.* libc.so.6 libm.so.6 libmvec.so.1 libdl.so.2 librt.so.1
@@ -37,15 +40,22 @@ _WINDOWS_DLLS = """
     wer wevtapi windowscodecs winhttp wininet winmm wintrust winusb wldap32 ws2_32 wsock32 wtsapi32
 """
 _WINDOWS = " ".join(f"{name}.dll" for name in _WINDOWS_DLLS.split()) + " winspool.drv"
-_BY_OS = {"linux": f"{GLIBC} {GCC_RUNTIME}", "android": _ANDROID, "win": _WINDOWS}
+_LIBRARIES_BY_OS = {
+    OS.LINUX: f"{GLIBC} {GCC_RUNTIME}",
+    OS.ANDROID: _ANDROID,
+    OS.WINDOWS: _WINDOWS,
+    OS.MACOS: _APPLE,
+    OS.IOS: _APPLE,
+    OS.IOS_SIMULATOR: _APPLE,
+}
 
 
 @dataclass(frozen=True)
 class Policy:
-    """One manylinux level, for one architecture."""
+    """What one manylinux level promises, on one architecture."""
 
-    name: str
-    versions: frozenset[str]
+    name: str  # As in manylinux_2_17.
+    versions: frozenset[str]  # Of symbols, as in GLIBC_2.14.
     libraries: tuple[str, ...]
 
 
@@ -56,19 +66,15 @@ def manylinux_policies(arch: str) -> tuple[Policy, ...]:
     if spec is None or spec.origin is None:
         raise SdkpackError("Linux wheels need auditwheel's policies. Install auditwheel>=6.8.")
     levels = json.loads((Path(spec.origin).parent / "policy/manylinux-policy.json").read_bytes())
-    return tuple(
-        Policy(
-            level["name"],
-            frozenset(
-                f"{family}_{version}"
-                for family, versions in level["symbol_versions"][arch].items()
-                for version in versions
-            ),
-            tuple(level["lib_whitelist"]),
-        )
-        for level in sorted(levels, key=lambda level: -level["priority"])
-        if arch in level["symbol_versions"]
-    )
+    policies = []
+    for level in sorted(levels, key=lambda level: level["priority"], reverse=True):
+        if arch not in level["symbol_versions"]:
+            continue
+        versions: set[str] = set()
+        for family, numbers in level["symbol_versions"][arch].items():
+            versions.update(f"{family}_{number}" for number in numbers)
+        policies.append(Policy(level["name"], frozenset(versions), tuple(level["lib_whitelist"])))
+    return tuple(policies)
 
 
 @cache
@@ -77,8 +83,11 @@ def name_pattern(globs: str) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, globs.split())), re.IGNORECASE)
 
 
-def system_libraries(platform: Platform, package_format: str) -> re.Pattern[str]:
-    globs = _BY_OS.get(platform.os, _APPLE)
-    if platform.os == "linux" and package_format == Format.WHEEL:
-        globs = " ".join([globs, *manylinux_policies(platform.wheel_arch)[-1].libraries])
+def system_libraries(platform: Platform, package_format: Format) -> re.Pattern[str]:
+    """Matches the libraries that a package may use without declaring them."""
+    globs = _LIBRARIES_BY_OS[platform.os]
+    if platform.os == OS.LINUX and package_format == Format.WHEEL:
+        # manylinux promises more, such as X11 and zlib.
+        newest_policy = manylinux_policies(platform.wheel_arch)[-1]
+        globs += " " + " ".join(newest_policy.libraries)
     return name_pattern(globs)

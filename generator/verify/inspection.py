@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from posixpath import basename
 
 from generator.analysis.contents import PackageContents, contents_by_platform
 from generator.analysis.floors import measure, wheel_platform_tag
@@ -95,9 +94,7 @@ def _binaries(contents: PackageContents) -> Iterator[BinarySummary]:
     loader = Loader(contents)
     for path, binary in sorted(contents.binaries.items()):
         edges = loader.load(path).edges if binary.loadable else []
-        unreached = {
-            edge.name: loader.by_name.get(loader.key(basename(edge.name))) for edge in edges
-        }
+        unreached = {edge.name: loader.packaged_as(edge.name) for edge in edges}
         yield BinarySummary(
             path,
             binary.kind,

@@ -18,14 +18,20 @@ CHECKS: dict[str, Callable[[LoadSimulation], Iterable[Finding]]] = {
     "segments": binaries.check_segments,
     "contents": unwanted.check,
 }
-_SHOWN = 20
+_MOST_FAILURES_SHOWN = 20
 
 
 def run_checks(simulation: LoadSimulation) -> dict[str, list[Finding]]:
+    """Each check's findings, without repeats, by the check's name."""
     return {name: list(dict.fromkeys(check(simulation))) for name, check in CHECKS.items()}
 
 
 def require_sound(package: str, findings: Iterable[Finding]) -> None:
-    if failures := [f"\n  {finding}" for finding in findings if finding.severity == "failure"]:
-        more = f"\n  ...and {len(failures) - _SHOWN} more" if len(failures) > _SHOWN else ""
-        raise SdkpackError(f"{package} was not written:{''.join(failures[:_SHOWN])}{more}")
+    """Stop the build of the package so described if any finding is a failure."""
+    failures = [str(finding) for finding in findings if finding.severity == "failure"]
+    if not failures:
+        return
+    lines = failures[:_MOST_FAILURES_SHOWN]
+    if len(failures) > len(lines):
+        lines.append(f"...and {len(failures) - len(lines)} more")
+    raise SdkpackError(f"{package} was not written:\n  " + "\n  ".join(lines))

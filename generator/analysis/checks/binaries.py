@@ -7,20 +7,23 @@ from generator.analysis.simulation import LoadSimulation
 
 
 def check_architecture(simulation: LoadSimulation) -> Iterator[Finding]:
-    contents = simulation.contents
-    for path, binary in contents.binaries.items():
-        if binary.kind not in ("object", "debug") and not binary.runs_on(contents.platform):
-            # Packages carry other systems' launchers as data, such as setuptools' cli.exe.
-            launcher = binary.kind == "program" and binary.format != contents.platform.binary_format
-            yield Finding(
-                path,
-                f"wrong architecture: it is {binary.describe()}, "
-                f"but the package is for {contents.platform.name}.",
-                "note" if launcher else "failure",
-            )
+    """Find binaries for another CPU, float ABI or system."""
+    platform = simulation.contents.platform
+    for path, binary in simulation.contents.binaries.items():
+        if binary.kind in ("object", "debug") or binary.runs_on(platform):
+            continue
+        # Packages carry other systems' launchers as data, such as setuptools' cli.exe.
+        is_launcher = binary.kind == "program" and binary.format != platform.binary_format
+        yield Finding(
+            path,
+            f"wrong architecture: it is {binary.describe()}, "
+            f"but the package is for {platform.name}.",
+            "note" if is_launcher else "failure",
+        )
 
 
 def check_segments(simulation: LoadSimulation) -> Iterator[Finding]:
+    """Find executable stacks, bad alignment and void signatures."""
     platform = simulation.contents.platform
     for path, binary in simulation.contents.loadable().items():
         if binary.executable_stack and binary.kind == "library":
@@ -42,5 +45,5 @@ def check_segments(simulation: LoadSimulation) -> Iterator[Finding]:
             yield Finding(
                 path,
                 "its code signature is missing or void, and arm64 macOS kills such a process.",
-                "failure" if platform.machine == "aarch64" else "note",
+                "failure" if platform.requires_signature else "note",
             )

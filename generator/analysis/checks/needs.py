@@ -4,20 +4,24 @@ from collections.abc import Iterator
 from posixpath import basename, dirname
 
 from generator.analysis.checks.finding import Finding
+from generator.analysis.contents import PackageContents
 from generator.analysis.loader import Edge, Load
 from generator.analysis.simulation import LoadSimulation
 from generator.model.system import name_pattern
 
-_OPENMP = {"GNU": "libgomp[-.]*", "LLVM": "libomp[-.]* libiomp5* libomp140*"}
+_GNU_OPENMP = "libgomp[-.]*"
+_LLVM_OPENMP = "libomp[-.]* libiomp5* libomp140*"
 
 
 def check(simulation: LoadSimulation) -> Iterator[Finding]:
+    """Find what each binary's load would lack, or would hold twice."""
     for path, simulated in simulation.loads.items():
         load = simulated.load
         for edge in load.edges:
             yield from _check_edge(simulation, edge)
         yield from _check_versions(path, load)
-        yield from () if load.after else _check_openmp(path, load)
+        if not load.after:
+            yield from _check_openmp(path, load)
         yield from _check_callers(simulation, path)
 
 
@@ -26,7 +30,7 @@ def _check_edge(simulation: LoadSimulation, edge: Edge) -> Iterator[Finding]:
         yield Finding(edge.user, f"it needs {edge.name}, {_why_missing(simulation, edge)}")
     elif edge.where == "unknown":
         yield Finding("", f"{edge.name} may come from a dependency that is not at hand.", "unknown")
-    elif edge.shadows and edge.where == "package" and edge.shadows in simulation.contents.binaries:
+    elif edge.where == "package" and edge.shadows in simulation.contents.binaries:
         yield Finding(
             edge.user,
             f"its rpath leads to {edge.shadows}, but {edge.path} has the same SONAME and is "
@@ -35,20 +39,12 @@ def _check_edge(simulation: LoadSimulation, edge: Edge) -> Iterator[Finding]:
 
 
 def _why_missing(simulation: LoadSimulation, edge: Edge) -> str:
+    """The rest of the sentence "it needs NAME, ..."."""
     contents, name = simulation.contents, basename(edge.name)
-    if held := simulation.loader.by_name.get(simulation.loader.key(name)):
-        record = (contents.libraries or {}).get(edge.user)
-        if record and record.unmodified:
-            return (
-                "but it is unmodified, so no rpath leads there. Name a caller that loads "
-                f"{name} with `opened_by`."
-            )
-        stale = edge.user in contents.binaries and contents.binaries[edge.user].runpath
-        return f"and the package holds {held}, but no rpath leads there" + (
-            f" (its RUNPATH, {':'.join(stale)}, also hides any inherited RPATH)." if stale else "."
-        )
-    if text := next((p for p in contents.files if basename(p) == name), None):
-        return f"but {text} is not a library: it may be a link that was saved as text."
+    if held := simulation.loader.packaged_as(name):
+        return _why_out_of_reach(contents, edge, held)
+    if namesake := next((path for path in contents.files if basename(path) == name), None):
+        return f"but {namesake} is not a library: it may be a link that was saved as text."
     if (provider := contents.provider(name)) and provider.package:
         return f"which is declared to come from {provider.package} but is not found there."
     if contents.foreign:
@@ -59,42 +55,58 @@ def _why_missing(simulation: LoadSimulation, edge: Edge) -> str:
     )
 
 
+def _why_out_of_reach(contents: PackageContents, edge: Edge, held: str) -> str:
+    recorded = contents.recorded(edge.user)
+    if recorded and recorded.unmodified:
+        return (
+            "but it is unmodified, so no rpath leads there. Name a caller that loads "
+            f"{basename(edge.name)} with `opened_by`."
+        )
+    reason = f"and the package holds {held}, but no rpath leads there"
+    user = contents.binaries.get(edge.user)
+    if user and user.runpath:
+        reason += f" (its RUNPATH, {':'.join(user.runpath)}, also hides any inherited RPATH)"
+    return reason + "."
+
+
 def _check_versions(path: str, load: Load) -> Iterator[Finding]:
-    binary = load.binaries[path]
-    providers = {edge.name: edge.path for edge in load.edges}
-    for library, versions in binary.versions_needed.items():
-        if library not in providers:
+    """Each symbol version that a binary asks of a library is one that the library defines."""
+    paths_by_name = {edge.name: edge.path for edge in load.edges}
+    for name, versions in load.binaries[path].versions_needed.items():
+        if name not in paths_by_name:
             yield Finding(
                 path,
-                f"its version needs name {library}, which is not among its needed libraries; "
+                f"its version needs name {name}, which is not among its needed libraries; "
                 "the loader aborts on that.",
             )
-        elif (provider := load.binaries.get(providers[library])) and provider.versions_defined:
-            for version in sorted(set(versions) - provider.versions_defined):
-                yield Finding(path, f"it needs {version}, which {providers[library]} lacks.")
+            continue
+        library = load.binaries.get(paths_by_name[name])
+        if library and library.versions_defined:
+            for version in sorted(set(versions) - library.versions_defined):
+                yield Finding(path, f"it needs {version}, which {paths_by_name[name]} lacks.")
 
 
 def _check_openmp(path: str, load: Load) -> Iterator[Finding]:
-    reached = {edge.path or edge.name for edge in load.edges if edge.where != "missing"}
-    runtimes = [
-        sorted(name for name in reached if name_pattern(globs).match(basename(name)))
-        for globs in _OPENMP.values()
-    ]
-    for same_family in runtimes:
-        if len(same_family) > 1:
-            yield Finding(path, f"it loads two OpenMP runtimes: {' and '.join(same_family)}.")
-    if all(runtimes):  # LLVM's has GNU's entry points, so this pair works, with two thread pools.
-        both = " and ".join(names[0] for names in runtimes)
-        yield Finding(path, f"it loads two OpenMP runtimes: {both}.", "note")
+    """Two OpenMP runtimes of one family crash a process."""
+    loaded = sorted({edge.path or edge.name for edge in load.edges if edge.where != "missing"})
+    gnu = [name for name in loaded if name_pattern(_GNU_OPENMP).match(basename(name))]
+    llvm = [name for name in loaded if name_pattern(_LLVM_OPENMP).match(basename(name))]
+    for family in (gnu, llvm):
+        if len(family) > 1:
+            yield Finding(path, f"it loads two OpenMP runtimes: {' and '.join(family)}.")
+    if gnu and llvm:  # LLVM's has GNU's entry points, so this pair works, with two thread pools.
+        yield Finding(path, f"it loads two OpenMP runtimes: {gnu[0]} and {llvm[0]}.", "note")
 
 
 def _check_callers(simulation: LoadSimulation, path: str) -> Iterator[Finding]:
     """A plugin is opened by file name, so it is the caller's rpath that must lead to it."""
     contents = simulation.contents
-    record = (contents.libraries or {}).get(path)
-    for caller in record.callers if record else ():
-        reached = caller in simulation.alone and (
-            dirname(path) in simulation.loader.search_path([caller], contents.binaries)
-        )
-        if not reached:
+    recorded = contents.recorded(path)
+    if recorded is None:
+        return
+    for caller in recorded.callers:
+        folders = []
+        if caller in simulation.loads:
+            folders = simulation.loader.search_path([caller], contents.binaries)
+        if dirname(path) not in folders:
             yield Finding(caller, f"it opens the plugin {path}, but its rpath does not lead there.")

@@ -3,44 +3,55 @@
 import re
 from collections.abc import Iterator
 
-from generator.analysis.checks.finding import Finding
+from generator.analysis.checks.finding import Finding, Severity
 from generator.analysis.simulation import LoadSimulation
+from generator.binaries import Binary
 from generator.model.plan import Format
+from generator.model.platforms import BinaryFormat
 
 # From site-packages, wheels such as Intel's reach their own files in the environment's lib.
 _ENVIRONMENT_LIB = re.compile(r"\.\./\.\.(/\.\./lib(64)?)?(/[^.].*)?")
 
 
 def check(simulation: LoadSimulation) -> Iterator[Finding]:
+    """Find rpath entries and needed names that depend on where the package was made or is run."""
     contents = simulation.contents
     for path, binary in contents.loadable().items():
-        # dyld looks at an rpath only for names that ask it to.
-        unused = binary.format == "Mach-O" and not any("@rpath" in name for name in binary.needed)
-        record = (contents.libraries or {}).get(path)
-        excused = unused or (record and record.unmodified)
-        for entry in (*binary.rpath, *binary.runpath):
-            if fault := _fault(simulation, path, entry):
-                yield Finding(path, f"its rpath {fault}.", "note" if excused else "failure")
+        recorded = contents.recorded(path)
+        severity: Severity = "failure"
+        if _ignores_its_rpath(binary) or (recorded and recorded.unmodified):
+            severity = "note"
+        for entry in binary.search_entries:
+            if fault := _fault_in_entry(simulation, path, entry):
+                yield Finding(path, f"its rpath {fault}.", severity)
         for name in binary.needed:
-            anchored = name.startswith("@rpath/") or simulation.loader.expand(name, path)
-            if "/" in name and not anchored and not contents.system.match(name):
+            moves_with_package = name.startswith("@rpath/") or simulation.loader.expand(name, path)
+            if "/" in name and not moves_with_package and not contents.system.match(name):
                 yield Finding(path, f"it needs a library by its path, {name}.")
-        if contents.platform.os == "android" and binary.rpath and not binary.runpath:
+        if contents.platform.reads_only_runpath and binary.rpath and not binary.runpath:
             yield Finding(path, "it has an RPATH, which Android ignores.", "note")
 
 
-def _fault(simulation: LoadSimulation, path: str, entry: str) -> str:
-    folder = simulation.loader.expand(entry, path)
+def _ignores_its_rpath(binary: Binary) -> bool:
+    """dyld looks at an rpath only for names that ask it to."""
+    if binary.format != BinaryFormat.MACHO:
+        return False
+    return not any("@rpath" in name for name in binary.needed)
+
+
+def _fault_in_entry(simulation: LoadSimulation, path: str, entry: str) -> str | None:
+    """The rest of the sentence "its rpath ...", or None if the entry is sound."""
+    contents = simulation.contents
     if not entry:
         return "has an empty entry, which searches the current directory"
-    if folder is None and entry.startswith("/"):
-        system = simulation.contents.system.match(entry + "/")
-        return "" if system else f"has the absolute entry {entry}"
+    folder = simulation.loader.expand(entry, path)
     if folder is None:
-        return f"has the relative entry {entry}, which searches from the current directory"
-    in_environment = simulation.contents.format == Format.WHEEL and _ENVIRONMENT_LIB.fullmatch(
-        folder
-    )
-    if (folder + "/").startswith("../") and not in_environment:
+        if not entry.startswith("/"):
+            return f"has the relative entry {entry}, which searches from the current directory"
+        is_system_folder = contents.system.match(entry + "/")
+        return None if is_system_folder else f"has the absolute entry {entry}"
+    if contents.format == Format.WHEEL and _ENVIRONMENT_LIB.fullmatch(folder):
+        return None
+    if folder == ".." or folder.startswith("../"):
         return f"has the entry {entry}, which escapes the installation"
-    return ""
+    return None

@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 
 from generator.analysis.checks.finding import Finding
+from generator.analysis.contents import PackageContents
 from generator.analysis.loader import Load
 from generator.analysis.simulation import LoadSimulation
 from generator.analysis.symbols import other_string_abi, uses_python
 from generator.base.errors import some
 
+_MOST_SYMBOLS_TRACED = 20  # Each is compared with every export in the process.
+
 
 def check(simulation: LoadSimulation) -> Iterator[Finding]:
+    """Find undefined symbols, and extension modules in a package that is for no interpreter."""
     contents = simulation.contents
     for path, simulated in simulation.loads.items():
         if not contents.for_cpython and uses_python(contents.binaries[path]):
@@ -21,17 +25,17 @@ def check(simulation: LoadSimulation) -> Iterator[Finding]:
         if simulated.undefined is None:
             yield Finding(path, "some of its symbols come from libraries not at hand.", "unknown")
         elif simulated.undefined:
-            yield Finding(
-                path, _explain(simulated.undefined, simulated.load, ours=not contents.foreign)
-            )
+            yield Finding(path, _explain(simulated.undefined, simulated.load, contents))
 
 
-def _explain(undefined: list[str], load: Load, *, ours: bool) -> str:
-    for symbol in undefined[:20]:
+def _explain(undefined: list[str], load: Load, contents: PackageContents) -> str:
+    for symbol in undefined[:_MOST_SYMBOLS_TRACED]:
         if library := other_string_abi(symbol, load):
             return (
                 f"C++ string ABI mismatch: it needs {symbol}, and {library} has that function "
                 "for the other _GLIBCXX_USE_CXX11_ABI setting. Use builds that agree."
             )
-    remedy = " Declare the library that has them under [needs], with `linked_by`." if ours else ""
-    return f"undefined symbols: {some(undefined)}.{remedy}"
+    message = f"undefined symbols: {some(undefined)}."
+    if not contents.foreign:
+        message += " Declare the library that has them under [needs], with `linked_by`."
+    return message
