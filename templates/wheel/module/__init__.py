@@ -1,4 +1,7 @@
-"""Finds and loads this package's native libraries."""
+"""Finds and loads this package's native libraries.
+
+sdkpack.json, beside this file, lists the libraries and who supplies what they need.
+"""
 
 from __future__ import annotations
 
@@ -16,8 +19,13 @@ from typing import Any
 __all__ = ["LoadError", "SonameConflictWarning", "cmake_dir", "include_dir", "lib_dir", "load"]
 
 _HERE = Path(__file__).resolve().parent
+_SITE_PACKAGES = _HERE.parent  # Where the record's paths start.
 _RECORD = json.loads((_HERE / "sdkpack.json").read_bytes())
+_PACKAGE = _RECORD["name"]
+# Who supplies each library from outside the package: another wheel, or the host machine.
 _NEEDS = {need["library"]: need for need in _RECORD["needs"]}
+_LONGEST_WINDOWS_PATH = 32768
+
 _handles: dict[str, ctypes.CDLL] = {}
 _dll_directories: dict[Path, object] = {}
 
@@ -33,14 +41,17 @@ class SonameConflictWarning(RuntimeWarning):
 
 
 def lib_dir() -> Path:
+    """The folder of the package's libraries."""
     return _HERE / "lib"
 
 
 def include_dir() -> Path:
+    """The folder of the package's headers."""
     return _HERE / "include"
 
 
 def cmake_dir() -> Path:
+    """The folder of the package's CMake configuration."""
     return next((lib_dir() / "cmake").iterdir())
 
 
@@ -53,91 +64,122 @@ def load(name: str | None = None) -> ctypes.CDLL:
     if name is None:
         chosen = [library for library in libraries if library["role"] == "library"]
     else:
-        chosen = [library for library in libraries if Path(library["path"]).name == name]
+        chosen = [library for library in libraries if _file_of(library).name == name]
     if not chosen:
-        names = ", ".join(Path(library["path"]).name for library in libraries) or "none"
-        raise LoadError(f"{_RECORD['name']} has no {name or 'public library'}. It has: {names}.")
+        names = ", ".join(_file_of(library).name for library in libraries) or "none"
+        raise LoadError(f"{_PACKAGE} has no {name or 'public library'}. It has: {names}.")
     for library in libraries:
-        _warn_of_conflict(
-            library.get("soname") or Path(library["path"]).name, _path(library["path"])
-        )
-    handles = [_load(library) for library in chosen]
+        file = _file_of(library)
+        _warn_of_conflict(library.get("soname") or file.name, file)
+    handles = [_load_library(library) for library in chosen]
     return handles[0]
 
 
-def _path(recorded: str) -> Path:
-    return _HERE.parent / recorded
+def _file_of(library: dict[str, Any]) -> Path:
+    return _SITE_PACKAGES / library["path"]
 
 
-def _load(library: dict[str, Any]) -> ctypes.CDLL:
-    if library["path"] not in _handles:
-        _add_dll_directory(lib_dir())
-        for name in library.get("needs", ()):
-            _load_need(name, _NEEDS[name])
-        for name in library.get("opens", ()):
-            if _locate(name, _NEEDS[name]):
-                _load_need(name, _NEEDS[name])
-        for path in library.get("after", ()):
-            _open(_path(path), mode=ctypes.RTLD_GLOBAL)
-        _handles[library["path"]] = _open(_path(library["path"]))
-    return _handles[library["path"]]
+def _load_library(library: dict[str, Any]) -> ctypes.CDLL:
+    """Load one of the package's own libraries, once."""
+    if library["path"] in _handles:
+        return _handles[library["path"]]
+    _add_dll_directory(lib_dir())
+    for name in library.get("needs", ()):
+        _load_need(name)
+    for name in library.get("opens", ()):  # It may open these later, and loads without them.
+        if _locate(name):
+            _load_need(name)
+    for path in library.get("after", ()):  # A plugin takes symbols from its caller.
+        _open(_SITE_PACKAGES / path, mode=ctypes.RTLD_GLOBAL)
+    handle = _open(_file_of(library))
+    _handles[library["path"]] = handle
+    return handle
 
 
-def _load_need(name: str, need: dict[str, Any]) -> None:
-    """Another wheel may be in another site-packages, where no rpath leads."""
-    path = _locate(name, need)
-    if path and "module" in need:
+def _load_need(name: str) -> None:
+    """Load a library from outside the package.
+
+    An rpath is not enough for this, since another wheel may be in another site-packages.
+    """
+    need = _NEEDS[name]
+    path = _locate(name)
+    if path and "module" in need:  # That wheel has a load() like this one.
         importlib.import_module(need["module"]).load(path.name)
     elif path:
         _warn_of_conflict(name, path)
         _open(path, _search_folders(need))
     elif "package" in need:
-        raise LoadError(
-            f"{_RECORD['name']} needs {name}, which {need['package']} supplies. Install that."
-        )
+        raise LoadError(f"{_PACKAGE} needs {name}, which {need['package']} supplies. Install that.")
     else:
-        try:
-            ctypes.CDLL(name, **({"winmode": 0} if sys.platform == "win32" else {}))
-        except OSError as error:
-            looked = ", ".join(["the system's folders", *need.get("search", ())])
-            raise LoadError(
-                f"{_RECORD['name']} needs {name}, which {need['host']} supplies. "
-                f"It looked in {looked}: {error}"
-            ) from None
+        _load_from_system(name, need)
+
+
+def _load_from_system(name: str, need: dict[str, Any]) -> None:
+    """Leave the search for a library of the host to the system's loader."""
+    try:
+        # On Windows, winmode=0 has PATH searched too. Other systems ignore it.
+        ctypes.CDLL(name, winmode=0)
+    except OSError as error:
+        places = ", ".join(["the system's folders", *need.get("search", ())])
+        raise LoadError(
+            f"{_PACKAGE} needs {name}, which {need['host']} supplies. "
+            f"It looked in {places}: {error}"
+        ) from None
 
 
 def _search_folders(need: dict[str, Any]) -> list[Path]:
+    """Where another wheel, or the host, may have put a library."""
     if "folder" in need:
-        return [Path(root, need["folder"]) for root in (_HERE.parent, *filter(None, sys.path))]
-    expanded = (os.path.expandvars(folder) for folder in need.get("search", ()))
-    return [Path(folder) for folder in expanded if Path(folder).is_absolute()]
+        roots = [_SITE_PACKAGES] + [Path(entry) for entry in sys.path if entry]
+        return [root / need["folder"] for root in roots]
+    # A folder that starts with a variable which is not set stays relative, and is left out.
+    folders = [Path(os.path.expandvars(folder)) for folder in need.get("search", ())]
+    return [folder for folder in folders if folder.is_absolute()]
 
 
-def _locate(name: str, need: dict[str, Any]) -> Path | None:
-    return next((p for folder in _search_folders(need) for p in sorted(folder.glob(name))), None)
+def _locate(name: str) -> Path | None:
+    """The file of a library from outside the package. The name may be a glob."""
+    for folder in _search_folders(_NEEDS[name]):
+        matches = sorted(folder.glob(name))
+        if matches:
+            return matches[0]
+    return None
 
 
 def _open(path: Path, folders: Sequence[Path] = (), mode: int = ctypes.DEFAULT_MODE) -> ctypes.CDLL:
-    """A host's libraries seldom have an rpath, so their own needs are sought in `folders`."""
+    """Open a library.
+
+    A host's libraries seldom have an rpath. So whatever the loader says that it cannot find is
+    sought in `folders` and opened first.
+    """
     _add_dll_directory(path.parent)
-    pending, seen = [path], {path}
-    while True:
+    waiting = [path]  # Each needs the next.
+    tried = {path}
+    while waiting:
         try:
-            handle = ctypes.CDLL(str(pending[-1]), mode)
+            handle = ctypes.CDLL(str(waiting[-1]), mode)
         except OSError as error:
-            absent = re.match(r"([^/:]+): cannot open shared object", str(error))
-            places = [folder / absent[1] for folder in folders] if absent else []
-            found = next((place for place in places if place.exists() and place not in seen), None)
-            if found is None:
-                raise LoadError(f"{_RECORD['name']} could not load {path}: {error}") from None
-            pending.append(found)
-            seen.add(found)
+            untried = [file for file in _copies_of_missing(error, folders) if file not in tried]
+            if not untried:
+                raise LoadError(f"{_PACKAGE} could not load {path}: {error}") from None
+            waiting.append(untried[0])
+            tried.add(untried[0])
         else:
-            if pending.pop() == path:
-                return handle
+            waiting.pop()
+    return handle
+
+
+def _copies_of_missing(error: OSError, folders: Sequence[Path]) -> list[Path]:
+    """The files in `folders` with the name that the loader could not find, if it names one."""
+    missing = re.match(r"(?P<name>[^/:]+): cannot open shared object", str(error))
+    if missing is None:
+        return []
+    files = [folder / missing["name"] for folder in folders]
+    return [file for file in files if file.exists()]
 
 
 def _add_dll_directory(folder: Path) -> None:
+    """Windows has no rpath, so it is told of each folder."""
     if sys.platform == "win32" and folder not in _dll_directories:
         _dll_directories[folder] = os.add_dll_directory(str(folder))
 
@@ -148,24 +190,40 @@ def _warn_of_conflict(soname: str, path: Path) -> None:
     if other and other.exists() and not other.samefile(path):
         warnings.warn(
             f"This process already holds {other} as {soname}, so it will be used in place of "
-            f"{path}. Load {_RECORD['name']} first, or use another process.",
+            f"{path}. Load {_PACKAGE} first, or use another process.",
             SonameConflictWarning,
             stacklevel=3,
         )
 
 
 def _loaded_as(soname: str) -> Path | None:
+    """The file that this process holds under a name. None if it holds none, or cannot tell."""
     if sys.platform == "win32":
-        kernel = ctypes.WinDLL("kernel32")
-        kernel.GetModuleHandleW.restype = ctypes.c_void_p
-        module, name = kernel.GetModuleHandleW(soname), ctypes.create_unicode_buffer(32768)
-        found = module and kernel.GetModuleFileNameW(ctypes.c_void_p(module), name, len(name))
-        return Path(name.value) if found else None
-    if sys.platform != "linux" or hasattr(sys, "getandroidapilevel"):
-        return None
+        return _loaded_on_windows(soname)
+    if sys.platform == "linux" and not hasattr(sys, "getandroidapilevel"):
+        return _loaded_on_linux(soname)
+    return None
+
+
+def _loaded_on_windows(name: str) -> Path | None:
+    kernel = ctypes.WinDLL("kernel32")
+    kernel.GetModuleHandleW.restype = ctypes.c_void_p
+    module = kernel.GetModuleHandleW(name)
+    path = ctypes.create_unicode_buffer(_LONGEST_WINDOWS_PATH)
+    if module and kernel.GetModuleFileNameW(ctypes.c_void_p(module), path, len(path)):
+        return Path(path.value)
+    return None
+
+
+class _LinkMap(ctypes.Structure):
+    """The start of what a handle from glibc's dlopen points to."""
+
+    _fields_ = (("address", ctypes.c_void_p), ("path", ctypes.c_char_p))
+
+
+def _loaded_on_linux(soname: str) -> Path | None:
     try:
         library = ctypes.CDLL(soname, os.RTLD_NOLOAD)
     except OSError:
         return None
-    # glibc's handle is a link_map, whose second word is the file's path.
-    return Path(os.fsdecode(ctypes.cast(library._handle, ctypes.POINTER(ctypes.c_char_p))[1]))
+    return Path(os.fsdecode(_LinkMap.from_address(library._handle).path))
