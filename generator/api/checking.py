@@ -1,3 +1,5 @@
+"""`verify` and `inspect`."""
+
 from pathlib import Path
 
 from generator.api.arguments import Globs, PathLike, Paths, as_list
@@ -20,9 +22,15 @@ def verify(
 ) -> list[Report]:
     """A report on each wheel or conda package. A folder stands for the packages in it."""
     paths = package_files(files)
-    beside = dict.fromkeys(Path(p).absolute() for p in (*as_list(find), *(p.parent for p in paths)))
-    names = [*as_list(channels), "conda-forge"]
-    options = Options(static, strict, standard, list(beside), names, time_limit)
+    folders = [Path(folder) for folder in as_list(find)] + [path.parent for path in paths]
+    options = Options(
+        static=static,
+        strict=strict,
+        standard=standard,
+        dependency_folders=list(dict.fromkeys(folder.absolute() for folder in folders)),
+        channels=[*as_list(channels), "conda-forge"],
+        time_limit=time_limit,
+    )
     return [verify_package(path, options) for path in paths]
 
 
@@ -32,13 +40,21 @@ def inspect(path: PathLike) -> Inspection:
 
 
 def package_files(paths: Paths) -> list[Path]:
+    """Each file once, with the packages in a folder in the folder's place."""
     found = []
     for path in map(_existing, as_list(paths)):
-        inside = [p for p in sorted(path.rglob("*")) if p.name.endswith(SUFFIXES) and p.is_file()]
-        if path.is_dir() and not inside:
-            raise UsageError(f"{path}: there is no wheel or conda package here. Run `build` first.")
-        found += inside if path.is_dir() else [path]
+        if path.is_dir():
+            found += _packages_in(path)
+        else:
+            found.append(path)
     return list(dict.fromkeys(found))
+
+
+def _packages_in(folder: Path) -> list[Path]:
+    files = [file for file in folder.rglob("*") if file.name.endswith(SUFFIXES) and file.is_file()]
+    if not files:
+        raise UsageError(f"{folder}: there is no wheel or conda package here. Run `build` first.")
+    return sorted(files)
 
 
 def _existing(path: PathLike) -> Path:

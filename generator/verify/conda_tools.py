@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import rattler
@@ -12,7 +12,7 @@ from generator.archives.reader import read_tree
 from generator.archives.tree import Scratch
 from generator.base.errors import SdkpackError
 from generator.base.progress import task
-from generator.model.platforms import Platform, this_platform
+from generator.model.platforms import OS, Platform, this_platform
 from generator.sources import channels
 from generator.sources.cache import cache_dir, exclusively
 from generator.verify.environments import Environment
@@ -20,51 +20,60 @@ from generator.verify.package import Package, conda_index
 from generator.verify.report import NotRun
 
 # The solver is told that any driver and any system will do: the load test finds out.
-_VIRTUAL = {
-    "linux": {"__unix": "0", "__linux": "999", "__glibc": "2.999", "__cuda": "999"},
-    "osx": {"__unix": "0", "__osx": "999"},
-    "win": {"__win": "999", "__cuda": "999"},
+_VIRTUAL_PACKAGES = {
+    OS.LINUX: {"__unix": "0", "__linux": "999", "__glibc": "2.999", "__cuda": "999"},
+    OS.MACOS: {"__unix": "0", "__osx": "999"},
+    OS.WINDOWS: {"__win": "999", "__cuda": "999"},
 }
 
 
-def local_channel(package: Package, folder: Path, beside: Sequence[Path]) -> Path:
-    """A channel with a copy of the package, and of those beside it that it depends on."""
+def write_local_channel(package: Package, channel: Path, folders: Sequence[Path]) -> None:
+    """Make a channel with a copy of the package, and of what it depends on in `folders`."""
+    subdirs = (conda_index(package.path, package.archive).subdir, "noarch")
+    pending, names_sought = [package.path], {package.name}
     with Scratch() as scratch:
-        subdir = conda_index(package.path, package.archive).subdir
-        pending, seen = [package.path], {package.name}
         while pending:
             path = pending.pop()
             index = conda_index(path, read_tree(path, scratch, payload=False))
-            if index.subdir in (subdir, "noarch"):
-                (folder / index.subdir).mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, folder / index.subdir / path.name)
-                names = {spec.partition(" ")[0] for spec in index.depends} - seen
-                seen |= names
-                files = (file for place in beside for file in sorted(place.glob("*.conda")))
-                pending += [file for file in files if file.name.rsplit("-", 2)[0] in names]
-    (folder / "noarch").mkdir(exist_ok=True)
-    channels.run(index_fs(folder, write_zst=False, write_shards=False), str(package.path))
-    return folder
+            if index.subdir not in subdirs:
+                continue
+            (channel / index.subdir).mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, channel / index.subdir / path.name)
+            new_names = index.specs_by_name().keys() - names_sought
+            names_sought |= new_names
+            pending += _packages_named(new_names, folders)
+    (channel / "noarch").mkdir(exist_ok=True)
+    channels.run(index_fs(channel, write_zst=False, write_shards=False), str(package.path))
+
+
+def _packages_named(names: Collection[str], folders: Sequence[Path]) -> Iterator[Path]:
+    for folder in folders:
+        for file in sorted(folder.glob("*.conda")):
+            name, *_version_and_build = file.name.rsplit("-", 2)
+            if name in names:
+                yield file
 
 
 def install_conda(
-    package: Package, platform: Platform, folder: Path, local: Path, names: Sequence[str]
+    package: Package, platform: Platform, prefix: Path, channel_names: Sequence[str]
 ) -> Environment:
-    virtual = [
+    """Install the package, which one of the channels must hold, with its dependencies."""
+    virtual_packages = [
         rattler.GenericVirtualPackage(
             rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
         )
-        for name, version in _VIRTUAL[platform.os].items()
+        for name, version in _VIRTUAL_PACKAGES[platform.os].items()
     ]
     spec = f"{package.name} =={package.version} {package.tag}"
     try:
-        _create(folder, [spec], platform, [local.as_uri(), *names], virtual)
+        _create(prefix, [spec], platform, channel_names, virtual_packages)
     except SdkpackError as error:
         raise NotRun(
             f"{error}\nPut its dependencies beside it, or name them with --find or --channel."
         ) from error
-    python = folder / ("python.exe" if platform.os == "win" else "bin/python")
-    return Environment(folder, python if python.exists() and platform is this_platform() else None)
+    python = prefix / platform.conda_python
+    python_runs = python.exists() and platform is this_platform()
+    return Environment(prefix, python if python_runs else None)
 
 
 def conda_build_program() -> Path:
@@ -76,9 +85,11 @@ def conda_build_program() -> Path:
 
 
 def tool_environment(name: str, specs: list[str]) -> Path:
-    prefix, platform = cache_dir() / "tools" / name, this_platform()
+    """The prefix of an environment in the cache, which is made from conda-forge on first use."""
+    platform = this_platform()
     if platform is None:
         raise NotRun(f"{name} does not run on this machine.")
+    prefix = cache_dir() / "tools" / name
     with exclusively(str(prefix)):
         if not (prefix / "ready").exists():
             shutil.rmtree(prefix, ignore_errors=True)
@@ -92,32 +103,38 @@ def _create(
     prefix: Path,
     specs: list[str],
     platform: Platform,
-    names: Sequence[str],
-    virtual: Sequence[rattler.GenericVirtualPackage | rattler.VirtualPackage],
+    channel_names: Sequence[str],
+    virtual_packages: Sequence[rattler.GenericVirtualPackage | rattler.VirtualPackage],
 ) -> None:
-    cache, client, subdir = cache_dir() / "conda", channels.client(), rattler.Subdir(platform.name)
+    """Solve for `specs` and install the result, without running any link script."""
+    cache = cache_dir() / "conda"
+    client = channels.client()
+    subdir = rattler.Subdir(platform.name)
 
-    async def create() -> None:
+    async def install(records: list[rattler.RepoDataRecord], package_cache: Path) -> None:
+        await rattler.install(
+            records,
+            prefix,
+            package_cache,
+            platform=subdir,
+            execute_link_scripts=False,
+            show_progress=False,
+            client=client,
+        )
+
+    async def solve_and_install() -> None:
         records = await rattler.solve(
-            [channels.channel(name) for name in names],
+            [channels.channel(name) for name in channel_names],
             specs,
             rattler.Gateway(cache / "repodata", client=client),
             [subdir, rattler.Subdir("noarch")],
-            virtual_packages=virtual,
+            virtual_packages=virtual_packages,
             channel_priority=rattler.ChannelPriority.Flexible,
         )
-        # A rebuilt package keeps its name, so local ones stay out of the shared cache.
         remote = [record for record in records if not record.url.startswith("file:")]
-        stages = ((remote, cache / "packages"), (records, prefix.with_name(prefix.name + ".pkgs")))
-        for chosen, packages in stages[: 1 + (len(remote) < len(records))]:
-            await rattler.install(
-                chosen,
-                prefix,
-                packages,
-                platform=subdir,
-                execute_link_scripts=False,
-                show_progress=False,
-                client=client,
-            )
+        await install(remote, cache / "packages")
+        # A rebuilt package keeps its name, so local ones stay out of the shared cache.
+        if len(remote) < len(records):
+            await install(records, prefix.with_name(prefix.name + ".pkgs"))
 
-    channels.run(create(), f"{specs[0]} could not be installed")
+    channels.run(solve_and_install(), f"{specs[0]} could not be installed")

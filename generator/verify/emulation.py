@@ -11,56 +11,69 @@ from pathlib import Path
 
 from generator.base.atomic import partial_file
 from generator.base.progress import task
-from generator.model.platforms import Platform
+from generator.model.plan import Call
+from generator.model.platforms import OS, Platform, Qemu
 from generator.sources.cache import cache_dir, exclusively
 from generator.verify.report import NotRun
 
-_SOURCE = Path(__file__).with_name("probe.c")
-# qemu's name, the sysroot's triple, Debian's name and zig's target.
-_QEMU = {
-    "linux-64": ("x86_64", "x86_64-linux-gnu", "amd64", "x86_64-linux-gnu"),
-    "linux-aarch64": ("aarch64", "aarch64-linux-gnu", "arm64", "aarch64-linux-gnu"),
-    "linux-armv7l": ("arm", "arm-linux-gnueabihf", "armhf", "arm-linux-gnueabihf"),
-    "linux-armel": ("arm", "arm-linux-gnueabi", "armel", "arm-linux-gnueabi"),
-    "linux-ppc64le": ("ppc64le", "powerpc64le-linux-gnu", "ppc64el", "powerpc64le-linux-gnu"),
-    "linux-s390x": ("s390x", "s390x-linux-gnu", "s390x", "s390x-linux-gnu"),
-}
+_PROBE_SOURCE = Path(__file__).with_name("probe.c")
+_PROBE_GLIBC = "2.17"  # Old enough for any sysroot.
+_WINE_ROOT_DRIVE = "Z:"
+LOAD_ONLY = Call(function="-", returns="loaded")  # Asks the probe to call nothing.
 
 
 @dataclass(frozen=True)
 class Emulator:
+    """How to start the probe for another platform."""
+
     name: str
     command: tuple[str, ...]
     environment: dict[str, str]
+    root_drive: str = ""  # Where a Windows program finds this machine's files.
+
+    def path_of(self, file: Path) -> Path:
+        """A file of this machine, as the probe must name it."""
+        if not self.root_drive:
+            return file
+        return Path(self.root_drive + str(file).replace("/", "\\"))
 
 
 def emulator_for(platform: Platform, dll_folders: list[Path]) -> Emulator:
-    if sys.platform == "linux" and platform.name == "win-64":
-        return _wine(dll_folders)
-    if sys.platform != "linux" or platform.name not in _QEMU:
-        raise NotRun(f"{platform.name} libraries can be loaded only on that platform.")
-    cpu, triple, debian, target = _QEMU[platform.name]
-    qemu = shutil.which(f"qemu-{cpu}") or shutil.which(f"qemu-{cpu}-static")
-    sysroot = Path(os.environ.get("QEMU_LD_PREFIX") or f"/usr/{triple}")
+    """Raises NotRun, saying what to install, if this machine cannot emulate the platform."""
+    if sys.platform == "linux":
+        if platform.qemu:
+            return _qemu(platform.name, platform.qemu)
+        if platform.os == OS.WINDOWS and platform.machine == "x86_64":
+            return _wine(dll_folders)
+    raise NotRun(f"{platform.name} libraries can be loaded only on that platform.")
+
+
+def _qemu(platform_name: str, names: Qemu) -> Emulator:
+    qemu = shutil.which(f"qemu-{names.cpu}") or shutil.which(f"qemu-{names.cpu}-static")
+    sysroot = Path(os.environ.get("QEMU_LD_PREFIX") or f"/usr/{names.triple}")
     if not qemu or not (sysroot / "lib").is_dir():
         raise NotRun(
-            f"loading {platform.name} libraries takes qemu-{cpu} and a sysroot in {sysroot} or "
-            f"$QEMU_LD_PREFIX. On Debian: apt install qemu-user libstdc++6-{debian}-cross"
+            f"loading {platform_name} libraries takes qemu-{names.cpu} and a sysroot in {sysroot} "
+            "or $QEMU_LD_PREFIX. On Debian: "
+            f"apt install qemu-user libstdc++6-{names.debian_arch}-cross"
         )
-    return Emulator("qemu", (qemu, "-L", str(sysroot), str(_probe(f"{target}.2.17"))), {})
+    probe = _compiled_probe(f"{names.triple}.{_PROBE_GLIBC}")
+    return Emulator("qemu", (qemu, "-L", str(sysroot), str(probe)), environment={})
 
 
 def _wine(dll_folders: list[Path]) -> Emulator:
     if not (wine := shutil.which("wine")):
         raise NotRun("loading Windows libraries takes wine. On Debian: apt install wine wine64")
-    probe, prefix = _probe("x86_64-windows-gnu"), cache_dir() / "tools" / "wine"
+    probe = _compiled_probe("x86_64-windows-gnu")
+    prefix = cache_dir() / "tools" / "wine"
     environment = {
         "PATH": os.defpath,
         "LC_ALL": "C.UTF-8",
         "WINEPREFIX": str(prefix),
-        "WINEDEBUG": "-all,err+module",
+        "WINEDEBUG": "-all,err+module",  # Print only the loader's errors.
+        # No debugger after a crash, no menu entries, and no offer to install Mono or Gecko.
         "WINEDLLOVERRIDES": "winedbg.exe=d;winemenubuilder.exe=d;mscoree=d;mshtml=d",
-        "WINEPATH": ";".join(f"Z:{folder}" for folder in dll_folders),
+        "WINEPATH": ";".join(f"{_WINE_ROOT_DRIVE}{folder}" for folder in dll_folders),
     }
     with exclusively(str(prefix)):
         if not (prefix / "ready").exists():
@@ -70,11 +83,12 @@ def _wine(dll_folders: list[Path]) -> Emulator:
             if not prefix.is_dir():
                 raise NotRun("wine could not start. Check that `wine wineboot` works.")
             (prefix / "ready").touch()
-    return Emulator("wine", (wine, str(probe)), environment)
+    return Emulator("wine", (wine, str(probe)), environment, _WINE_ROOT_DRIVE)
 
 
-def _probe(target: str) -> Path:
-    version = hashlib.sha256(_SOURCE.read_bytes()).hexdigest()[:8]
+def _compiled_probe(target: str) -> Path:
+    """probe.c, compiled for one of zig's targets on first use and kept in the cache."""
+    version = hashlib.sha256(_PROBE_SOURCE.read_bytes()).hexdigest()[:8]
     path = cache_dir() / "tools" / f"probe-{version}-{target}.exe"
     with exclusively(str(path)):
         if path.exists():
@@ -82,13 +96,9 @@ def _probe(target: str) -> Path:
         if find_spec("ziglang") is None:
             raise NotRun("building the probe for it takes the `emulate` extra: pip install ziglang")
         with task(f"Building the probe for {target}"), partial_file(path.parent) as partial:
-            zig = [sys.executable, "-m", "ziglang", "cc", "-target", target, "-Os", "-s"]
-            done = subprocess.run(
-                [*zig, str(_SOURCE), "-o", str(partial)],
-                capture_output=True,
-                text=True,
-                check=False,
-            )
+            command = [sys.executable, "-m", "ziglang", "cc", "-target", target, "-Os", "-s"]
+            command += [str(_PROBE_SOURCE), "-o", str(partial)]
+            done = subprocess.run(command, capture_output=True, text=True, check=False)
             if done.returncode:
                 raise NotRun(f"zig could not build the probe: {done.stderr.strip()[-300:]}")
             return partial.replace(path)

@@ -1,4 +1,4 @@
-"""Installs a package and its dependencies into a fresh environment."""
+"""Installs a wheel and its dependencies into a fresh environment."""
 
 import os
 import subprocess
@@ -12,50 +12,67 @@ from pathlib import Path
 from packaging.tags import parse_tag, sys_tags
 
 from generator.base.secrets import redact
+from generator.model.platforms import OS, Platform
 from generator.sources.download import pip_selector
 from generator.verify.package import Package
 from generator.verify.report import NotRun
 
+_MANYLINUX_GLIBC_MINORS = range(5, 45)
+
 
 @dataclass(frozen=True)
 class Environment:
+    """Where a package is installed."""
+
     root: Path  # site-packages, or the conda prefix.
     python: Path | None = None  # One that can import the package.
 
 
-def install_wheel(package: Package, folder: Path, beside: Sequence[Path]) -> Environment:
-    """Dependencies come from the folders `beside`, or else from pip's index. None is built."""
-    pip = [sys.executable, "-m", "pip"]
-    options = ["--quiet", "--no-input", "--no-compile", "--only-binary=:all:"]
-    options += [word for place in beside for word in ("--find-links", str(place))]
-    if parse_tag(package.tag) & set(sys_tags()):
-        venv.create(folder, symlinks=os.name != "nt")
-        paths = sysconfig.get_paths("venv", {"base": str(folder), "platbase": str(folder)})
-        environment = Environment(Path(paths["platlib"]), Path(paths["scripts"], "python"))
-        pip += ["--python", str(environment.python)]
-    else:
+def install_wheel(
+    package: Package, platform: Platform, folder: Path, dependency_folders: Sequence[Path]
+) -> Environment:
+    """Install into a virtual environment, or a bare folder if the wheel is not for this Python.
+
+    Dependencies come from `dependency_folders`, or else from pip's index. None is built.
+    """
+    command = [sys.executable, "-m", "pip"]
+    if parse_tag(package.tag).isdisjoint(sys_tags()):
         environment = Environment(folder)
-        options += ["--target", str(folder), *pip_selector(_with_older_platforms(package.tag))]
-    done = subprocess.run(
-        [*pip, "install", *options, str(package.path.absolute())],
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+        tag = _with_every_manylinux(package, platform)
+        command += ["install", "--target", str(folder), *pip_selector(tag)]
+    else:
+        environment = _create_venv(folder)
+        command += ["--python", str(environment.python), "install"]
+    command += ["--quiet", "--no-input", "--no-compile", "--only-binary=:all:"]
+    for dependency_folder in dependency_folders:
+        command += ["--find-links", str(dependency_folder)]
+    command.append(str(package.path.absolute()))
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
-        errors = [line for line in done.stderr.splitlines() if line.startswith("ERROR")]
         raise NotRun(
-            f"pip could not install it ({redact(' '.join(errors[-1:]) or done.stderr.strip())}). "
+            f"pip could not install it ({redact(_last_error(done.stderr))}). "
             "Put its dependencies beside it, or name their folder with --find."
         )
     return environment
 
 
-def _with_older_platforms(tag: str) -> str:
-    """pip takes a foreign manylinux tag literally, but dependencies may have any other."""
-    last = tag.rpartition("-")[2].rpartition(".")[2]
-    if "linux" not in last or last.startswith("musl"):
-        return tag
-    arch = "x86_64" if last.endswith("x86_64") else last.rpartition("_")[2]
-    levels = ("2014", *(f"_2_{minor}" for minor in range(5, 45)))
-    return ".".join([tag, *(f"manylinux{level}_{arch}" for level in levels)])
+def _create_venv(folder: Path) -> Environment:
+    venv.create(folder, symlinks=os.name != "nt")
+    paths = sysconfig.get_paths("venv", {"base": str(folder), "platbase": str(folder)})
+    return Environment(Path(paths["platlib"]), Path(paths["scripts"], "python"))
+
+
+def _with_every_manylinux(package: Package, platform: Platform) -> str:
+    """The wheel's tag, widened: pip takes it literally, but dependencies may have any other."""
+    if platform.os != OS.LINUX or package.is_for_musl:
+        return package.tag
+    arch = platform.wheel_arch
+    tags = [package.tag, f"manylinux2014_{arch}"]
+    tags += [f"manylinux_2_{minor}_{arch}" for minor in _MANYLINUX_GLIBC_MINORS]
+    return ".".join(tags)
+
+
+def _last_error(pip_output: str) -> str:
+    """The line that is worth showing of all that pip printed."""
+    errors = [line for line in pip_output.splitlines() if line.startswith("ERROR")]
+    return errors[-1] if errors else pip_output.strip()

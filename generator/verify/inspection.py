@@ -11,12 +11,15 @@ from generator.archives.inputs import sdk_tree
 from generator.archives.reader import read_tree
 from generator.archives.tree import Member, Scratch, Tree, identical, prefetch
 from generator.binaries import read_binary
+from generator.verify.installed import InstalledFiles
 from generator.verify.package import SUFFIXES, package_in
-from generator.verify.static import Folder, contents_of
+from generator.verify.static import contents_of
 
 
 @dataclass(frozen=True)
 class NeedSummary:
+    """A library that a binary needs."""
+
     name: str
     where: Where
     path: str  # Where it resolves. For a missing one, a copy that no rpath leads to.
@@ -24,6 +27,8 @@ class NeedSummary:
 
 @dataclass(frozen=True)
 class BinarySummary:
+    """A library, a program or an object file."""
+
     path: str
     kind: str
     platform: str
@@ -36,6 +41,8 @@ class BinarySummary:
 
 @dataclass(frozen=True)
 class FloorSummary:
+    """The oldest release of a system or a runtime that will do, and the binary that sets it."""
+
     platform: str
     kind: str
     version: str
@@ -45,67 +52,98 @@ class FloorSummary:
 
 @dataclass(frozen=True)
 class Inspection:
+    """All that `inspect` reports."""
+
     path: Path
     files: int
     size: int
     wheel_tags: dict[str, str]  # By platform: the oldest tag that the binaries allow.
     binaries: tuple[BinarySummary, ...]
     floors: tuple[FloorSummary, ...]
-    duplicates: tuple[tuple[str, ...], ...]
+    duplicates: tuple[tuple[str, ...], ...]  # Groups of binaries with the same bytes.
 
 
 def inspect_path(path: Path) -> Inspection:
+    """Read whatever is at `path`, without running any of it."""
+    wheel_tags = {}
+    binaries: list[BinarySummary] = []
+    floors: list[FloorSummary] = []
     with Scratch() as scratch:
-        files, per_platform = _open(path, scratch)
-        copies = identical(files[p] for contents in per_platform for p in contents.loadable())
-        names = [tuple(p for p, member in files.items() if member in same) for same in copies]
+        files, contents_of_platforms = _open(path, scratch)
+        for contents in contents_of_platforms:
+            wheel_tags[contents.platform.name] = wheel_platform_tag(contents)
+            binaries += _summarize_binaries(contents)
+            floors += _summarize_floors(contents)
         return Inspection(
-            path,
-            len(files),
-            sum(member.size for member in files.values()),
-            {contents.platform.name: wheel_platform_tag(contents) for contents in per_platform},
-            tuple(summary for contents in per_platform for summary in _binaries(contents)),
-            tuple(
-                FloorSummary(s.platform.name, kind.value, str(f.version), f.path, f.cause(s))
-                for s in per_platform
-                for kind, f in measure(s).items()
-            ),
-            tuple(same for same in names if len(same) > 1),
+            path=path,
+            files=len(files),
+            size=sum(member.size for member in files.values()),
+            wheel_tags=wheel_tags,
+            binaries=tuple(binaries),
+            floors=tuple(floors),
+            duplicates=tuple(_duplicates(files, contents_of_platforms)),
         )
 
 
 def _open(path: Path, scratch: Scratch) -> tuple[Tree, list[PackageContents]]:
-    if path.is_file() and read_binary(str(path), member := Member.of(path)):
-        files = {path.name: member}
+    """All the files, and the contents for each platform that they have binaries for."""
+    if path.is_file() and read_binary(str(path), Member.of(path)):
+        files = {path.name: Member.of(path)}
+        # A lone binary may need the libraries that lie around it.
         return files, [
-            replace(s, installed=Folder(path.parent, s.platform))
-            for s in contents_by_platform(files)
+            replace(contents, installed=InstalledFiles(path.parent, contents.platform))
+            for contents in contents_by_platform(files)
         ]
     archive = read_tree(path, scratch)
     prefetch(archive.values())
-    if path.name.endswith(SUFFIXES) and (path.suffix == ".whl" or "info/index.json" in archive):
+    is_conda = path.name.endswith(SUFFIXES) and "info/index.json" in archive
+    if is_conda or path.suffix == ".whl":
         package = package_in(path, archive)
         return package.files, contents_of(package)
     files, _ = sdk_tree(archive)
     return files, contents_by_platform(files)
 
 
-def _binaries(contents: PackageContents) -> Iterator[BinarySummary]:
-    loader = Loader(contents)
+def _summarize_binaries(contents: PackageContents) -> Iterator[BinarySummary]:
+    loader, platform = Loader(contents), contents.platform
     for path, binary in sorted(contents.binaries.items()):
-        edges = loader.load(path).edges if binary.loadable else []
-        unreached = {edge.name: loader.packaged_as(edge.name) for edge in edges}
         yield BinarySummary(
-            path,
-            binary.kind,
-            contents.platform.name if binary.runs_on(contents.platform) else binary.describe(),
-            contents.files[path].size,
-            binary.soname,
-            (*binary.rpath, *binary.runpath),
-            binary.executable_stack,
-            tuple(
-                NeedSummary(edge.name, edge.where, edge.path or unreached[edge.name] or "")
-                for edge in edges
-                if edge.user == path
-            ),
+            path=path,
+            kind=binary.kind,
+            platform=platform.name if binary.runs_on(platform) else binary.describe(),
+            size=contents.files[path].size,
+            soname=binary.soname,
+            rpath=binary.search_entries,
+            executable_stack=binary.executable_stack,
+            needs=tuple(_summarize_needs(loader, path)) if binary.loadable else (),
         )
+
+
+def _summarize_needs(loader: Loader, path: str) -> Iterator[NeedSummary]:
+    for edge in loader.load(path).edges:
+        if edge.user == path:
+            found_at = edge.path or loader.packaged_as(edge.name) or ""
+            yield NeedSummary(edge.name, edge.where, found_at)
+
+
+def _summarize_floors(contents: PackageContents) -> Iterator[FloorSummary]:
+    for kind, floor in measure(contents).items():
+        yield FloorSummary(
+            platform=contents.platform.name,
+            kind=kind.value,
+            version=str(floor.version),
+            path=floor.path,
+            cause=floor.cause(contents),
+        )
+
+
+def _duplicates(
+    files: Tree, contents_of_platforms: list[PackageContents]
+) -> Iterator[tuple[str, ...]]:
+    members = []
+    for contents in contents_of_platforms:
+        members += [files[path] for path in contents.loadable()]
+    for group in identical(members):
+        paths = tuple(path for path, member in files.items() if member in group)
+        if len(paths) > 1:
+            yield paths

@@ -1,7 +1,12 @@
-"""Opens a wheel or a conda package, and gathers what it claims."""
+"""Opens a wheel or a conda package, and gathers what it claims.
+
+Installers accept file names and metadata that `packaging` refuses, and such a package still
+deserves a verdict. So they are read leniently here.
+"""
 
 import re
 from dataclasses import dataclass, field
+from email.message import Message
 from email.parser import HeaderParser
 from pathlib import Path
 from typing import TypeVar
@@ -10,37 +15,50 @@ import msgspec
 from packaging.version import Version
 
 from generator.archives.reader import read_tree
-from generator.archives.tree import Scratch, Tree
+from generator.archives.tree import Member, Scratch, Tree
 from generator.base.errors import SdkpackError
-from generator.model.floors import ClaimedFloors
+from generator.model.floors import ClaimedFloors, FloorKind
 from generator.model.plan import Format
 from generator.model.platforms import PLATFORMS, Platform, platforms_tagged
-from generator.model.record import Record
+from generator.model.record import Record, record_path
 from generator.probes.audit import oldest_manylinux
 
 T = TypeVar("T")
 
 SUFFIXES = (".whl", ".conda", ".tar.bz2")
 # Where a wheel's .data folders land, from site-packages.
-_SCHEME = {"purelib": "", "platlib": "", "data": "../../../", "scripts": "../../../bin/"}
-_OS_TAG = re.compile(r"(macosx|ios)_(\d+_\d+)_|(android)_(\d+)_")
-_CONDA_FLOORS = {
-    "__glibc": "glibc",
-    "__osx": "macos",
-    "libstdcxx": "libstdcxx",
-    "libstdcxx-ng": "libstdcxx",
+_DATA_FOLDERS = {"purelib": "", "platlib": "", "data": "../../../", "scripts": "../../../bin/"}
+_RELEASE_IN_TAG = {
+    FloorKind.MACOS: r"macosx_(?P<release>\d+_\d+)_",
+    FloorKind.IOS: r"ios_(?P<release>\d+_\d+)_",
+    FloorKind.ANDROID: r"android_(?P<release>\d+)_",
 }
+_FLOOR_BY_CONDA_PACKAGE = {
+    "__glibc": FloorKind.GLIBC,
+    "__osx": FloorKind.MACOS,
+    "libstdcxx": FloorKind.LIBSTDCXX,
+    "libstdcxx-ng": FloorKind.LIBSTDCXX,
+}
+_CONDA_BASELINE_GLIBC = Version("2.17")  # From before packages stated one.
 
 
 class CondaIndex(msgspec.Struct):
+    """info/index.json."""
+
     name: str
     version: str
     build: str
     subdir: str = "noarch"
     depends: list[str] = []
 
+    def specs_by_name(self) -> dict[str, str]:
+        """Each dependency, by the name of its package."""
+        return {spec.split(" ")[0]: spec for spec in self.depends}
+
 
 class CondaPath(msgspec.Struct):
+    """An entry of info/paths.json."""
+
     path: str = msgspec.field(name="_path")
     path_type: str = "hardlink"
     sha256: str | None = None
@@ -54,41 +72,59 @@ class _CondaPaths(msgspec.Struct):
 
 @dataclass
 class Package:
+    """A wheel or a conda package, whoever made it."""
+
     path: Path
     format: Format
     name: str
     version: str
     archive: Tree  # As stored.
     files: Tree  # As installed, from site-packages or the conda prefix.
-    requires: list[str]
-    platforms: list[Platform]  # None for a package that claims to run anywhere.
+    requires: list[str]  # Without a wheel's extras.
+    platforms: list[Platform]  # Empty for a package that claims to run anywhere.
     floors: ClaimedFloors
     for_cpython: bool
-    record: Record | None = None
+    record: Record | None = None  # None if another tool made it.
     tag: str = ""  # A wheel's, or a conda package's build string.
-    dist_info: str = ""
+    dist_info: str = ""  # The name of a wheel's .dist-info folder.
     conda_paths: list[CondaPath] = field(default_factory=list)
+
+    @property
+    def has_dependencies(self) -> bool:
+        """Virtual packages, such as conda's __glibc, do not count: they install nothing."""
+        return any(not requirement.startswith("__") for requirement in self.requires)
+
+    @property
+    def is_for_musl(self) -> bool:
+        return "musllinux" in self.tag
 
 
 def open_package(path: Path, scratch: Scratch) -> Package:
+    """Read the package in a file."""
     if not path.name.endswith(SUFFIXES):
         raise SdkpackError(f"{path}: this is not a .whl, .conda or .tar.bz2 file. Try `inspect`.")
     return package_in(path, read_tree(path, scratch))
 
 
 def package_in(path: Path, archive: Tree) -> Package:
-    package = _wheel(path, archive) if path.suffix == ".whl" else _conda(path, archive)
-    own = re.sub(r"[-_.]+", "_", package.name).lower()
-    for name in (f"{own}/sdkpack.json", f"share/sdkpack/{package.name}.json"):
-        if name in package.files:
-            package.record = _decode(path, package.files, name, Record)
-            if package.record.format_version != 1:
-                raise SdkpackError(f"{path}: its record is of a later format. Upgrade sdkpack.")
+    """The same, for a file whose archive has been read."""
+    package = _read_wheel(path, archive) if path.suffix == ".whl" else _read_conda(path, archive)
+    record_name = record_path(package.format, package.name)
+    if record_name in package.files:
+        package.record = _decode(path, package.files, record_name, Record)
+        if package.record.format_version != 1:
+            raise SdkpackError(f"{path}: its record is of a later format. Upgrade sdkpack.")
     return package
 
 
 def conda_index(path: Path, archive: Tree) -> CondaIndex:
+    """The index.json in the archive of the conda package at `path`."""
     return _decode(path, archive, "info/index.json", CondaIndex)
+
+
+def read_headers(member: Member) -> Message:
+    """The fields of a wheel's METADATA or WHEEL file."""
+    return HeaderParser().parsestr(member.read().decode(errors="replace"))
 
 
 def _decode(path: Path, archive: Tree, name: str, model: type[T]) -> T:
@@ -100,69 +136,78 @@ def _decode(path: Path, archive: Tree, name: str, model: type[T]) -> T:
         raise SdkpackError(f"{path}: {name} is malformed ({error}). Build it again.") from error
 
 
-def _wheel(path: Path, archive: Tree) -> Package:
-    parts = path.stem.split("-")
-    found = [name for name in archive if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)]
-    if len(parts) not in (5, 6) or len(found) != 1:
+def _read_wheel(path: Path, archive: Tree) -> Package:
+    name_parts = path.stem.split("-")
+    metadata_paths = [name for name in archive if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)]
+    if len(name_parts) not in (5, 6) or len(metadata_paths) != 1:
         raise SdkpackError(
             f"{path}: a wheel is named NAME-VERSION-PYTHON-ABI-PLATFORM.whl and holds exactly one "
             ".dist-info/METADATA. Restore its name, or build it again."
         )
-    metadata = HeaderParser().parsestr(archive[found[0]].read().decode(errors="replace"))
-    python, abi, tags = parts[-3:]
-    floors = {"manylinux": oldest_manylinux(tags)}
-    if claim := _OS_TAG.match(tags):
-        kind = (claim[1] or claim[3]).replace("macosx", "macos")
-        floors[kind] = Version((claim[2] or claim[4]).replace("_", "."))
+    *_, python_tags, abi_tags, platform_tags = name_parts
+    [metadata_path] = metadata_paths
+    metadata = read_headers(archive[metadata_path])
+    requirements = metadata.get_all("Requires-Dist", [])
     return Package(
-        path,
-        Format.WHEEL,
-        metadata.get("Name", ""),
-        metadata.get("Version", ""),
-        archive,
-        {_installed_path(name): member for name, member in archive.items()},
-        [
-            line
-            for line in metadata.get_all("Requires-Dist", [])
-            if not re.search(r"\bextra\s*==", line)
-        ],
-        platforms_tagged(tags),
-        ClaimedFloors(**floors),
-        for_cpython=abi != "none" or not python.startswith("py"),
-        tag=f"{python}-{abi}-{tags}",
-        dist_info=found[0].partition("/")[0],
+        path=path,
+        format=Format.WHEEL,
+        name=metadata.get("Name", ""),
+        version=metadata.get("Version", ""),
+        archive=archive,
+        files={_installed_path(name): member for name, member in archive.items()},
+        requires=[line for line in requirements if not re.search(r"\bextra\s*==", line)],
+        platforms=platforms_tagged(platform_tags),
+        floors=_wheel_floors(platform_tags),
+        for_cpython=abi_tags != "none" or not python_tags.startswith("py"),
+        tag=f"{python_tags}-{abi_tags}-{platform_tags}",
+        dist_info=metadata_path.removesuffix("/METADATA"),
     )
+
+
+def _wheel_floors(platform_tags: str) -> ClaimedFloors:
+    floors = {"manylinux": oldest_manylinux(platform_tags)}
+    for kind, pattern in _RELEASE_IN_TAG.items():
+        if match := re.match(pattern, platform_tags):
+            floors[kind] = Version(match["release"].replace("_", "."))
+    return ClaimedFloors(**floors)
 
 
 def _installed_path(name: str) -> str:
-    data = re.match(r"[^/]+\.data/(\w+)/", name)
-    return _SCHEME[data[1]] + name[data.end() :] if data and data[1] in _SCHEME else name
+    """Where a wheel's file is installed, from site-packages."""
+    match = re.match(r"[^/]+\.data/(?P<folder>\w+)/", name)
+    if match and match["folder"] in _DATA_FOLDERS:
+        return _DATA_FOLDERS[match["folder"]] + name[match.end() :]
+    return name
 
 
-def _conda(path: Path, archive: Tree) -> Package:
+def _read_conda(path: Path, archive: Tree) -> Package:
     index = conda_index(path, archive)
-    specs = {spec.partition(" ")[0]: spec for spec in index.depends}
-    floors = {
-        _CONDA_FLOORS[name]: Version(bound[1])
-        for name, spec in specs.items()
-        if name in _CONDA_FLOORS and (bound := re.search(r">=(\d+(\.\d+)*)", spec))
-    }
-    if index.subdir.startswith("linux"):
-        floors.setdefault(
-            "glibc", Version("2.17")
-        )  # conda's baseline, from before packages stated one.
-    listed = "info/paths.json" in archive
+    specs = index.specs_by_name()
+    conda_paths = []
+    if "info/paths.json" in archive:
+        conda_paths = _decode(path, archive, "info/paths.json", _CondaPaths).paths
     return Package(
-        path,
-        Format.CONDA,
-        index.name,
-        index.version,
-        archive,
-        {name: member for name, member in archive.items() if not name.startswith("info/")},
-        index.depends,
-        [PLATFORMS[index.subdir]] if index.subdir in PLATFORMS else [],
-        ClaimedFloors(**floors),
-        for_cpython=index.name == "python" or bool({"python", "python_abi"} & specs.keys()),
+        path=path,
+        format=Format.CONDA,
+        name=index.name,
+        version=index.version,
+        archive=archive,
+        files={name: member for name, member in archive.items() if not name.startswith("info/")},
+        requires=index.depends,
+        platforms=[PLATFORMS[index.subdir]] if index.subdir in PLATFORMS else [],
+        floors=_conda_floors(index),
+        for_cpython=index.name == "python" or "python" in specs or "python_abi" in specs,
         tag=index.build,
-        conda_paths=_decode(path, archive, "info/paths.json", _CondaPaths).paths if listed else [],
+        conda_paths=conda_paths,
     )
+
+
+def _conda_floors(index: CondaIndex) -> ClaimedFloors:
+    floors: dict[str, Version] = {}
+    if index.subdir.startswith("linux"):
+        floors[FloorKind.GLIBC] = _CONDA_BASELINE_GLIBC
+    for name, spec in index.specs_by_name().items():
+        kind = _FLOOR_BY_CONDA_PACKAGE.get(name)
+        if kind and (lower_bound := re.search(r">=(?P<version>\d+(\.\d+)*)", spec)):
+            floors[kind] = Version(lower_bound["version"])
+    return ClaimedFloors(**floors)

@@ -5,22 +5,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from generator.analysis.checks import Finding
+from generator.analysis.checks.finding import Finding, Severity
 
 Status = Literal["passed", "failed", "not run"]
 
 
 @dataclass(frozen=True)
 class Check:
+    """The result of one check of one package."""
+
     name: str
     status: Status
     details: tuple[str, ...] = ()  # The failures, or why it was not run, or what it did.
     notes: tuple[str, ...] = ()  # Untidy, but harmless.
 
     @classmethod
-    def of(cls, name: str, findings: Iterable[Finding], did: str = "") -> "Check":
-        """A check that could tell only part of the answer counts as not run."""
-        texts: dict[str, list[str]] = {"failure": [], "unknown": [], "note": []}
+    def of(cls, name: str, findings: Iterable[Finding], summary: str = "") -> "Check":
+        """Judge a check by its findings. `summary` says what it did, if it passes.
+
+        A check that could tell only part of the answer counts as not run.
+        """
+        texts: dict[Severity, list[str]] = {"failure": [], "unknown": [], "note": []}
         for finding in findings:
             texts[finding.severity].append(str(finding))
         notes = tuple(texts["note"])
@@ -28,7 +33,11 @@ class Check:
             return cls(name, "failed", tuple(texts["failure"]), notes)
         if texts["unknown"]:
             return cls(name, "not run", tuple(texts["unknown"]), notes)
-        return cls(name, "passed", (did,) if did else (), notes)
+        return cls(name, "passed", (summary,) if summary else (), notes)
+
+    @classmethod
+    def failed(cls, name: str, *failures: str) -> "Check":
+        return cls(name, "failed", failures)
 
     @classmethod
     def not_run(cls, name: str, why: str) -> "Check":
@@ -37,6 +46,8 @@ class Check:
 
 @dataclass(frozen=True)
 class Report:
+    """All the checks of one package. It is `ok` if none failed, or under `strict` if all passed."""
+
     file: Path
     ok: bool
     checks: tuple[Check, ...]

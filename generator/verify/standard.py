@@ -10,32 +10,38 @@ from generator.analysis.checks import Finding
 from generator.analysis.simulation import LoadSimulation
 from generator.base.errors import SdkpackError
 from generator.base.secrets import redact
-from generator.model.platforms import this_platform
+from generator.model.platforms import OS, this_platform
 from generator.probes.audit import audit
 from generator.probes.load_test import PROOF
+from generator.sources import channels
+from generator.sources.cache import exclusively
+from generator.verify.conda_tools import conda_build_program
 from generator.verify.package import Package
-from generator.verify.report import Check, NotRun
+from generator.verify.report import Check, NotRun, Status
 
 _CONDA_BUILD_TIME_LIMIT = 1800
 _UNSOLVED = re.compile(r"Unsatisfiable|DependencyNeedsBuilding|PackagesNotFound|ResolvePackageNot")
 
 
 def run_auditwheel(package: Package, simulation: LoadSimulation) -> Check:
+    """auditwheel's verdict on a Linux wheel, allowing for the needs that the simulation meets."""
     here = this_platform()
-    if not here or here.os != "linux":
+    if here is None or here.os != OS.LINUX:
         raise NotRun("auditwheel runs only on Linux.")
     if not simulation.loads or simulation.contents.platform.float_abi == "soft":
         raise NotRun("auditwheel reads only hard-float shared libraries and programs.")
-    measured, objections = audit(package.path, simulation.accounted_libraries())
-    return Check.of("auditwheel", (Finding("", text) for text in objections), measured)
+    result = audit(package.path, simulation.accounted_libraries())
+    findings = [Finding("", objection) for objection in result.objections]
+    return Check.of("auditwheel", findings, result.measured_tag)
 
 
-def run_conda_build(package: Package, local: Path, names: Sequence[str], work: Path) -> Check:
-    """It writes index files beside the package, so it is given the copy in `local`."""
-    from generator.sources.cache import exclusively
-    from generator.sources.channels import channel
-    from generator.verify.conda_tools import conda_build_program
+def run_conda_build(
+    package: Package, local_channel: Path, channel_names: Sequence[str], work_folder: Path
+) -> Check:
+    """The verdict of `conda-build --test`, on the package's copy in `local_channel`.
 
+    It is given a copy because it writes index files beside the package.
+    """
     if package.platforms and this_platform() not in package.platforms:
         raise NotRun(f"conda-build tests a package only on {package.platforms[0].name}.")
     if not any(name.startswith("info/test/run_test.") for name in package.archive):
@@ -44,10 +50,11 @@ def run_conda_build(package: Package, local: Path, names: Sequence[str], work: P
         program = conda_build_program()
     except SdkpackError as error:
         raise NotRun(str(error)) from error
-    urls = [local.as_uri(), *(channel(name).base_url for name in names)]
-    copy = next(local.glob(f"*/{package.path.name}"))
-    command = [str(program), "--test", str(copy), "--croot", str(work)]
-    command += ["--override-channels", *(word for url in urls for word in ("-c", url))]
+    copy = next(local_channel.glob(f"*/{package.path.name}"))
+    command = [str(program), "--test", str(copy), "--croot", str(work_folder)]
+    command += ["--override-channels", "-c", local_channel.as_uri()]
+    for name in channel_names:
+        command += ["-c", channels.channel(name).base_url]
     try:
         with exclusively("conda-build"):  # Its package cache is not safe to share.
             done = subprocess.run(
@@ -60,18 +67,29 @@ def run_conda_build(package: Package, local: Path, names: Sequence[str], work: P
                 check=False,
             )
     except subprocess.TimeoutExpired:
-        return Check("conda-build", "failed", ("its test hangs.",))
-    return _verdict(package, done.returncode, redact(done.stdout.decode(errors="replace")))
+        return Check.failed("conda-build", "its test hangs.")
+    output = redact(done.stdout.decode(errors="replace"))
+    return _read_failure(output) if done.returncode else _read_success(package, output)
 
 
-def _verdict(package: Package, status: int, output: str) -> Check:
-    if status and (unsolved := _UNSOLVED.search(output)):
-        raise NotRun(f"conda could not install the test's requirements ({unsolved[0]}).")
-    if status:
-        failures = re.findall(r"^failed: (.*)", output, re.MULTILINE)
-        return Check("conda-build", "failed", (*(failures or output.strip().splitlines()[-3:]),))
+def _read_failure(output: str) -> Check:
+    """The verdict when conda-build exits with an error."""
+    if unsolved := _UNSOLVED.search(output):
+        raise NotRun(f"conda could not install the test's requirements ({unsolved.group()}).")
+    last_lines = output.strip().splitlines()[-3:]
+    failures = _load_test_results(output, "failed") or last_lines
+    return Check.failed("conda-build", *failures)
+
+
+def _read_success(package: Package, output: str) -> Check:
+    """The verdict when conda-build exits with 0, which it also does if it tested nothing."""
     proof = f"{PROOF}: no failures" if package.record else "TEST END"
     if proof not in output or "Nothing to test" in output:
-        return Check("conda-build", "failed", ("it exited 0, but the package's test did not run.",))
-    skipped = re.findall(r"^not run: (.*)", output, re.MULTILINE)
-    return Check.of("conda-build", (Finding("", why, "unknown") for why in skipped), "the test ran")
+        return Check.failed("conda-build", "it exited 0, but the package's test did not run.")
+    findings = [Finding("", why, "unknown") for why in _load_test_results(output, "not run")]
+    return Check.of("conda-build", findings, "the test ran")
+
+
+def _load_test_results(output: str, status: Status) -> list[str]:
+    """What the package's load_test.py reported with this status."""
+    return re.findall(rf"^{status}: (.*)", output, re.MULTILINE)

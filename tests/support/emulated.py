@@ -14,5 +14,5 @@ def call_under_emulator(platform, path, shim, function, expected):
     name = Path("shim.dll" if windows else "libshim.so").absolute()
     library(name, shim, *[path] * windows, platform=platform, cxx=True)
     emulator = emulator_for(PLATFORMS[platform], [])
-    paths = [f"Z:{file}".replace("/", "\\") if windows else file for file in (path, name)]
+    paths = [emulator.path_of(file) for file in (path, name)]
     load_test.call(paths, function, expected, probe=emulator.command, env=emulator.environment)

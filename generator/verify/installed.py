@@ -1,0 +1,59 @@
+"""Lets the loader simulation see files on disk, such as a package's installed dependencies."""
+
+from functools import cached_property
+from pathlib import Path
+from posixpath import basename
+
+import msgspec
+
+from generator.archives.tree import Member
+from generator.binaries import Binary, read_binary
+from generator.model.plan import Format, Provider
+from generator.model.platforms import Platform
+from generator.model.record import Record, record_path
+
+
+class InstalledFiles:
+    """The files under a folder, such as site-packages or a conda prefix, by their paths from it."""
+
+    def __init__(self, root: Path, platform: Platform) -> None:
+        self._root = root
+        self._platform = platform
+        self._binaries: dict[str, Binary | None] = {}
+
+    def binary_at(self, path: str) -> Binary | None:
+        """None if there is no such file, or it is not a binary."""
+        if self._platform.ignores_case:
+            path = self._real_spellings.get(path.lower(), path)
+        if path not in self._binaries:
+            self._binaries[path] = self._read(path)
+        return self._binaries[path]
+
+    def path_of(self, name: str) -> str | None:
+        """The path of a file with this name, in any folder below the root."""
+        ending = "/" + basename(name).lower()
+        for lowercase, path in self._real_spellings.items():
+            if lowercase.endswith(ending):
+                return path
+        return None
+
+    def host_needs(self) -> list[Provider]:
+        """What the installed packages that have a record leave to the host."""
+        needs = []
+        for package_format in Format:
+            for file in self._root.glob(record_path(package_format, "*")):
+                record = msgspec.json.decode(file.read_bytes(), type=Record)
+                needs += [need for need in record.needs if not need.folder]
+        return needs
+
+    def _read(self, path: str) -> Binary | None:
+        file = self._root / path
+        if not file.is_file():
+            return None
+        return read_binary(path, Member.of(file), self._platform.machine)
+
+    @cached_property
+    def _real_spellings(self) -> dict[str, str]:
+        """Each path that has a suffix, by its lowercase form."""
+        paths = sorted(file.relative_to(self._root).as_posix() for file in self._root.rglob("*.*"))
+        return {path.lower(): path for path in paths}
