@@ -43,6 +43,7 @@ def build(
     )
     if not any(name in target.formats for target in chosen for name in wanted):
         raise UsageError(f"conda has no {chosen[0].platform.name} platform. Use --format wheel.")
+    catalog.require_distinct_files(wanted)
     fetcher = Fetcher(locked=locked, offline=offline)
 
     def build_one(target: Target) -> list[Path]:

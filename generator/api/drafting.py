@@ -24,9 +24,9 @@ from generator.model.addresses import (
 )
 from generator.model.plan import Source
 from generator.model.platforms import platforms_tagged, this_platform
-from generator.recipe.model import Layer, Package, SourceSpec
+from generator.recipe.model import Package, SourceSpec
 from generator.recipe.reader import read_recipe
-from generator.recipe.resolve import package_faults
+from generator.recipe.validation import package_faults
 from generator.sources.cache import cached_file
 from generator.sources.download import require_local
 
@@ -46,8 +46,8 @@ def init(
     A source is a path, a URL, `pypi:NAME==VERSION[:TAG]` or `conda:NAME=VERSION[:SUBDIR]`.
     """
     path, package = Path(out, "recipe.toml"), Package(name, version, license)
-    for fault in package_faults(Layer(package=package)):
-        raise UsageError(fault.replace("package.", "--", 1))
+    if fault := next(package_faults(package), None):
+        raise UsageError(f"--{fault}")
     if path.exists():
         raise UsageError(f"{path} already exists. Remove it, or choose another --out.")
     drafts: dict[str, Draft] = {}

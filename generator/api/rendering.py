@@ -5,6 +5,7 @@ from generator.api.arguments import Globs, Overrides, PathLike, Paths, as_list
 from generator.archives.tree import Tree
 from generator.base.errors import UsageError, did_you_mean
 from generator.recipe.catalog import Catalog
+from generator.recipe.clashes import require_distinct_folders
 from generator.recipe.target import Target
 from generator.render import output
 from generator.render.cell import cell_files
@@ -34,6 +35,7 @@ def render(
     """Write a conda recipe and a wheel project for each cell. With `check`, only compare."""
     catalog = Catalog(sources)
     cells = catalog.choose(as_list(recipes), as_list(variants), as_list(platforms))
+    require_distinct_folders(cells)
     loaded = Templates(Path(templates) if templates else None)
     # Render everything first, so that a bad recipe or template leaves nothing half-written.
     rendered = {

@@ -1,4 +1,4 @@
-"""Expands a recipe's variants, axes and platforms into cells, and merges each cell's layers."""
+"""Expands a recipe's variants, axes and platforms into cells."""
 
 import itertools
 import math
@@ -6,144 +6,151 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-from generator.base.errors import did_you_mean
+import msgspec
+
+from generator.base.errors import UsageError, did_you_mean
 from generator.base.globs import fits
 from generator.model.platforms import PLATFORMS
+from generator.recipe.layers import Keys, Section, expand, inherited, merge
+from generator.recipe.model import Layer
+from generator.recipe.names import DEFAULT_VARIANT, PackageNames
+from generator.recipe.placeholders import PLACEHOLDER
 from generator.recipe.reader import Recipe, Tables
 
-DEFAULT_VARIANT = "default"
 MAX_VARIANTS = 2000
-# Doubled braces and the shell's ${NAME} are plain text.
-PLACEHOLDER = re.compile(r"(?<![{$])\{(\w+)\}")
-_SOURCE_KINDS = {"url", "path", "pypi", "conda"}
-_PROVIDER_KEYS = {"recipe", "variant", "conda", "pypi", "folder", "host", "undecided"}
-_SHAPE = {"variants", "axes", "presets"}
-_RECIPE_ONLY = {*_SHAPE, "format", "extends", "last", "unsupported", "use", "on"}
+_VARIANT_NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """One variant on one platform, before its layers are merged."""
+    """One variant on one platform, before its placeholders are filled and its needs resolved."""
 
     recipe: Recipe
     variant: str
     platform: str
-    layers: tuple[Tables, ...]
+    layers: tuple[Section, ...]  # The variant's, without presets and platform overrides.
 
     def __str__(self) -> str:
         return f"{self.recipe.name} {self.variant} {self.platform}"
 
     @cached_property
-    def library_package(self) -> str:
-        """Its package's name, if that holds libraries."""
-        tables = self.merged()
-        roles = {rule["role"] for rule in tables.get("files", ())}
-        return tables.get("package", {}).get("name", "") if roles & {"library", "static"} else ""
+    def sections(self) -> list[Section]:
+        """Every layer that applies, in the order of merging."""
+        return list(expand(self.recipe, self.layers, self.platform))
 
-    def merged(self) -> Tables:
-        result: Tables = {}
-        for layer in _flattened(self.recipe, self.layers, self.platform):
-            result = _merge(result, {k: v for k, v in layer.items() if k not in _RECIPE_ONLY})
-        return result
+    @cached_property
+    def tables(self) -> Tables:
+        """Its merged settings. They share parts with other cells', so they must not be changed."""
+        return merge(self.sections)
 
+    @cached_property
+    def stated(self) -> Layer:
+        """`tables`, with types and defaults."""
+        return msgspec.convert(self.tables, Layer)
 
-def extended(base: Recipe, recipe: Recipe) -> Recipe:
-    """The base's variants, with the recipe's own keys applied last, so that they hold in all."""
-    shape = {key: value for key, value in recipe.tables.items() if key in _SHAPE}
-    own = {key: value for key, value in recipe.tables.items() if key not in _SHAPE}
-    tables = _merge(base.tables, shape)
-    tables["last"] = [*base.tables.get("last", ()), own]
-    return Recipe(recipe.path, tables, (*recipe.unsupported, *base.unsupported), base)
+    @property
+    def names(self) -> PackageNames:
+        """What its packages are called."""
+        return PackageNames(self.variant, PLATFORMS[self.platform], self.stated)
+
+    @cached_property
+    def holds_libraries(self) -> bool:
+        """Whether its package has libraries to link, and not only programs or data."""
+        return any(rule.role in ("library", "static") for rule in self.stated.files)
+
+    @property
+    def default_source(self) -> str:
+        """The source for rules that name none: `sdk`, or else the first."""
+        sources = self.tables.get("sources", {})
+        return "sdk" if "sdk" in sources else next(iter(sources), "")
+
+    def writer_of(self, keys: Keys) -> Recipe:
+        """The file whose value for a key holds here. With `extends` it may be a base's."""
+        for section in reversed(self.sections):
+            if writer := section.writer_of(keys):
+                return writer
+        return self.recipe
+
+    def error(self, message: str) -> UsageError:
+        """An error that names the recipe and this cell."""
+        return self.recipe.error(f"{message} (in {self.variant} on {self.platform})")
 
 
 def cells_of(recipe: Recipe) -> list[Cell]:
+    """Every variant on each of its platforms, but for those under [[unsupported]]."""
     cells = []
-    for variant, layers in _variants(recipe).items():
-        stated = [t["platforms"] for t in _flattened(recipe, layers, "") if "platforms" in t]
-        if not stated or not stated[-1]:
-            raise recipe.error(
-                f'the variant {variant} has no platform. Add platforms = ["linux-64"].'
-            )
-        for platform in dict.fromkeys(stated[-1]):
-            if platform not in PLATFORMS:
-                raise recipe.error(
-                    f"unknown platform {platform!r}. {did_you_mean(platform, PLATFORMS)}"
-                )
+    for variant, layers in variants_of(recipe).items():
+        for platform in _platforms(recipe, variant, layers):
             if not refusal(recipe, variant, platform):
                 cells.append(Cell(recipe, variant, platform, layers))
     return cells
 
 
 def refusal(recipe: Recipe, variant: str, platform: str) -> str:
-    return next(
-        (
-            rule.reason
-            for rule in recipe.unsupported
-            if fits(variant, rule.variant) and fits(platform, rule.platform)
-        ),
-        "",
-    )
+    """The reason that [[unsupported]] gives for a cell, or nothing."""
+    for rule in recipe.unsupported:
+        if fits(variant, rule.variant) and fits(platform, rule.platform):
+            return rule.reason
+    return ""
 
 
-def _variants(recipe: Recipe) -> dict[str, tuple[Tables, ...]]:
-    axes, last = recipe.tables.get("axes", {}), recipe.tables.get("last", ())
-    variants: dict[str, tuple[Tables, ...]] = {}
-    for pattern, layer in (recipe.tables.get("variants") or {DEFAULT_VARIANT: {}}).items():
-        names = PLACEHOLDER.findall(pattern)
-        for unknown in set(names) - set(axes):
-            raise recipe.error(
-                f"{pattern} names no axis {unknown!r}. {did_you_mean(unknown, axes)}"
-            )
-        if len(variants) + math.prod(len(axes[name]) for name in names) > MAX_VARIANTS:
-            raise recipe.error(f"it has more than {MAX_VARIANTS} variants. Split the recipe.")
-        for choices in itertools.product(*(axes[name] for name in names)):
-            chosen = dict(zip(names, choices, strict=True))
-            variant = re.sub("-+", "-", pattern.format_map(chosen) if names else pattern).strip("-")
-            if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", variant) or variant in variants:
+def variants_of(recipe: Recipe) -> dict[str, tuple[Section, ...]]:
+    """Each variant's layers, by its name."""
+    axes = inherited(recipe, "axes")
+    # The keys of a recipe that extends another come last, so that they hold in every variant.
+    top, *extensions = (Section((), one.tables, (one,)) for one in reversed(recipe.lineage))
+    variants: dict[str, tuple[Section, ...]] = {}
+    for pattern, tables in (inherited(recipe, "variants") or {DEFAULT_VARIANT: {}}).items():
+        own = Section(("variants", pattern), tables, recipe.lineage)
+        for chosen in _combinations(recipe, pattern, axes, MAX_VARIANTS - len(variants)):
+            name = _variant_name(pattern, chosen)
+            if name in variants or not _VARIANT_NAME.fullmatch(name):
                 raise recipe.error(
-                    f"the variant name {variant!r} is used twice, or is not made of lower-case "
+                    f"the variant name {name!r} is used twice, or is not made of lower-case "
                     "letters, digits and hyphens. Rename it."
                 )
-            picked = (axes[name][choice] for name, choice in chosen.items())
-            variants[variant] = (recipe.tables, layer, {"values": chosen}, *picked, *last)
+            axis_values = Section((), {"values": chosen}, ())
+            choices = [
+                Section(("axes", axis, choice), axes[axis][choice], recipe.lineage)
+                for axis, choice in chosen.items()
+            ]
+            variants[name] = (top, own, axis_values, *choices, *extensions)
     return variants
 
 
-def _flattened(
-    recipe: Recipe, layers: tuple[Tables, ...], platform: str, using: tuple[str, ...] = ()
-) -> Iterator[Tables]:
-    """Each layer, after the presets that it uses and before its overrides for the platform."""
-    presets = recipe.tables.get("presets", {})
-    for layer in layers:
-        for name in layer.get("use", ()):
-            if name in using:
-                raise recipe.error(f"the preset {name} uses itself. Break the cycle.")
-            if name not in presets:
-                raise recipe.error(f"unknown preset {name!r}. {did_you_mean(name, presets)}")
-            yield from _flattened(recipe, (presets[name],), platform, (*using, name))
-        yield layer
-        for glob, override in layer.get("on", {}).items():
-            if not platform and not any(fits(name, glob) for name in PLATFORMS):
-                raise recipe.error(f"[on.{glob}] fits no platform. {did_you_mean(glob, PLATFORMS)}")
-            if platform and fits(platform, glob):
-                yield from _flattened(recipe, (override,), platform, using)
+def _combinations(recipe: Recipe, pattern: str, axes: Tables, most: int) -> Iterator[Tables]:
+    """Each way to make one choice on every axis that a variant's name holds."""
+    names = PLACEHOLDER.findall(pattern)
+    for name in names:
+        if name not in axes:
+            raise recipe.error(f"{pattern} names no axis {name!r}. {did_you_mean(name, axes)}")
+    if re.search("[{}]", PLACEHOLDER.sub("", pattern)):
+        raise recipe.error(
+            f"the variant name {pattern!r} has braces that name no axis. An axis's name is made "
+            "of letters, digits and _."
+        )
+    if math.prod(len(axes[name]) for name in names) > most:
+        raise recipe.error(f"it has more than {MAX_VARIANTS} variants. Split the recipe.")
+    for choices in itertools.product(*(axes[name] for name in names)):
+        yield dict(zip(names, choices, strict=True))
 
 
-def _merge(base: Tables, layer: Tables, table: str = "") -> Tables:
-    merged = dict(base)
-    for key, value in layer.items():
-        earlier: Any = merged.get(key)
-        if key == "files" and not table and earlier:
-            restated = {(rule["match"], rule.get("source")) for rule in value}
-            value = [*value, *(r for r in earlier if (r["match"], r.get("source")) not in restated)]
-        elif isinstance(value, dict) and isinstance(earlier, dict) and (table or key) != "test":
-            # Naming another place or supplier replaces the earlier one.
-            choice = {"sources": _SOURCE_KINDS, "needs": _PROVIDER_KEYS}.get(table, set())
-            if (choice - {"variant", "folder"}) & value.keys():
-                stale = choice - value.keys() if table == "needs" else {*choice, "mirrors"}
-                earlier = {name: item for name, item in earlier.items() if name not in stale}
-            value = _merge(earlier, value, key if not table else "entry")
-        merged[key] = value
-    return merged
+def _variant_name(pattern: str, chosen: dict[str, str]) -> str:
+    """An empty choice drops its hyphen."""
+    name = PLACEHOLDER.sub(lambda found: chosen[found[1]], pattern)
+    return re.sub("-+", "-", name).strip("-")
+
+
+def _platforms(recipe: Recipe, variant: str, layers: tuple[Section, ...]) -> list[str]:
+    """The platforms that the last of a variant's layers to state any gives."""
+    platforms: list[str] = []
+    for section in expand(recipe, layers, platform=None):
+        platforms = section.tables.get("platforms", platforms)
+    if not platforms:
+        raise recipe.error(f'the variant {variant} has no platform. Add platforms = ["linux-64"].')
+    for platform in platforms:
+        if platform not in PLATFORMS:
+            hint = did_you_mean(platform, PLATFORMS)
+            raise recipe.error(f"unknown platform {platform!r}. {hint}")
+    return list(dict.fromkeys(platforms))

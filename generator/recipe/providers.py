@@ -1,0 +1,70 @@
+"""Turns a recipe's needs into what supplies each library to a package of one format."""
+
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from generator.model.plan import Format, Provider
+from generator.model.platforms import OS, Platform
+from generator.model.system import MSVC_RUNTIME
+from generator.recipe.conda_specs import conda_spelling
+from generator.recipe.model import Layer, Need
+from generator.recipe.names import PackageNames
+
+
+def providers_of(
+    settings: Layer,
+    platform: Platform,
+    suppliers: Mapping[str, PackageNames],
+    package_format: Format,
+) -> tuple[Provider, ...]:
+    """`suppliers` are the other recipes' packages, by the library that each supplies."""
+    providers = []
+    # An exact name is meant before a glob that also fits.
+    for library in sorted(settings.needs, key=lambda name: "*" in name):
+        need, supplier = settings.needs[library], suppliers.get(library)
+        provider = _provider(library, need, supplier, platform, package_format)
+        if provider.package or provider.host or provider.linked_by:
+            providers.append(provider)
+    providers += _compiler_runtimes(settings, platform, package_format)
+    return tuple(providers)
+
+
+def _provider(
+    library: str,
+    need: Need,
+    supplier: PackageNames | None,
+    platform: Platform,
+    package_format: Format,
+) -> Provider:
+    """Another recipe comes first, then a package of the format, and then the host."""
+    provider = Provider(library, linked_by=need.linked_by, opened_by=need.opened_by)
+    if package_format == Format.CONDA:
+        package = supplier.pin(Format.CONDA) if supplier else conda_spelling(need.conda)
+        if package:
+            return replace(provider, package=package, folder=platform.conda_library_folder)
+    elif supplier:
+        module = supplier.module
+        package = supplier.pin(Format.WHEEL)
+        return replace(provider, package=package, folder=f"{module}/lib", module=module)
+    elif need.pypi:
+        return replace(provider, package=need.pypi, folder=need.folder)
+    return replace(provider, host=need.host, search=need.search)
+
+
+def _compiler_runtimes(
+    settings: Layer, platform: Platform, package_format: Format
+) -> Iterator[Provider]:
+    """Those that no recipe has to declare."""
+    for_conda, folder = package_format == Format.CONDA, platform.conda_library_folder
+    if platform.os == OS.WINDOWS:
+        for glob in MSVC_RUNTIME.split():
+            if for_conda:
+                yield Provider(glob, "vc14_runtime", folder)
+            else:
+                yield Provider(glob, host="the Microsoft Visual C++ Redistributable")
+    elif platform.os == OS.LINUX and for_conda and platform.conda_runtimes:
+        yield Provider("libgcc_s.so.1", "libgcc", folder)
+        yield Provider("libatomic.so.1", "libgcc", folder)
+        if release := settings.floors.libstdcxx:
+            yield Provider("libstdc++.so.6", f"libstdcxx >={release}", folder)

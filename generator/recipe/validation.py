@@ -1,0 +1,129 @@
+"""Checks what the types of a recipe's keys cannot."""
+
+import keyword
+import re
+import sys
+from collections.abc import Iterator
+
+from packaging.version import InvalidVersion, Version
+
+from generator.base.errors import did_you_mean
+from generator.recipe.conda_specs import is_conda_requirement
+from generator.recipe.model import Layer, Need, Package
+from generator.recipe.names import PackageNames
+
+_LONGEST_CONDA_FIELD = 64
+_LINE_BREAK_OR_CONTROL = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]")
+
+
+def settings_faults(settings: Layer) -> Iterator[str]:
+    """What is wrong with a cell's merged settings."""
+    for fault in package_faults(settings.package):
+        yield f"package.{fault}"
+    yield from _line_faults(settings)
+    yield from _rule_faults(settings)
+    for library, need in settings.needs.items():
+        yield from _need_faults(library, need)
+    yield from _requirement_faults(settings)
+
+
+def package_faults(package: Package) -> Iterator[str]:
+    """What is wrong with its name, version and licence. Each message starts with the key."""
+    if not re.fullmatch(r"[a-z0-9]+([-_][a-z0-9]+)*", package.name):
+        yield f"name is {package.name!r}. Use lower-case letters, digits, - and _."
+    if not _is_plain_version(package.version):
+        yield f'version is {package.version!r}. Write it like "1.2.0" or "2.13rc0".'
+    if not _is_spdx(package.license):
+        yield (
+            f"license is {package.license!r}. Use an SPDX expression, such as "
+            '"Apache-2.0" or "LicenseRef-Proprietary".'
+        )
+
+
+def name_faults(names: PackageNames) -> Iterator[str]:
+    """What Python or conda would refuse in the names that a cell's packages get."""
+    module, package = names.module, names.package
+    if not module.isidentifier() or keyword.iskeyword(module) or module in sys.stdlib_module_names:
+        yield f"Python could not import a module named {module}. Rename the package."
+    for text in (package.name, names.dev_package, package.version, names.build_string):
+        if len(text) > _LONGEST_CONDA_FIELD:
+            yield f"{text} is longer than conda's limit of {_LONGEST_CONDA_FIELD}. Shorten it."
+
+
+def _line_faults(settings: Layer) -> Iterator[str]:
+    """These go into line-based metadata, where a second line would be read as another field."""
+    package = settings.package
+    texts = [package.homepage, *package.license_files, *package.defines]
+    texts += settings.wheel.depends + settings.conda.depends
+    for library, need in settings.needs.items():
+        texts += [library, need.conda, need.pypi]
+    for text in texts:
+        if _LINE_BREAK_OR_CONTROL.search(text):
+            yield f"{text!r} must be one line."
+
+
+def _rule_faults(settings: Layer) -> Iterator[str]:
+    if not settings.sources or not settings.files:
+        yield "a recipe needs a source and a [[files]] rule. `init` drafts them."
+    for rule in settings.files:
+        if rule.source not in settings.sources:
+            hint = did_you_mean(rule.source, settings.sources)
+            yield f"no source is named {rule.source!r}. {hint}"
+        if rule.to and not _is_plain_folder(rule.to):
+            yield f"to = {rule.to!r} must be a plain relative folder, such as plugins/gpu."
+        if rule.unmodified and rule.clear_execstack:
+            yield f"{rule.match} cannot be both `unmodified` and `clear_execstack`. Choose one."
+
+
+def _need_faults(library: str, need: Need) -> Iterator[str]:
+    table = f'[needs."{library}"]'
+    if not any((need.recipe, need.conda, need.pypi, need.host, need.linked_by, need.undecided)):
+        yield f"{table} names no supplier. Give `recipe`, `conda`, `pypi` or `host`."
+    if need.pypi and not _is_plain_folder(need.folder):
+        yield f"{table} needs `folder`: where the library is, under site-packages."
+    if need.linked_by and "*" in library:
+        yield f"{table} has `linked_by`, so it must be the library's exact name."
+
+
+def _requirement_faults(settings: Layer) -> Iterator[str]:
+    needs = settings.needs.values()
+    for text in [*settings.conda.depends, *(need.conda for need in needs)]:
+        if "::" in text or "/" in text:  # Not quoted, since a channel's address may hold a token.
+            yield 'write each conda requirement like "name >=1.2", with no channel.'
+        elif text and not is_conda_requirement(text):
+            yield f'{text!r} is not a conda requirement. Write it like "name >=1.2,<2".'
+    for text in [*settings.wheel.depends, *(need.pypi for need in needs)]:
+        if text and not _is_pip_requirement(text):
+            yield f'{text!r} is not a pip requirement. Write it like "name>=1.2".'
+
+
+def _is_plain_version(text: str) -> bool:
+    """Whether it is in PEP 440's normal form, with no epoch and no local label."""
+    try:
+        version = Version(text)
+    except InvalidVersion:
+        return False
+    return version.public == text and version.epoch == 0
+
+
+def _is_spdx(expression: str) -> bool:
+    from packaging.licenses import canonicalize_license_expression
+
+    try:
+        return canonicalize_license_expression(expression).lower() == expression.lower()
+    except ValueError:
+        return False
+
+
+def _is_pip_requirement(text: str) -> bool:
+    from packaging.requirements import Requirement
+
+    try:
+        return Requirement(text).url is None
+    except ValueError:
+        return False
+
+
+def _is_plain_folder(folder: str) -> bool:
+    """Whether it is relative, and stays inside the folder that it starts from."""
+    return "\\" not in folder and {"", ".", ".."}.isdisjoint(folder.split("/"))
