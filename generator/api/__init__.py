@@ -54,6 +54,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
+    """Import a function's module when the function is first asked for."""
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

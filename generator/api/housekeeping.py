@@ -1,27 +1,30 @@
+"""`cache` and `schema`."""
+
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from generator.sources.cache import cache_dir
-
-# Only these are ever removed, since SDKPACK_CACHE_DIR may name a folder that holds more.
-_SECTIONS = ("downloads", "conda", "tools")
+from generator.sources.cache import SECTIONS, cache_location
 
 
 @dataclass(frozen=True)
 class CacheUsage:
+    """The cache's folder, and the bytes in each of its subfolders."""
+
     folder: Path
     sizes: dict[str, int]
 
 
 def cache(*, clear: bool = False) -> CacheUsage:
     """The bytes in each section of the cache. With `clear`, those that were removed."""
-    folder = cache_dir()
-    sizes = {name: sum(p.lstat().st_size for p in (folder / name).rglob("*")) for name in _SECTIONS}
-    for name in _SECTIONS if clear else ():
-        if (folder / name).exists():
-            shutil.rmtree(folder / name)
+    folder = cache_location()
+    sizes = {}
+    for name in SECTIONS:
+        section = folder / name
+        sizes[name] = sum(path.lstat().st_size for path in section.rglob("*"))
+        if clear and section.exists():
+            shutil.rmtree(section)
     return CacheUsage(folder, sizes)
 
 

@@ -1,3 +1,5 @@
+"""`list`."""
+
 from dataclasses import dataclass
 
 from generator.api.arguments import Globs, Paths, as_list
@@ -6,6 +8,8 @@ from generator.recipe.catalog import Catalog
 
 @dataclass(frozen=True)
 class CellSummary:
+    """One variant of a recipe on one platform."""
+
     recipe: str
     variant: str
     platform: str
@@ -23,13 +27,13 @@ def list_cells(
     cells = catalog.choose(as_list(recipes), as_list(variants), as_list(platforms))
     return [
         CellSummary(
-            target.recipe.name,
-            target.variant,
-            target.platform.name,
-            target.package.name,
-            target.package.version,
-            target.formats,
-            tuple(other.recipe.name for other in target.required_targets),
+            recipe=target.recipe.name,
+            variant=target.variant,
+            platform=target.platform.name,
+            package=target.package.name,
+            version=target.package.version,
+            formats=target.formats,
+            needs=tuple(other.recipe.name for other in target.required_targets),
         )
         for target in catalog.resolve(cells)
     ]

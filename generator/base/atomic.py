@@ -21,6 +21,7 @@ def partial_file(folder: Path) -> Iterator[Path]:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
+    """Replace the file in one step, so that no reader sees part of it."""
     with partial_file(path.parent) as partial:
         partial.write_bytes(data)
         partial.replace(path)

@@ -38,10 +38,13 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     known = sorted(set(choices))
     if near := difflib.get_close_matches(word, known, n=1):
         return f"Did you mean {near[0]!r}?"
-    return f"Choose from: {some(known, 12)}." if known else "There are none."
+    if not known:
+        return "There are none."
+    return f"Choose from: {some(known, 12)}."
 
 
 def some(items: Iterable[str], most: int = 3) -> str:
+    """The first few items for a message, as in "a, b, c and 4 more"."""
     listed = list(items)
     rest = f" and {len(listed) - most} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + rest

@@ -10,6 +10,8 @@ log = logging.getLogger("sdkpack")
 
 @dataclass
 class Task:
+    """A step that is under way. `total` and `done` count bytes."""
+
     description: str
     total: int | None = None
     done: int = 0

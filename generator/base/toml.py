@@ -8,6 +8,7 @@ from generator.base.errors import UsageError
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """The file's tables. A byte-order mark, which some editors add, is skipped."""
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:

@@ -8,7 +8,15 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+def _usable_cores() -> int:
+    """A container may allow fewer cores than the machine has."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+CORES = _usable_cores()
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int = CORES) -> list[R]:

@@ -10,6 +10,7 @@ from generator import __version__
 from generator.base.errors import reported
 from generator.cli import authoring, checking, packaging, publishing, rendering
 from generator.cli.progress import showing_progress
+from generator.cli.streams import prepare_streams
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -27,6 +28,8 @@ for group in (authoring, packaging, rendering, checking, publishing):
 
 
 def main() -> None:
+    """The `sdkpack` program."""
+    prepare_streams()
     gc.set_threshold(100_000)  # A run is short, and keeps most of what it allocates.
     # Unwind on a polite kill, as on Ctrl-C, so that scratch files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

@@ -26,7 +26,7 @@ def init(**arguments: Any) -> None:
     click.echo(drafted.path)
     if drafted.undecided:
         click.echo(f"Say in it who supplies: {', '.join(drafted.undecided)}", err=True)
-    platforms = " --platform '*'" * (len(drafted.platforms) > 1)
+    platforms = " --platform '*'" if len(drafted.platforms) > 1 else ""
     click.echo(f"Next: sdkpack build {shlex.quote(str(drafted.path))}{platforms}", err=True)
 
 

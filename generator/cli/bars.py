@@ -13,6 +13,8 @@ from generator.cli.tables import human_size
 
 
 class Bars(logging.Handler):
+    """Draws a bar for each log record that has a task, and prints the other records."""
+
     def __init__(self) -> None:
         super().__init__()
         self._tasks: list[Task] = []
@@ -35,7 +37,6 @@ class Bars(logging.Handler):
         for task in self._tasks:
             if not task.finished:
                 bar = ProgressBar(task.total, task.done, width=24)
-                table.add_row(
-                    bar, Text(task.description), human_size(task.done) if task.done else ""
-                )
+                received = human_size(task.done) if task.done else ""
+                table.add_row(bar, Text(task.description), received)
         return table

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _COLOURS = {"passed": "green", "failed": "red", "not run": "yellow"}
 _MOST_LINES = 12
+_UNDER_DETAILS = " " * 24  # Past the columns of a check's status and name.
 
 
 @click.command()
@@ -36,20 +37,22 @@ def verify(as_json: bool, **arguments: Any) -> None:
     reports = api.verify(**arguments)
     if as_json:
         options.echo_json(reports)
-    for report in () if as_json else reports:
-        _echo_report(report)
+    else:
+        for report in reports:
+            _echo_report(report)
     sys.exit(0 if all(report.ok for report in reports) else 1)
 
 
 def _echo_report(report: "Report") -> None:
+    """Print a line for each check, with the first of its details."""
     click.secho(report.file, bold=True)
     for check in report.checks:
-        texts = (*check.details, *(f"note: {note}" for note in check.notes))
-        lines = [line for text in texts for line in text.splitlines()]
+        notes = [f"note: {note}" for note in check.notes]
+        lines = "\n".join([*check.details, *notes]).splitlines()
         if len(lines) > _MOST_LINES:
             lines[_MOST_LINES:] = [f"...and {len(lines) - _MOST_LINES} more; --json has them all"]
         status = click.style(f"{check.status:8}", fg=_COLOURS[check.status])
-        click.echo(f"  {status} {check.name:13}" + ("\n" + " " * 24).join(lines))
+        click.echo(f"  {status} {check.name:13}" + f"\n{_UNDER_DETAILS}".join(lines))
 
 
 @click.command()
@@ -63,8 +66,10 @@ def inspect(path: str, as_json: bool, mermaid: bool) -> None:
     inspection = api.inspect(path)
     if as_json:
         options.echo_json(inspection)
+    elif mermaid:
+        click.echo("\n".join(mermaid_lines(inspection)))
     else:
-        click.echo("\n".join((mermaid_lines if mermaid else tree_lines)(inspection)))
+        click.echo("\n".join(tree_lines(inspection)))
 
 
 COMMANDS = (verify, inspect)

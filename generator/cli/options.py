@@ -13,16 +13,24 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _overrides(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    if any(not all(pair.partition("=")) for pair in pairs):
-        raise click.BadParameter("write it as NAME=PATH, NAME=URL or RECIPE.NAME=PATH.")
-    return dict(pair.split("=", 1) for pair in pairs)
+    """The values of --source, by name."""
+    overrides = {}
+    for pair in pairs:
+        name, _equals, place = pair.partition("=")
+        # If NAME= was forgotten, `name` is the start of an address, and must not be repeated.
+        if not name or not place or "://" in name:
+            raise click.BadParameter("write it as NAME=PATH, NAME=URL or RECIPE.NAME=PATH.")
+        overrides[name] = place
+    return overrides
 
 
 def _completer(field: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
     """Completes with the recipes, variants or platforms that `list` would show."""
 
     def complete(context: click.Context, _: click.Parameter, start: str) -> list[str]:
-        named = () if field == "recipe" else context.params.get("recipes") or context.args
+        named: list[str] = []
+        if field != "recipe":
+            named = context.params.get("recipes") or context.args
         try:
             names = {getattr(cell, field) for cell in api.list_cells(named)}
         except api.SdkpackError:
@@ -32,16 +40,21 @@ def _completer(field: str) -> Callable[[click.Context, click.Parameter, str], li
     return complete
 
 
-variants, platforms = (
-    click.option(
-        f"--{field}",
-        f"{field}s",
-        multiple=True,
-        metavar="GLOB",
-        shell_complete=_completer(field),
-        help=f"Only these {field}s.",
-    )
-    for field in ("variant", "platform")
+variants = click.option(
+    "--variant",
+    "variants",
+    multiple=True,
+    metavar="GLOB",
+    shell_complete=_completer("variant"),
+    help="Only these variants.",
+)
+platforms = click.option(
+    "--platform",
+    "platforms",
+    multiple=True,
+    metavar="GLOB",
+    shell_complete=_completer("platform"),
+    help="Only these platforms.",
 )
 sources = click.option(
     "--source",
@@ -58,6 +71,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def recipes(*, required: bool) -> Callable[[F], F]:
+    """The RECIPE arguments."""
     return click.argument(
         "recipes",
         nargs=-1,
@@ -68,10 +82,12 @@ def recipes(*, required: bool) -> Callable[[F], F]:
 
 
 def out(default: str) -> Callable[[F], F]:
+    """The --out option, for a folder."""
     return click.option(
         "--out", default=default, show_default=True, metavar="DIR", help="Write here."
     )
 
 
 def echo_json(value: object) -> None:
+    """Print a result of the API as JSON."""
     click.echo(json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=2))

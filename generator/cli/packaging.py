@@ -1,6 +1,5 @@
 """list, lock and build."""
 
-import itertools
 from typing import Any
 
 import click
@@ -22,8 +21,10 @@ def list_cells(as_json: bool, **arguments: Any) -> None:
     if as_json:
         options.echo_json(cells)
         return
-    groups = itertools.groupby(cells, lambda cell: (cell.recipe, cell.variant))
-    rows = [(*key, " ".join(cell.platform for cell in group)) for key, group in groups]
+    platforms: dict[tuple[str, str], list[str]] = {}
+    for cell in cells:
+        platforms.setdefault((cell.recipe, cell.variant), []).append(cell.platform)
+    rows = [(recipe, variant, " ".join(names)) for (recipe, variant), names in platforms.items()]
     echo_table(("recipe", "variant", "platforms"), rows)
 
 

@@ -10,6 +10,7 @@ from generator.verify.inspection import BinarySummary, Inspection, NeedSummary
 
 
 def tree_lines(inspection: Inspection) -> Iterator[str]:
+    """Each binary with a tree of its needs, and then the floors and the duplicates."""
     yield f"{inspection.path}: {inspection.files} files, {human_size(inspection.size)}"
     binaries = {binary.path: binary for binary in inspection.binaries}
     needed = {need.path for binary in binaries.values() for need in binary.needs}
@@ -33,30 +34,36 @@ def tree_lines(inspection: Inspection) -> Iterator[str]:
 
 def _facts(binary: BinarySummary) -> str:
     facts = [binary.kind, binary.platform, human_size(binary.size)]
-    facts += [f"rpath {':'.join(binary.rpath)}"] if binary.rpath else []
-    facts += ["executable stack"] if binary.executable_stack else []
+    if binary.rpath:
+        facts.append(f"rpath {':'.join(binary.rpath)}")
+    if binary.executable_stack:
+        facts.append("executable stack")
     return f"({', '.join(facts)})"
 
 
 def _branches(
     binary: BinarySummary, binaries: dict[str, BinarySummary], shown: set[str], indent: str
 ) -> Iterator[str]:
+    """The binary's needs. One that is not in `shown` yet is followed by its own."""
     shown.add(binary.path)
     system = [need.name for need in binary.needs if need.where == "system"]
     others = [need for need in binary.needs if need.where != "system"]
     for position, need in enumerate(others, 1):
-        last = position == len(others) and not system
-        child = binaries.get(need.path) if need.path not in shown else None
-        yield f"{indent}{'└─' if last else '├─'} {_resolution(need)}" + (
-            f"  {_facts(child)}" if child else ""
-        )
-        if child:
-            yield from _branches(child, binaries, shown, indent + ("   " if last else "│  "))
+        is_last = position == len(others) and not system
+        branch, trunk = ("└─ ", "   ") if is_last else ("├─ ", "│  ")
+        line = indent + branch + _resolution(need)
+        if need.path in binaries and need.path not in shown:
+            child = binaries[need.path]
+            yield f"{line}  {_facts(child)}"
+            yield from _branches(child, binaries, shown, indent + trunk)
+        else:
+            yield line
     if system:
         yield f"{indent}└─ system: {', '.join(system)}"
 
 
 def _resolution(need: NeedSummary) -> str:
+    """A needed library, and where it is found."""
     if need.where == "missing":
         place = f"no rpath leads to {need.path}" if need.path else "missing"
         return f"{need.name}: {click.style(place, fg='red')}"
@@ -75,7 +82,9 @@ def mermaid_lines(inspection: Inspection) -> Iterator[str]:
     yield "graph LR"
     yield from (f'  {node}["{_label(path)}"]' for path, node in nodes.items())
     for binary in inspection.binaries:
-        for need in (need for need in binary.needs if need.where != "system"):
+        for need in binary.needs:
+            if need.where == "system":
+                continue
             key = need.path or need.name
             if key not in nodes:
                 nodes[key] = f"n{len(nodes)}"
@@ -85,4 +94,5 @@ def mermaid_lines(inspection: Inspection) -> Iterator[str]:
 
 
 def _label(text: str) -> str:
+    """Text for a Mermaid node, with anything that could be syntax as a character code."""
     return re.sub(r"[^\w ./+-]", lambda found: f"#{ord(found[0])};", text)

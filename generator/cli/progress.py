@@ -10,6 +10,7 @@ from generator.base.progress import log
 
 @contextmanager
 def showing_progress(*, quiet: bool) -> Iterator[None]:
+    """Show the log while a command runs. With `quiet`, show only warnings."""
     handler: logging.Handler = logging.StreamHandler(sys.stderr)
     if sys.stderr.isatty() and not quiet:
         from generator.cli.bars import Bars

@@ -1,9 +1,14 @@
-"""Downloads, kept under their sha256."""
+"""The cache: where it is, which folders are sdkpack's own, and the downloads that it keeps.
+
+SDKPACK_CACHE_DIR may name a folder that holds the user's files, so everything is kept in one
+subfolder of it, which sdkpack makes and marks. Nothing outside that subfolder is ever changed.
+"""
 
 import hashlib
 import os
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from generator.archives.inputs import require_checksum
@@ -16,17 +21,34 @@ from generator.model.addresses import public_location
 from generator.model.plan import Source
 from generator.sources.download import download
 
+SECTIONS = ("downloads", "conda", "tools")
+
+_SUBFOLDER = "sdkpack-cache"
+_MARKER = "made-by-sdkpack"
+
+
+def cache_location() -> Path:
+    """The folder that sdkpack keeps its files in. It may not exist yet."""
+    if chosen := _chosen_folder():
+        return _own_subfolder(chosen)
+    default = _default_folder()
+    if default and _can_write_in(default):
+        return default
+    return _temporary_folder()
+
 
 def cache_dir() -> Path:
-    if chosen := os.environ.get("SDKPACK_CACHE_DIR"):
-        return Path(chosen).absolute()
-    from platformdirs import user_cache_path
-
-    return user_cache_path("sdkpack")
-
-
-def downloads_dir() -> Path:
-    return cache_dir() / "downloads"
+    """The cache's folder, made if need be, for a caller that will write to it."""
+    folder = cache_location()
+    if not _can_write_in(folder):
+        raise SdkpackError(
+            f"{folder}: the cache cannot be written to. Set SDKPACK_CACHE_DIR to a folder that "
+            "you can write to."
+        )
+    if not (folder / _MARKER).exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _MARKER).touch()
+    return folder
 
 
 @contextmanager
@@ -38,22 +60,102 @@ def exclusively(key: str) -> Iterator[None]:
         yield
 
 
-def cached_file(source: Source, *, offline: bool) -> Path:
-    """The source's file, whose name is its checksum. An entry is checked on each use."""
-    entry = downloads_dir() / source.sha256
-    if source.sha256 and entry.is_file():
+def find_download(source: Source) -> Path | None:
+    """The cached file with the source's checksum, checked again. This writes nothing."""
+    if not source.sha256:
+        return None
+    for entry in _entries(source.sha256):
         if file_sha256(entry) == source.sha256:
             return entry
+    return None
+
+
+def cached_file(source: Source, *, offline: bool) -> Path:
+    """The source's file, downloaded unless the cache has it. Its name is its checksum."""
+    if entry := find_download(source):
+        return entry
+    if source.sha256 and any(_entries(source.sha256)):
         log.warning("The cached copy of %s is damaged", public_location(source))
     if offline:
         raise SdkpackError(
             f"{public_location(source)}: the cache has no pinned copy, and --offline is set. "
             f"Run `lock` while online, or pass the file with --source {source.name}=PATH."
         )
-    with partial_file(downloads_dir()) as partial:
+    downloads = cache_dir() / "downloads"
+    with partial_file(downloads) as partial:
         download(source, partial)
         sha256 = file_sha256(partial)
         if sha256 != source.sha256:
             require_archive(partial, public_location(source))  # Never pin a login page.
         require_checksum(source, sha256)
-        return partial.replace(downloads_dir() / sha256)
+        return partial.replace(downloads / sha256)
+
+
+def _entries(sha256: str) -> Iterator[Path]:
+    """The cached files that are named for this checksum."""
+    for folder in _folders_to_read():
+        entry = folder / "downloads" / sha256
+        if os.access(entry, os.R_OK):
+            yield entry
+
+
+def _folders_to_read() -> Iterator[Path]:
+    """The folders whose `downloads` may hold a file. Only `cache_location` need be writable."""
+    if chosen := _chosen_folder():
+        yield chosen / _SUBFOLDER
+        yield chosen  # It may be a copy of a default cache, or one that version 0.1.0 filled.
+        return
+    default = _default_folder()
+    if default:
+        yield default
+    if not default or not _can_write_in(default):
+        with suppress(OSError):  # With nowhere to write, nothing was ever put there.
+            yield _temporary_folder()
+
+
+def _chosen_folder() -> Path | None:
+    chosen = os.environ.get("SDKPACK_CACHE_DIR")
+    return Path(os.path.expanduser(chosen)).absolute() if chosen else None  # noqa: PTH111
+
+
+def _own_subfolder(chosen: Path) -> Path:
+    folder = Path(os.path.realpath(chosen / _SUBFOLDER))
+    # The marker is the first thing put in the folder, so it is looked for last.
+    if folder.is_dir() and any(folder.iterdir()) and not (folder / _MARKER).exists():
+        raise SdkpackError(
+            f"{folder}: sdkpack keeps its cache here, but did not make this folder. "
+            "Move it away, or set SDKPACK_CACHE_DIR to another folder."
+        )
+    return folder
+
+
+def _default_folder() -> Path | None:
+    """sdkpack's folder in the user's cache folder. A user with no home has none."""
+    from platformdirs import user_cache_path
+
+    try:
+        folder = user_cache_path("sdkpack")
+    except RuntimeError:
+        return None
+    return folder if folder.is_absolute() else None  # Some versions leave the ~ in place.
+
+
+def _temporary_folder() -> Path:
+    """A cache for a user who has no other. Programs are run from it, so it must be private."""
+    if os.name == "nt":  # Each user has a temporary folder of their own.
+        return _own_subfolder(Path(tempfile.gettempdir()))
+    folder = Path(tempfile.gettempdir(), f"sdkpack.{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if status.st_uid != os.getuid() or status.st_mode & 0o022:
+        raise SdkpackError(
+            f"{folder}: other users can change this folder, so it cannot hold the cache. "
+            "Set SDKPACK_CACHE_DIR to a folder of your own."
+        )
+    return _own_subfolder(folder)
+
+
+def _can_write_in(folder: Path) -> bool:
+    """Whether the folder can be written to, or else can be made."""
+    nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
+    return nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)

@@ -2,22 +2,22 @@
 
 import asyncio
 import atexit
-import os
 import re
 import time
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
 import rattler
 from rattler.package_streaming import download_to_path
 
 from generator.base.errors import SdkpackError
 from generator.base.progress import task
-from generator.base.secrets import redact
+from generator.base.secrets import public_url, redact
 from generator.model.addresses import public_location
 from generator.model.plan import Source
+from generator.sources.channel_names import ChannelNames
 
 T = TypeVar("T")
 
@@ -26,27 +26,32 @@ T = TypeVar("T")
 atexit.register(time.sleep, 0.1)
 
 
-class _Condarc(msgspec.Struct):
-    channel_alias: str = ""
-    custom_channels: dict[str, str] = {}
+def resolve(names: Iterable[str]) -> list[rattler.Channel]:
+    """The channels that conda would use for these names, URLs or folders, in order."""
+    known = ChannelNames(public_server=public_channel("conda-forge").removesuffix("/conda-forge"))
+    addresses = []
+    for name in names:
+        addresses += known.addresses(name)
+    return [_channel(address) for address in dict.fromkeys(addresses)]
 
 
-def channel(name: str) -> rattler.Channel:
-    """A channel by name, URL or folder, honouring `channel_alias` and `custom_channels`."""
-    files = [Path("/etc/conda/.condarc"), Path.home() / ".condarc", Path(os.getenv("CONDARC", ""))]
-    alias = ""
-    for file in filter(Path.is_file, files):
-        try:
-            settings = msgspec.yaml.decode(file.read_bytes(), type=_Condarc | None) or _Condarc()
-        except msgspec.DecodeError as error:
-            raise SdkpackError(f"{file}: {redact(str(error))}. Correct the file.") from error
-        alias = settings.custom_channels.get(name) or settings.channel_alias or alias
-    alias = os.path.expandvars(os.getenv("CONDA_CHANNEL_ALIAS") or alias)
-    config = rattler.ChannelConfig(alias.rstrip("/") + "/") if alias else rattler.ChannelConfig()
-    return rattler.Channel(name, config)
+def public_channel(name: str) -> str:
+    """A channel's address for someone who has no conda settings, with no secret or final slash."""
+    return public_url(_channel(name).base_url).rstrip("/")
+
+
+def _channel(address: str) -> rattler.Channel:
+    try:
+        return rattler.Channel(address)
+    except Exception as error:  # rattler's errors share no other base class.
+        raise SdkpackError(
+            f"{public_url(address)}: this is not a conda channel ({redact(str(error))}). "
+            "Give a name, a URL or a folder."
+        ) from None
 
 
 def client() -> rattler.Client:
+    """An HTTP client that uses the credentials which rattler has stored."""
     return rattler.Client.authenticated_client()
 
 
@@ -55,34 +60,33 @@ def run(work: Coroutine[Any, Any, T], doing: str) -> T:
     try:
         return asyncio.run(work)
     except Exception as error:
-        raise SdkpackError(f"{doing}: {redact(str(error)).strip()}") from error
+        raise SdkpackError(f"{doing}: {redact(str(error)).strip()}") from None
 
 
 def find_package(source: Source) -> rattler.RepoDataRecord:
     """The pinned build of a source, or else its newest."""
     name, _, spec = source.location.rpartition("::")
     spec = re.sub(r"^([\w.-]+)=([\w.]+)=(\w+)$", r"\1 ==\2 \3", spec)  # rattler's spelling.
-    query = rattler.Gateway(client=client()).query(
-        [channel(name or "conda-forge")], [rattler.Subdir(source.tag)], [spec], recursive=False
-    )
-    found = [record for records in run(query, public_location(source)) for record in records]
+    channels = resolve([name or "conda-forge"])
+
+    async def search() -> list[list[rattler.RepoDataRecord]]:
+        gateway = rattler.Gateway(client=client())
+        return await gateway.query(channels, [rattler.Subdir(source.tag)], [spec], recursive=False)
+
+    found = list(chain.from_iterable(run(search(), public_location(source))))
     if not found:
         raise SdkpackError(
             f"{public_location(source)}: the channel has no such package. Correct the source, "
             f"or pass the file with --source {source.name}=PATH."
         )
+    pinned = [record for record in found if record.sha256 and record.sha256.hex() == source.sha256]
     return max(
-        found,
-        key=lambda record: (
-            (record.sha256 or b"").hex() == source.sha256,
-            record.version,
-            record.build_number,
-            record.file_name,
-        ),
+        pinned or found, key=lambda record: (record.version, record.build_number, record.file_name)
     )
 
 
 def download_package(source: Source, destination: Path) -> None:
+    """Write the package that `find_package` chooses to `destination`."""
     label = public_location(source)
     with task(f"Downloading {label}"):
         run(download_to_path(client(), find_package(source).url, destination), label)

@@ -5,23 +5,18 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
-from generator.archives.tree import CHUNK
 from generator.base.errors import SdkpackError
-from generator.base.progress import log, task
-from generator.base.secrets import redact
-from generator.base.settings import timeout
+from generator.base.progress import task
+from generator.base.secrets import public_url, redact
 from generator.model.addresses import public_location
 from generator.model.plan import Source
 
-_ATTEMPTS = 4
-_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
-
 
 def download(source: Source, destination: Path) -> None:
+    """Write the source's file to `destination`. The caller checks its checksum."""
     if source.kind == "pypi":
         _from_pip(source, destination)
     elif source.kind == "conda":
@@ -33,6 +28,7 @@ def download(source: Source, destination: Path) -> None:
 
 
 def require_local(source: Source) -> Path:
+    """The file or folder of a `path` source, which must exist."""
     path = Path(source.location)
     if not path.exists():
         how = f"It is made by:\n  {source.hint}\n" if source.hint else ""
@@ -45,83 +41,55 @@ def require_local(source: Source) -> Path:
 
 def pip_selector(tag: str) -> list[str]:
     """pip's options for the wheel with this tag, whatever machine is asking."""
+    options = ["--only-binary=:all:"]
     if not tag:
-        return ["--only-binary=:all:"]
-    python, abi, platform = tag.split("-")
-    version = ["--python-version", python[2:]] if re.fullmatch(r"..\d\d+", python) else []
-    return [
-        *("--only-binary=:all:", "--ignore-requires-python", *version),
-        *("--abi", abi, *(word for name in platform.split(".") for word in ("--platform", name))),
-    ]
+        return options
+    python, abi, platforms = tag.split("-")
+    options.append("--ignore-requires-python")
+    if versioned := re.fullmatch(r"..(?P<version>\d\d+)", python):  # cp310, but not py3.
+        options += ["--python-version", versioned["version"]]
+    options += ["--abi", abi]
+    for platform in platforms.split("."):
+        options += ["--platform", platform]
+    return options
+
+
+def innermost_cause(error: BaseException) -> str:
+    """The message of the error that began a chain of errors, without secrets."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return redact(str(error)) or type(error).__name__
 
 
 def _from_pip(source: Source, destination: Path) -> None:
     label = public_location(source)
     with task(f"Downloading {label}"), tempfile.TemporaryDirectory(prefix="sdkpack-") as folder:
         command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-input", "-d", folder]
+        command += ["--no-deps", *pip_selector(source.tag), source.location]
         done = subprocess.run(
-            [*command, "--no-deps", *pip_selector(source.tag), source.location],
-            capture_output=True,
-            text=True,
-            check=False,
+            command, capture_output=True, text=True, errors="replace", check=False
         )
         if done.returncode:
-            cause = redact(done.stderr.strip().rpartition("\n")[2])
+            last_line = done.stderr.strip().rpartition("\n")[2]
             raise SdkpackError(
-                f"{label}: pip could not download it ({cause}). Check pip's index settings, "
-                f"or pass the wheel with --source {source.name}=PATH."
+                f"{label}: pip could not download it ({redact(last_line)}). Check pip's index "
+                f"settings, or pass the wheel with --source {source.name}=PATH."
             )
         shutil.move(next(Path(folder).iterdir()), destination)
 
 
 def _from_urls(source: Source, destination: Path) -> None:
-    import requests
+    """Try the source's address, and then each of its mirrors."""
+    from generator.sources.web import DownloadError, download_url
 
     causes = []
     for url in (source.location, *source.mirrors):
-        destination.write_bytes(b"")
-        validator: dict[str, str] = {}
-        for attempt in range(1, _ATTEMPTS + 1):
-            try:
-                return _get(url, destination, validator)
-            except requests.RequestException as error:
-                status = error.response.status_code if error.response is not None else None
-                cause = f"HTTP {status}" if status else innermost_cause(error)
-                if attempt == _ATTEMPTS or status not in (None, *_PASSING_STATUSES):
-                    causes.append(f"{urlsplit(url).hostname}: {cause}")
-                    break
-                log.info("Trying again after %s", cause)
-                time.sleep(0.25 * 2**attempt)
+        try:
+            download_url(url, destination)
+            return
+        except DownloadError as error:
+            causes.append(f"{urlsplit(public_url(url)).hostname}: {error}")
     raise SdkpackError(
         f"{public_location(source)}: the download failed ({'; '.join(causes)}). Check the address, "
         f"your proxy and ~/.netrc, or pass the file with --source {source.name}=PATH."
     )
-
-
-def _get(url: str, destination: Path, validator: dict[str, str]) -> None:
-    """Continue from what `destination` holds, if the server still has the same file."""
-    import requests
-
-    have = destination.stat().st_size
-    resume = {"Range": f"bytes={have}-", **validator} if have and validator else {}
-    headers = {"Accept-Encoding": "identity", **resume}
-    with requests.get(url, headers=headers, stream=True, timeout=timeout()) as response:
-        response.raise_for_status()
-        if stamp := response.headers.get("ETag") or response.headers.get("Last-Modified"):
-            validator["If-Range"] = stamp
-        # Some servers label a .tar.gz as gzip-encoded. Its checksum is that of the bytes as sent.
-        response.raw.headers.pop("Content-Encoding", None)
-        name = unquote(urlsplit(url).path.rpartition("/")[2])
-        size = response.headers.get("Content-Length", "")
-        with (
-            task(f"Downloading {name}", int(size) if size.isdigit() else None) as progress,
-            destination.open("ab" if response.status_code == 206 else "wb") as file,
-        ):
-            for chunk in response.iter_content(CHUNK // 16):
-                progress.done += file.write(chunk)
-
-
-def innermost_cause(error: BaseException) -> str:
-    while inner := error.__cause__ or error.__context__:
-        error = inner
-    return redact(str(error)) or type(error).__name__

@@ -1,23 +1,30 @@
-"""The checksums of a recipe's sources."""
+"""The lock file, which pins each of a recipe's sources to a checksum."""
 
 import hashlib
-import json
+import os
 import re
-from collections import ChainMap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from generator.base.atomic import write_atomically
-from generator.base.errors import UsageError
+from generator.base.errors import SdkpackError, UsageError
+from generator.base.secrets import holds_secret, public_url, without_password
 from generator.base.toml import read_toml
-from generator.model.addresses import public_location
+from generator.model.addresses import public_conda_location, public_location
 from generator.model.plan import Source
-from generator.sources.cache import exclusively
 
-_HEADER = "# The sha256 of each source, recorded on its first download.\nformat = 1\n\n[sha256]\n"
+if TYPE_CHECKING:
+    from tomlkit.items import Table
+
+_NEW_LOCK = "# The sha256 of each source, recorded on its first download.\nformat = 1\n"
+_SECONDS_TO_WAIT = 60
+_CONDA_KEY = re.compile(r"conda:(?P<location>.*) \((?P<subdir>[^()]*)\)")
+_URL_KEY = re.compile(r"(?P<address>.*?)(?P<digests>( \((path|query) [0-9a-f]{12}\))*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -29,30 +36,74 @@ class Lock:
     read_first: tuple[Path, ...] = ()  # Locks whose pins win over those in `path`.
 
     def pinned(self, source: Source) -> Source:
+        """The source with its pin as its `sha256`, which is empty if it has no pin."""
         if not takes_pin(source):
             return source
-        pins = ChainMap(*map(_read, dict.fromkeys((*self.read_first, self.path))))
+        pins: dict[str, str] = {}
+        for path in dict.fromkeys((*self.read_first, self.path)):
+            pins = _read_pins(path) | pins
         return msgspec.structs.replace(source, sha256=pins.get(lock_key(source), ""))
 
-    def record(self, source: Source, sha256: str) -> None:
-        with exclusively(str(self.path)):
-            pins = sorted((_read(self.path) | {lock_key(source): sha256}).items())
-            lines = (f'{json.dumps(key, ensure_ascii=False)} = "{value}"\n' for key, value in pins)
-            write_atomically(self.path, (_HEADER + "".join(lines)).encode())
+    def record(self, source: Source, sha256: str, *, replace: bool = True) -> None:
+        """Pin the source. Without `replace`, a pin that it already has is kept."""
+        key = lock_key(source)
+        with _editing(self.path) as pins:
+            if key not in pins:
+                _insert_in_order(pins, key, sha256)
+            elif replace:
+                pins[key] = sha256
+
+    def remove_secrets(self) -> None:
+        """Rewrite the file if one of its keys holds a secret."""
+        if any(_current_spelling(key) != key for key in _read_table(self.path)):
+            with _editing(self.path):
+                pass  # Every edit respells the keys.
 
 
 def takes_pin(source: Source) -> bool:
+    """A local file and a source from the command line are never pinned."""
     return source.kind != "path" and not source.override
 
 
 def lock_key(source: Source) -> str:
-    """A query can both choose the file and hold a token, so only its hash is kept."""
-    query = urlsplit(source.location).query if source.kind == "url" else ""
-    digest = f" (query {hashlib.sha256(query.encode()).hexdigest()[:12]})" if query else ""
-    return public_location(source) + digest
+    """The name of a source in a lock. It holds no secret."""
+    return _url_key(source.location) if source.kind == "url" else public_location(source)
 
 
-def _read(path: Path) -> dict[str, str]:
+def _url_key(url: str) -> str:
+    """A part that may be secret may also choose the file, so the key has a hash of each."""
+    address, _, query = without_password(url).partition("#")[0].partition("?")
+    key = public_url(address)
+    if holds_secret(address):
+        key += f" (path {_digest(address)})"
+    if query:
+        key += f" (query {_digest(query)})"
+    return key
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def _current_spelling(key: str) -> str:
+    """Version 0.1.0 left some passwords, tokens and parameters in its keys."""
+    if conda := _CONDA_KEY.fullmatch(key):
+        return f"conda:{public_conda_location(conda['location'])} ({conda['subdir']})"
+    url = _URL_KEY.fullmatch(key)
+    if url and "?" not in key:
+        return _url_key(url["address"]) + url["digests"]
+    return _url_key(key)
+
+
+def _read_pins(path: Path) -> dict[str, str]:
+    """The file's pins, under the keys that `lock_key` gives."""
+    table = _read_table(path)
+    respelled = {_current_spelling(key): sha256 for key, sha256 in table.items()}
+    return respelled | table  # Where a lock has both spellings, the current one wins.
+
+
+def _read_table(path: Path) -> dict[str, str]:
+    """The file's [sha256] table, checked. It is empty if there is no file."""
     tables = read_toml(path) if path.exists() else {}
     if tables.get("format", 1) != 1:
         raise UsageError(f"{path}: it has lock format {tables['format']}. Upgrade sdkpack.")
@@ -60,6 +111,56 @@ def _read(path: Path) -> dict[str, str]:
     if tables.keys() - {"format", "sha256"} or not isinstance(pins, dict):
         raise UsageError(f"{path}: a lock has only `format` and a [sha256] table. Restore it.")
     for key, value in pins.items():
-        if not re.fullmatch(r"[0-9a-fA-F]{64}", str(value)):
-            raise UsageError(f"{path}: the entry for {key} is not a sha256. Restore or remove it.")
+        if not isinstance(value, str) or not re.fullmatch(r"[0-9a-fA-F]{64}", value):
+            raise UsageError(
+                f"{path}: the entry for {_current_spelling(key)} is not a sha256. "
+                "Restore or remove it."
+            )
     return {key: value.lower() for key, value in pins.items()}
+
+
+@contextmanager
+def _editing(path: Path) -> Iterator["Table"]:
+    """The file's [sha256] table, to be changed. It is saved with the user's comments."""
+    import tomlkit
+
+    path = Path(os.path.realpath(path))  # A lock that is a link stays one.
+    with _sole_writer(path):
+        keys = list(_read_table(path))
+        document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else _NEW_LOCK)
+        pins = document.setdefault("sha256", tomlkit.table())
+        for key in keys:
+            current = _current_spelling(key)
+            if current != key:
+                pin = pins.pop(key)
+                if current not in pins:
+                    _insert_in_order(pins, current, pin)
+        yield pins
+        write_atomically(path, tomlkit.dumps(document).encode())
+
+
+def _insert_in_order(pins: "Table", key: str, sha256: str) -> None:
+    """Keep the keys sorted, so that the file does not depend on which download ended first."""
+    from tomlkit.items import Table
+
+    if not isinstance(pins, Table) or any(name is None for name, _ in pins.value.body):
+        pins[key] = sha256  # Comments and blank lines are the user's own order: add at the end.
+        return
+    later = {name: pins.pop(name) for name in list(pins) if name > key}
+    pins[key] = sha256
+    pins.update(later)
+
+
+@contextmanager
+def _sole_writer(path: Path) -> Iterator[None]:
+    """Keep other writers out. They may have other caches, so the guard is beside the lock."""
+    from filelock import SoftFileLock, Timeout
+
+    guard = path.with_name(f".{path.name}.writing")  # It exists only while it is held.
+    try:
+        with SoftFileLock(guard, timeout=_SECONDS_TO_WAIT):
+            yield
+    except Timeout as error:
+        raise SdkpackError(
+            f"{path}: another run is writing this lock. If none is, remove {guard}."
+        ) from error

@@ -124,7 +124,7 @@ def _create(
 
     async def solve_and_install() -> None:
         records = await rattler.solve(
-            [channels.channel(name) for name in channel_names],
+            channels.resolve(channel_names),
             specs,
             rattler.Gateway(cache / "repodata", client=client),
             [subdir, rattler.Subdir("noarch")],

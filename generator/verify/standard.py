@@ -53,8 +53,8 @@ def run_conda_build(
     copy = next(local_channel.glob(f"*/{package.path.name}"))
     command = [str(program), "--test", str(copy), "--croot", str(work_folder)]
     command += ["--override-channels", "-c", local_channel.as_uri()]
-    for name in channel_names:
-        command += ["-c", channels.channel(name).base_url]
+    for channel in channels.resolve(channel_names):
+        command += ["-c", channel.base_url]
     try:
         with exclusively("conda-build"):  # Its package cache is not safe to share.
             done = subprocess.run(

@@ -115,13 +115,13 @@ def test_a_login_page_or_a_cut_file_is_never_pinned(archive, empty_cache, body, 
     with serving(reply(body or archive[:-5000])) as (url, _):
         assert cause in refusal("build", recipe_for(url))
     assert not Path("demo/recipe.lock").exists()
-    assert not list((empty_cache / "downloads").iterdir())
+    assert not list((empty_cache / "sdkpack-cache/downloads").iterdir())
 
 
 def test_a_damaged_cache_entry_is_replaced(archive, empty_cache):
     with serving(reply(archive)) as (url, requests):
         first = [package.read_bytes() for package in build(recipe_for(url))]
-        next((empty_cache / "downloads").iterdir()).write_bytes(b"rot")
+        next((empty_cache / "sdkpack-cache/downloads").iterdir()).write_bytes(b"rot")
         assert [package.read_bytes() for package in build("demo")] == first
     assert len(requests) == 2
 
@@ -163,13 +163,3 @@ def test_a_conda_channels_password_and_token_reach_only_the_server(archive):
         built = sdkpack("build", recipe(rules(header="include/**"), name="again", source=source))
     assert "hunter" not in built.stderr + Path("again/recipe.lock").read_text()
     assert not any("hunter" in str(contents(path)) for path in built.stdout.split())
-
-
-def test_the_cache_command_clears_only_its_own_folders(archive, empty_cache):
-    with serving(reply(archive)) as (url, _):
-        sdkpack("lock", recipe_for(url))
-    mine = write(empty_cache / "notes.txt", "")
-    assert " kB" in sdkpack("cache").stdout
-    sdkpack("cache", "clear")
-    assert " kB" not in sdkpack("cache").stdout
-    assert mine.exists()

@@ -1,0 +1,48 @@
+"""The command line on narrow encodings and closed streams."""
+
+import os
+import subprocess
+
+import pytest
+
+from tests.support.commands import SDKPACK
+from tests.support.sdks import demo_sdk, recipe
+
+
+def output(*arguments, encoding):
+    environment = os.environ | {"PYTHONIOENCODING": encoding}
+    done = subprocess.run([*SDKPACK, *arguments], env=environment, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_a_tree_is_drawn_in_ascii_where_the_encoding_has_no_lines():
+    demo_sdk().rename("sdk-é-中")
+    tree = output("inspect", "sdk-é-中", encoding="cp1252").decode("cp1252")
+    assert "sdk-é-\\u4e2d: " in tree
+    assert "\n|- lib" in tree
+
+
+def test_a_file_name_that_is_not_text_is_printed_as_its_bytes():
+    demo_sdk()
+    printed = output("build", recipe(), "--format", "wheel", "--out", b"d\xff", encoding="utf-8")
+    assert os.path.isfile(printed.strip())  # noqa: PTH113
+
+
+@pytest.mark.parametrize(
+    ("redirection", "status", "message"),
+    [("2>&-", 0, ""), (">&-", 0, ""), (">/dev/full", 1, "error: No space left on device")],
+)
+def test_a_closed_or_full_stream_gives_no_traceback(empty_cache, redirection, status, message):
+    command = ["sh", "-c", f'exec "$@" {redirection}', "sh", *SDKPACK, "cache"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == status
+    assert [line.partition(".")[0] for line in done.stderr.splitlines()] == message.splitlines()
+
+
+def test_a_closed_pipe_ends_the_command_quietly():
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([*SDKPACK, "schema"], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (1, b"")
