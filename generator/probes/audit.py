@@ -11,7 +11,6 @@ be told of declared libraries. This file needs only auditwheel and `packaging`, 
 
 from __future__ import annotations
 
-import argparse
 import json
 import re
 import subprocess
@@ -93,17 +92,14 @@ def oldest_manylinux(platform_tags: str) -> Version | None:
     return min(versions, default=None)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description="Fail if auditwheel objects to a wheel.")
-    parser.add_argument("wheel", type=Path, metavar="WHEEL")
-    # REMAINDER, so that a name with a leading hyphen is not taken for an option.
-    parser.add_argument("declared", nargs=argparse.REMAINDER, metavar="DECLARED_LIBRARY")
-    arguments = parser.parse_args()
-    objections = audit(arguments.wheel, arguments.declared).objections
+def main(wheel: str, *declared: str) -> int:
+    objections = audit(Path(wheel), declared).objections
     for objection in objections:
-        print(f"{arguments.wheel.name}: {objection}", file=sys.stderr)
+        print(f"{Path(wheel).name}: {objection}", file=sys.stderr)
     return 1 if objections else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    if len(sys.argv) < 2:
+        sys.exit("usage: python audit.py WHEEL [DECLARED_LIBRARY...]")
+    sys.exit(main(*sys.argv[1:]))
