@@ -1,3 +1,5 @@
+"""publish."""
+
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,15 +9,17 @@ from generator.base.errors import SdkpackError, UsageError, some
 from generator.base.progress import log
 from generator.publish.advice import install_commands
 from generator.publish.destination import Destination
-from generator.publish.parcel import Parcel, read_parcels
-from generator.publish.places import destination_at
+from generator.publish.packages import CheckedPackage, check_packages
+from generator.publish.places import destination_at, parse_place
 from generator.publish.rules import objections
 
-Shares = dict[Destination, list[Parcel]]
+PackagesByDestination = dict[Destination, list[CheckedPackage]]
 
 
 @dataclass(frozen=True)
 class Publication:
+    """What `publish` did at one destination."""
+
     destination: str
     sent: tuple[Path, ...]  # With `dry_run`: those that would be.
     skipped: tuple[Path, ...]  # The same bytes were already there.
@@ -33,46 +37,61 @@ def publish(
     dry_run: bool = False,
 ) -> list[Publication]:
     """Give each destination the packages that it takes, once all have passed the preflight."""
-    places = dict.fromkeys(map(str, as_list(to)))
-    destinations = [destination_at(p, served_at=served_at, index_url=index_url) for p in places]
-    shares = _shares(destinations, read_parcels(package_files(files)))
-    _require_allowed(shares, public=public, max_size=max_size)
-    plan = {destination: destination.lacking(parcels) for destination, parcels in shares.items()}
-    results = []
-    for destination, parcels in shares.items():
-        sent = set(plan[destination] if dry_run else destination.publish(parcels))
-        results.append(
-            Publication(
-                destination.label,
-                tuple(parcel.path for parcel in parcels if parcel in sent),
-                tuple(parcel.path for parcel in parcels if parcel not in sent),
-                tuple(install_commands(destination, parcels)),
-            )
-        )
-    return results
-
-
-def _shares(destinations: list[Destination], parcels: list[Parcel]) -> Shares:
-    if not destinations:
+    places = dict.fromkeys(parse_place(argument) for argument in as_list(to))
+    if not places:
         raise UsageError("name a destination with --to. There is no default.")
-    shares = {place: [p for p in parcels if p.format in place.formats] for place in destinations}
-    for destination in (place for place, share in shares.items() if not share):
-        raise UsageError(
-            f"{destination.label} takes {' and '.join(destination.formats)} packages, and there "
-            "are none among these files. Correct the paths, or --to."
-        )
-    taken = {name for destination in destinations for name in destination.formats}
-    if left := [parcel.path.name for parcel in parcels if parcel.format not in taken]:
-        log.warning("Leaving out what no destination takes: %s", some(left))
-    return shares
-
-
-def _require_allowed(shares: Shares, *, public: bool, max_size: float | None) -> None:
-    faults = [
-        f"\n  {parcel.path} to {destination.label}: {objection}"
-        for destination, parcels in shares.items()
-        for parcel in parcels
-        for objection in objections(parcel, destination.host, public=public, max_size=max_size)
+    destinations = [
+        destination_at(place, served_at=served_at, index_url=index_url) for place in places
     ]
+    assigned = _assign_by_format(destinations, check_packages(package_files(files)))
+
+    # Every destination is checked before anything is sent to the first.
+    _require_allowed(assigned, public=public, max_size=max_size)
+    unpublished = {
+        destination: destination.unpublished(packages) for destination, packages in assigned.items()
+    }
+
+    publications = []
+    for destination, packages in assigned.items():
+        sent = set(unpublished[destination] if dry_run else destination.publish(packages))
+        publication = Publication(
+            destination=destination.label,
+            sent=tuple(package.path for package in packages if package in sent),
+            skipped=tuple(package.path for package in packages if package not in sent),
+            commands=tuple(install_commands(destination, packages)),
+        )
+        publications.append(publication)
+    return publications
+
+
+def _assign_by_format(
+    destinations: list[Destination], packages: list[CheckedPackage]
+) -> PackagesByDestination:
+    """The packages that each destination can take. Each must get at least one."""
+    assigned = {}
+    taken = set()
+    for destination in destinations:
+        suitable = [package for package in packages if package.format in destination.formats]
+        if not suitable:
+            raise UsageError(
+                f"{destination.label} takes {' and '.join(destination.formats)} packages, and "
+                "there are none among these files. Correct the paths, or --to."
+            )
+        assigned[destination] = suitable
+        taken.update(suitable)
+    if left_out := [package.path.name for package in packages if package not in taken]:
+        log.warning("Leaving out what no destination takes: %s", some(left_out))
+    return assigned
+
+
+def _require_allowed(
+    assigned: PackagesByDestination, *, public: bool, max_size: float | None
+) -> None:
+    """Report, all at once, everything that a destination would refuse or must not get."""
+    faults = []
+    for destination, packages in assigned.items():
+        for package in packages:
+            for reason in objections(package, destination.host, public=public, max_size=max_size):
+                faults.append(f"{package.path} to {destination.label}: {reason}")
     if faults:
-        raise SdkpackError("nothing was published." + "".join(faults))
+        raise SdkpackError("nothing was published.\n  " + "\n  ".join(faults))

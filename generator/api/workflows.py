@@ -1,3 +1,7 @@
+"""workflow."""
+
+import hashlib
+import os
 from pathlib import Path
 
 from generator.api.arguments import Globs, PathLike, Paths, as_list
@@ -6,13 +10,15 @@ from generator.base.atomic import write_atomically
 from generator.base.errors import SdkpackError, UsageError
 from generator.base.progress import log
 from generator.base.secrets import redact
-from generator.publish.places import CREDENTIALS, parse_place
+from generator.publish.places import CREDENTIAL_VARIABLES, Kind, Place, parse_place
 from generator.recipe.catalog import Catalog, with_dependencies
-from generator.render.workflow import jobs_for
+from generator.recipe.target import Target
+from generator.render.workflow import artifacts_to_build_on, jobs_for
 from generator.sources.lock import lock_key
 from generator.templating.templates import Templates
 
 _MARK = "# Written by `sdkpack workflow`."
+_CHECKSUM_LABEL = "# sdkpack notices edits by this checksum of the lines above: "
 
 
 def workflow(
@@ -26,46 +32,97 @@ def workflow(
     out: PathLike = ".github/workflows/sdkpack.yml",
     templates: PathLike | None = None,
     check: bool = False,
+    force: bool = False,
 ) -> Rendered:
-    """Write a GitHub Actions workflow for the cells chosen. With `check`, only compare."""
-    catalog, path, places = Catalog(), Path(out), [str(place) for place in as_list(to)]
-    cells = catalog.choose(as_list(recipes), as_list(variants), as_list(platforms))
-    targets = with_dependencies(catalog.resolve(cells))
-    kinds = [parse_place(place)[0] for place in places]
-    _require_fit(places, install)
-    if "folder" in kinds:
-        log.warning("A published folder lasts only on a runner of your own: see --runner")
-    data = (
-        Templates(Path(templates) if templates else None)
-        .file(
-            "workflow/github.yml",
-            mark=_MARK,
-            jobs=jobs_for(targets),
-            install=install,
-            runner=runner,
-            places=places,
-            secrets=sorted({name for kind in kinds for name in CREDENTIALS[kind]}),
-        )
-        .read()
-    )
-    before = path.read_bytes() if path.exists() else None
-    if not check and before != data:
-        if before and not before.startswith(_MARK.encode()):
-            raise SdkpackError(f"{path} was not written by sdkpack. Choose another --out.")
-        write_atomically(path, data)
-    lacking = {
-        lock_key(source) for target in targets for source in target.with_pins().unpinned_sources
-    }
-    return Rendered(path, (*sorted(lacking),), (path,) if check and before != data else ())
+    """Write a GitHub Actions workflow for the cells chosen.
 
-
-def _require_fit(places: list[str], install: str) -> None:
+    With `check`, only compare. With `force`, overwrite a file that was edited by hand.
+    """
+    places = [parse_place(argument) for argument in as_list(to)]
     if not places:
         raise UsageError("name a destination with --to. There is no default.")
-    for text in (*places, install):
-        # `git@` is a user that everyone shares.
-        if redact(bare := text.replace("ssh://git@", "ssh://")) != bare:
+    _require_no_secrets(places, install)
+    if any(place.kind == Kind.FOLDER for place in places):
+        log.warning("A published folder lasts only on a runner of your own: see --runner")
+
+    catalog = Catalog()
+    cells = catalog.choose(as_list(recipes), as_list(variants), as_list(platforms))
+    targets = with_dependencies(catalog.resolve(cells))
+    jobs = jobs_for(targets)
+    body = Templates(Path(templates) if templates else None).render(
+        "workflow/github.yml",
+        mark=_MARK,
+        jobs=jobs,
+        artifacts_to_build_on=artifacts_to_build_on(jobs),
+        install=install,
+        runner=runner,
+        places=[os.fspath(argument) for argument in as_list(to)],
+        secrets=_credential_variables(places),
+    )
+    text = _with_checksum(body)
+
+    path = Path(out)
+    # Reading it as text undoes the line endings that git may have given it on Windows.
+    existing = path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+    drift: tuple[Path, ...] = ()
+    if existing != text:
+        if check:
+            drift = (path,)
+        else:
+            if existing and not force:
+                _require_unedited(path, existing)
+            write_atomically(path, text.encode())
+    return Rendered(path, _unpinned_sources(targets), drift)
+
+
+def _require_no_secrets(places: list[Place], install: str) -> None:
+    """The workflow is committed, so no address in it may hold a credential."""
+    addresses = [place.address for place in places if place.kind != Kind.FOLDER]
+    # `git@` is a user that everyone shares.
+    addresses.append(install.replace("ssh://git@", "ssh://"))
+    for address in addresses:
+        if redact(address) != address:
             raise UsageError(
-                f"{redact(text)}: the workflow would hold its credentials. Leave them out, "
+                f"{redact(address)}: the workflow would hold its credentials. Leave them out, "
                 "and keep them in the repository's secrets."
             )
+
+
+def _credential_variables(places: list[Place]) -> list[str]:
+    variables: set[str] = set()
+    for place in places:
+        variables.update(CREDENTIAL_VARIABLES[place.kind])
+    return sorted(variables)
+
+
+def _unpinned_sources(targets: list[Target]) -> tuple[str, ...]:
+    keys: set[str] = set()
+    for target in targets:
+        keys.update(lock_key(source) for source in target.with_pins().unpinned_sources)
+    return tuple(sorted(keys))
+
+
+def _with_checksum(body: str) -> str:
+    """The workflow, and a last line by which a later run can tell that it was edited."""
+    body = body.rstrip("\n")
+    checksum = hashlib.sha256(body.encode()).hexdigest()[:16]
+    return f"{body}\n\n{_CHECKSUM_LABEL}{checksum}\n"
+
+
+def _require_unedited(path: Path, existing: str) -> None:
+    body, label, _ = existing.rpartition(_CHECKSUM_LABEL)
+    if _with_checksum(body) == existing:
+        return
+    if label:
+        raise SdkpackError(
+            f"{path} was edited by hand, and writing it again would undo that. Move the edits "
+            "into a template of your own (see --templates), or give --force to overwrite them."
+        )
+    if existing.startswith(_MARK):
+        raise SdkpackError(
+            f"{path} has no checksum, so it may have been edited by hand. "
+            "Give --force to overwrite it."
+        )
+    raise SdkpackError(
+        f"{path} was not written by sdkpack. Choose another --out, or give --force to overwrite it."
+    )

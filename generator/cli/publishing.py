@@ -31,15 +31,20 @@ def publish(as_json: bool, **arguments: Any) -> None:
     if as_json:
         options.echo_json(publications)
         return
-    verb = "would send" if arguments["dry_run"] else "sent"
+    dry_run = arguments["dry_run"]
+    sent = "would send" if dry_run else "sent"
     for publication in publications:
         click.secho(publication.destination, bold=True)
-        for status, paths in ((verb, publication.sent), ("has it", publication.skipped)):
-            for path in paths:
-                click.echo(f"  {status:11}{path.name}")
-    if not arguments["dry_run"]:
-        commands = (command for publication in publications for command in publication.commands)
-        click.echo("\n  ".join(("\nInstall with:", *commands)))
+        for path in publication.sent:
+            click.echo(f"  {sent:11}{path.name}")
+        for path in publication.skipped:
+            click.echo(f"  {'has it':11}{path.name}")
+    if dry_run:
+        return
+    click.echo("\nInstall with:")
+    for publication in publications:
+        for command in publication.commands:
+            click.echo(f"  {command}")
 
 
 COMMANDS = (publish,)

@@ -75,6 +75,7 @@ def feedstock(**arguments: Any) -> None:
 )
 @options.templates
 @_check
+@click.option("--force", is_flag=True, help="Overwrite a file that was edited by hand.")
 def workflow(**arguments: Any) -> None:
     """Write a GitHub Actions workflow that builds each cell and publishes them all."""
     _report(api.workflow(**arguments))

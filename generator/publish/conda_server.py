@@ -1,117 +1,152 @@
-"""A channel on a Quetz or an Artifactory server, reached with rattler."""
+"""A channel on a Quetz or an Artifactory server."""
 
-import hashlib
-import math
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Sequence
-from types import SimpleNamespace
-from urllib.parse import urlsplit
+from functools import cached_property
+from typing import BinaryIO
+from urllib.parse import unquote, urlsplit
 
-import rattler
-import rattler_build
-from rattler.networking import AuthenticationMiddleware
-from rattler.package_streaming import download_to_writer
+import requests
 
-from generator.base.errors import SdkpackError, UsageError
-from generator.base.progress import task
-from generator.base.secrets import redact
+from generator.base.errors import UsageError
+from generator.base.secrets import public_url
+from generator.base.settings import timeout
 from generator.model.plan import Format
-from generator.publish.destination import Destination, transfer_timeout, without_secrets
-from generator.publish.parcel import Parcel
-from generator.sources import channels
+from generator.publish.conda_logins import stored_login
+from generator.publish.packages import CheckedPackage
+from generator.publish.server import Server, UnclearAnswerError, package_sha256, transfer_timeout
+from generator.publish.session import ServerSession, basic_token, origin
 
 
-class CondaServer(Destination):
-    """Without its variable, the token is the one that `rattler-build auth login` stored."""
+class CondaServer(Server):
+    """A channel whose packages are at URL/SUBDIR/FILE."""
 
     formats = (Format.CONDA,)
-    variable: str
-    address: str  # A pattern for the channel's URL.
-    example: str
+    variable: str  # The environment variable with the token.
+    url_pattern: str  # Matches a channel's URL, with the groups `server` and `channel`.
+    url_example: str
 
     def __init__(self, url: str) -> None:
-        parts = re.fullmatch(self.address, url.rstrip("/"))
-        if not parts or re.search(r"[@?#]|/t/", url):
+        super().__init__()
+        parts = re.fullmatch(self.url_pattern, url.rstrip("/"))
+        has_secret = public_url(url).lower() != url.lower()
+        if not parts or has_secret:
             raise UsageError(
-                f"{redact(url)}: write the channel's address like {self.example}, "
+                f"{public_url(url)}: write the channel's address like {self.url_example}, "
                 f"and put its token in {self.variable}."
             )
-        self._server, self._channel = parts.groups()
-        self._token = os.getenv(self.variable, "").strip() or None
-        self.label, self.host = parts[0], urlsplit(url).hostname or ""
-        self._held: dict[Parcel, str] = {}
+        self.label = url.rstrip("/")
+        self.host = urlsplit(url).hostname or ""
+        self.credentials_hint = f"{self.variable}, or run `rattler-build auth login`"
+        self._server_url = parts["server"]
+        self._channel = parts["channel"]
+        self._token = os.getenv(self.variable, "").strip()
+        self._known_sha256: dict[CheckedPackage, str] = {}
 
     @abstractmethod
-    def _headers(self, token: str) -> dict[str, str]: ...
+    def _credentials(self) -> dict[str, str]:
+        """The headers that prove who we are, from the variable or else from a stored login."""
 
-    @abstractmethod
-    def _upload(self, path: str) -> None: ...
-
-    def url(self, package_format: Format) -> str:
+    def install_url(self, package_format: Format) -> str:
         return self.label
 
-    def held(self, parcel: Parcel) -> str | None:
-        """Asks for the file itself, since these servers update their repodata later."""
-        if parcel not in self._held:
-            url, digest = f"{self.label}/{parcel.subdir}/{parcel.path.name}", hashlib.sha256()
-            download = download_to_writer(self._client(), url, SimpleNamespace(write=digest.update))
-            try:
-                channels.run(download, parcel.path.name)
-            except SdkpackError as error:
-                if re.search(r"client error \(404\b", str(error)):
-                    return None
-                raise self._refusal(f"{self.label} could not be read", error) from None
-            self._held[parcel] = digest.hexdigest()
-        return self._held[parcel]
+    def published_sha256(self, package: CheckedPackage) -> str | None:
+        """Download the file itself, since these servers update their repodata later."""
+        if package in self._known_sha256:
+            return self._known_sha256[package]
+        with (
+            self._explaining(f"{self.label} could not be read"),
+            self._session.get(self._file_url(package), stream=True, timeout=timeout()) as reply,
+        ):
+            if reply.status_code == 404:
+                self._require_absent(package, reply.url)
+                return None
+            self._known_sha256[package] = package_sha256(reply)
+        return self._known_sha256[package]
 
-    def publish(self, parcels: Sequence[Parcel]) -> list[Parcel]:
-        new = self.lacking(parcels)
-        for parcel in new:
-            with task(f"Uploading {parcel.path.name}"):
-                try:
-                    self._upload(str(parcel.path))
-                except Exception as error:  # Its errors share no other base class.
-                    failure = f"{parcel.path} could not be uploaded to {self.label}"
-                    raise self._refusal(failure, error) from None
-        return new
+    def _require_absent(self, package: CheckedPackage, missing_url: str) -> None:
+        """Believe a 404 only if it is this server's, and is about this file."""
+        same_server = origin(missing_url) == origin(self.label)
+        same_file = unquote(urlsplit(missing_url).path).endswith(f"/{package.path.name}")
+        if not (same_server and same_file):
+            raise UnclearAnswerError(f"it redirects to {public_url(missing_url)}")
 
-    def _client(self) -> rattler.Client:
-        headers = self._headers(self._token) if self._token else None
-        limit = math.ceil(transfer_timeout())
-        return rattler.Client([AuthenticationMiddleware()], headers, timeout=limit)
+    def _file_url(self, package: CheckedPackage) -> str:
+        return f"{self.label}/{package.subdir}/{package.path.name}"
 
-    def _refusal(self, failure: str, error: Exception) -> SdkpackError:
-        return SdkpackError(
-            f"{failure} ({without_secrets(str(error), self._token)}). "
-            f"Check the address and {self.variable}, and publish again."
-        )
+    @cached_property
+    def _session(self) -> ServerSession:
+        credentials = self._credentials()
+        for value in credentials.values():
+            if not re.fullmatch(r"[ -~]+", value):
+                raise UsageError(
+                    f"the token for {self.label} has a line break or a character that is not "
+                    f"ASCII. Correct {self.credentials_hint}."
+                )
+            self._secrets.add(value.removeprefix("Bearer ").removeprefix("Basic "))
+        return ServerSession(self.label, credentials)
 
 
 class Quetz(CondaServer):
+    """A Quetz server, which takes uploads through its API."""
+
     variable = "QUETZ_API_KEY"
-    address = r"(https?://.+/)get/([^/]+)"
-    example = "quetz+https://HOST/get/CHANNEL"
+    url_pattern = r"(?P<server>.+://.+)/get/(?P<channel>[^/]+)"
+    url_example = "quetz+https://HOST/get/CHANNEL"
 
-    def _headers(self, token: str) -> dict[str, str]:
-        return {"X-API-Key": token}
+    def _credentials(self) -> dict[str, str]:
+        key = self._token or stored_login(self.host).conda_token
+        return {"X-API-Key": key} if key else {}
 
-    def _upload(self, path: str) -> None:
-        rattler_build.upload_package_to_quetz(
-            [path], self._server, self._channel, api_key=self._token
+    def _require_absent(self, package: CheckedPackage, missing_url: str) -> None:
+        """Ask the API too: with its files in a bucket, Quetz redirects every download there."""
+        if origin(missing_url) == origin(self.label) or not self._api_lacks(package):
+            super()._require_absent(package, missing_url)
+
+    def _api_lacks(self, package: CheckedPackage) -> bool:
+        url = f"{self._api_url}/packages/{package.name}/versions/{package.subdir}"
+        reply = self._session.get(f"{url}/{package.path.name}", timeout=timeout())
+        from_the_api = not reply.history and "json" in reply.headers.get("Content-Type", "")
+        return from_the_api and reply.status_code == 404
+
+    def _upload(self, package: CheckedPackage, file: BinaryIO) -> requests.Response:
+        return self._session.post(
+            f"{self._api_url}/upload/{package.path.name}",
+            params={"force": "false", "sha256": package.sha256},
+            data=file,
+            allow_redirects=False,
+            timeout=transfer_timeout(),
         )
+
+    @property
+    def _api_url(self) -> str:
+        return f"{self._server_url}/api/channels/{self._channel}"
 
 
 class Artifactory(CondaServer):
+    """An Artifactory server, which stores a file at the address that it is PUT to."""
+
     variable = "ARTIFACTORY_TOKEN"
-    address = r"(https?://.+/)([^/]+)"
-    example = "artifactory+https://HOST/artifactory/REPOSITORY"
+    url_pattern = r"(?P<server>.+://.+)/(?P<channel>[^/]+)"
+    url_example = "artifactory+https://HOST/artifactory/REPOSITORY"
 
-    def _headers(self, token: str) -> dict[str, str]:
-        return {"Authorization": f"Bearer {token}"}
+    def _credentials(self) -> dict[str, str]:
+        if self._token:
+            return {"Authorization": f"Bearer {self._token}"}
+        login = stored_login(self.host)
+        if login.bearer_token:
+            return {"Authorization": f"Bearer {login.bearer_token}"}
+        if login.basic:
+            username, password = login.basic.username, login.basic.password
+        elif netrc := requests.utils.get_netrc_auth(self.label):
+            username, password = netrc
+        else:
+            return {}
+        self._secrets.add(password)
+        return {"Authorization": f"Basic {basic_token(username, password)}"}
 
-    def _upload(self, path: str) -> None:
-        rattler_build.upload_package_to_artifactory(
-            [path], self._server, self._channel, token=self._token
+    def _upload(self, package: CheckedPackage, file: BinaryIO) -> requests.Response:
+        return self._session.put(
+            self._file_url(package), data=file, allow_redirects=False, timeout=transfer_timeout()
         )

@@ -1,51 +1,66 @@
 """What every place that takes packages can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from generator.base.errors import SdkpackError
-from generator.base.secrets import redact
-from generator.base.settings import timeout
 from generator.model.plan import Format
-from generator.publish.parcel import Parcel
+from generator.publish.packages import CheckedPackage
+from generator.publish.wheel_names import competing_wheels
 
 
 class Destination(ABC):
-    label: str  # Safe to show.
+    """A folder or a server."""
+
+    label: str  # Its address, without any secret.
     host: str = ""  # A folder has none.
     formats: tuple[Format, ...]
 
     @abstractmethod
-    def url(self, package_format: Format) -> str:
-        """Where packages are installed from, without credentials."""
+    def install_url(self, package_format: Format) -> str:
+        """Where packages are installed from, without any secret."""
 
     @abstractmethod
-    def held(self, parcel: Parcel) -> str | None:
-        """The sha256 of the file that already has the parcel's name here."""
+    def published_sha256(self, package: CheckedPackage) -> str | None:
+        """The sha256 of the file here that has the package's file name, or None if there is none.
+
+        It raises an error if that cannot be found out.
+        """
+
+    def project_files(self, wheel: CheckedPackage) -> Iterable[str]:
+        """The names of the files here that belong to a wheel's project."""
+        return ()
 
     @abstractmethod
-    def publish(self, parcels: Sequence[Parcel]) -> list[Parcel]:
-        """Send those that are lacking, and return them."""
+    def publish(self, packages: Sequence[CheckedPackage]) -> list[CheckedPackage]:
+        """Send the packages that are not here yet, and return them."""
 
-    def lacking(self, parcels: Sequence[Parcel]) -> list[Parcel]:
-        """A published file never changes, since installers cache it and locks pin it."""
-        held = {parcel: self.held(parcel) for parcel in parcels}
-        clashes = [f"\n  {p.path}" for p, sha256 in held.items() if sha256 not in (None, p.sha256)]
+    def unpublished(self, packages: Sequence[CheckedPackage]) -> list[CheckedPackage]:
+        """The packages that are not here yet. None may differ from a build that is here.
+
+        A published build never changes, since installers cache it and lock files pin it.
+        """
+        new = []
+        clashes = []
+        for package in packages:
+            sha256 = self.published_sha256(package)
+            if sha256 == package.sha256:
+                continue
+            if sha256 is not None:
+                clashes.append(str(package.path))
+            elif competing := self._competing_wheels(package):
+                clashes.append(f"{package.path} (published as {competing[0]})")
+            else:
+                new.append(package)
         if clashes:
             raise SdkpackError(
-                f"{self.label} already has other bytes under the name of each file below. Raise "
-                "`build` in the recipe's [package] table, and build again." + "".join(clashes)
+                f"{self.label} already has other bytes under the version and build of each file "
+                "below. Raise `build` in the recipe's [package] table, and build again.\n  "
+                + "\n  ".join(clashes)
             )
-        return [parcel for parcel, sha256 in held.items() if sha256 is None]
+        return new
 
-
-def transfer_timeout() -> float:
-    """A server may take minutes over a large file."""
-    return 20 * timeout()
-
-
-def without_secrets(text: str, *secrets: str | None) -> str:
-    """One line of a server's answer, which may repeat what it was sent."""
-    for secret in filter(None, secrets):
-        text = text.replace(secret, "***")
-    return " ".join(redact(text).split())[:400]
+    def _competing_wheels(self, package: CheckedPackage) -> list[str]:
+        if package.format != Format.WHEEL:
+            return []
+        return competing_wheels(package.path.name, self.project_files(package))

@@ -1,77 +1,81 @@
 """A folder that any static server or bucket can host."""
 
-import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from filelock import FileLock
 from packaging.utils import canonicalize_name
 
-from generator.base.atomic import partial_file
 from generator.base.errors import UsageError
 from generator.base.progress import task
-from generator.base.secrets import redact, without_password
+from generator.base.secrets import public_url
 from generator.model.plan import Format
 from generator.publish.destination import Destination
 from generator.publish.listings import Listing
-from generator.publish.parcel import Parcel
+from generator.publish.packages import CheckedPackage
+from generator.publish.permissions import locked, make_folder
 from generator.publish.static_channel import Subdir
 from generator.publish.static_index import Project, refresh_root
 
 
 class Folder(Destination):
-    """A file is whole before it has its name, and has its name before a page lists it."""
+    """A wheel index in `simple/`, and a conda channel in `conda/`.
+
+    It can be read at any moment: a package is copied whole before any page lists it.
+    """
 
     formats = (Format.WHEEL, Format.CONDA)
 
     def __init__(self, root: Path, served_at: str = "") -> None:
         if root.exists() and not root.is_dir():
             raise UsageError(f"{root}: this is a file. Give --to a folder.")
-        self._base = redact(without_password(served_at)).rstrip("/") or root.absolute().as_uri()
-        self.root, self.label = root, str(root)
-        self._listings: dict[str, Listing] = {}
+        self.label = str(root)
+        self._root = root
+        self._index = root / "simple"
+        self._channel = root / "conda"
+        self._url = public_url(served_at).rstrip("/") if served_at else root.absolute().as_uri()
+        self._listings: dict[Path, Listing] = {}
 
-    def url(self, package_format: Format) -> str:
-        return f"{self._base}/{'simple/' if package_format == 'wheel' else 'conda'}"
+    def install_url(self, package_format: Format) -> str:
+        if package_format == Format.WHEEL:
+            return f"{self._url}/simple/"
+        return f"{self._url}/conda"
 
-    def held(self, parcel: Parcel) -> str | None:
-        return self._listing_of(parcel).sha256(parcel.path.name)
+    def published_sha256(self, package: CheckedPackage) -> str | None:
+        return self._listing_of(package).sha256(package.path.name)
 
-    def publish(self, parcels: Sequence[Parcel]) -> list[Parcel]:
-        with FileLock(self.root / ".lock"):
+    def project_files(self, wheel: CheckedPackage) -> Iterable[str]:
+        return self._listing_of(wheel).package_names()
+
+    def publish(self, packages: Sequence[CheckedPackage]) -> list[CheckedPackage]:
+        with locked(self._root):
             self._listings.clear()  # Another publisher may have written since the preflight.
-            new = self.lacking(parcels)
+            new = self.unpublished(packages)
             for listing in self._listings.values():
-                # Only the lock's holder writes, so these are left from one that was killed.
-                for leftover in listing.folder.glob(".*.part"):
-                    leftover.unlink()
-            for parcel in new:
-                self._copy(parcel)
-            self._refresh(parcels)
+                self._prepare(listing.folder)
+            for package in new:
+                with task(f"Copying {package.path.name}"):
+                    self._listing_of(package).add(package.path)
+            # The pages of skipped packages are refreshed too, in case a run was interrupted.
+            for listing in self._listings.values():
+                listing.refresh()
+            if any(package.format == Format.WHEEL for package in packages):
+                refresh_root(self._index)
         return new
 
-    def _copy(self, parcel: Parcel) -> None:
-        listing, name = self._listing_of(parcel), parcel.path.name
-        if listing.lists(name):  # It was removed by hand, and its entry may be of other bytes.
-            listing.refresh()
-        with task(f"Copying {name}"), partial_file(listing.folder) as partial:
-            shutil.copyfile(parcel.path, partial)
-            partial.replace(listing.folder / name)
+    def _prepare(self, folder: Path) -> None:
+        """Make a project's or a subdir's folder, or clear it of what a killed publisher left."""
+        make_folder(folder.parent, like=[self._index, self._channel])
+        make_folder(folder)
+        for leftover in folder.glob(".*.part"):
+            leftover.unlink()
 
-    def _refresh(self, parcels: Sequence[Parcel]) -> None:
-        """Skipped files' pages too, which finishes a run that was cut short."""
-        for listing in self._listings.values():
-            listing.refresh()
-        if any(parcel.format == Format.WHEEL for parcel in parcels):
-            refresh_root(self.root / "simple")
+    def _listing_of(self, package: CheckedPackage) -> Listing:
+        if package.format == Format.WHEEL:
+            return self._listing(Project, self._index / canonicalize_name(package.name))
+        self._listing(Subdir, self._channel / "noarch")  # Clients know a channel by it.
+        return self._listing(Subdir, self._channel / package.subdir)
 
-    def _listing_of(self, parcel: Parcel) -> Listing:
-        if parcel.format == Format.CONDA:
-            self._listing(Subdir, "conda/noarch")  # Clients know a channel by it.
-            return self._listing(Subdir, f"conda/{parcel.subdir}")
-        return self._listing(Project, f"simple/{canonicalize_name(parcel.name)}")
-
-    def _listing(self, kind: type[Listing], name: str) -> Listing:
-        if name not in self._listings:
-            self._listings[name] = kind(self.root / name)
-        return self._listings[name]
+    def _listing(self, kind: type[Listing], folder: Path) -> Listing:
+        if folder not in self._listings:
+            self._listings[folder] = kind(folder)
+        return self._listings[folder]

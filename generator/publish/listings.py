@@ -1,20 +1,25 @@
 """What a folder's two kinds of index share: a JSON file that lists the packages beside it."""
 
+import shutil
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from generator.base.atomic import write_atomically
 from generator.base.checksums import file_sha256
 from generator.base.errors import SdkpackError
+from generator.publish.permissions import replacing
 
-Entry = dict[str, Any]
+JsonObject = dict[str, Any]
 
 
 class Listing(ABC):
-    """The files are the truth, and the listing saves reading them again."""
+    """A folder of packages, and the JSON file with an entry for each.
+
+    The files decide what is listed. An entry only saves reading its package again.
+    """
 
     file_name: str
     suffixes: tuple[str, ...]
@@ -22,54 +27,75 @@ class Listing(ABC):
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.path = folder / self.file_name
-        self._document, self._entries = self._read()
+        # A new file here gets the permissions of the first of these that exists.
+        root = folder.parent.parent
+        self._like = [self.path, root / "simple/index.json", root / "conda/noarch/repodata.json"]
+        self._document: JsonObject = {}
+        self._entries: dict[str, JsonObject] = {}
+        self._read()
 
     @abstractmethod
-    def _entries_in(self, document: Entry) -> dict[str, Entry]: ...
+    def _entries_in(self, document: JsonObject) -> dict[str, JsonObject]:
+        """The entries of the JSON file, by file name."""
 
     @abstractmethod
-    def _sha256_in(self, entry: Entry) -> str: ...
+    def _sha256_in(self, entry: JsonObject) -> str:
+        """An entry's sha256, or an empty string if it has none."""
 
     @abstractmethod
-    def _entry_for(self, package: Path) -> Entry: ...
+    def _entry_for(self, package: Path) -> JsonObject:
+        """Read a package, and make its entry."""
 
     @abstractmethod
-    def _write(self, document: Entry, entries: dict[str, Entry]) -> None: ...
+    def _write(self, document: JsonObject, entries: dict[str, JsonObject]) -> None:
+        """Write the pages. Keys of the old `document` that we do not set are kept."""
 
     @abstractmethod
     def _foreign_files(self) -> list[Path]:
         """Another tool's index files, which this one would replace or leave out of date."""
 
-    def lists(self, name: str) -> bool:
-        return name in self._entries
+    def package_names(self) -> list[str]:
+        """The packages in the folder, whether or not they are listed."""
+        names = sorted(path.name for path in self.folder.glob("[!.]*"))
+        return [name for name in names if name.endswith(self.suffixes)]
 
     def sha256(self, name: str) -> str | None:
-        if not (self.folder / name).exists():
+        """The sha256 of the package with this file name, or None if it is not here."""
+        path = self.folder / name
+        if not path.exists():
             return None
-        listed = self._sha256_in(self._entries[name]) if self.lists(name) else ""
-        return listed or file_sha256(self.folder / name)
+        if name in self._entries:
+            return self._sha256_in(self._entries[name]) or file_sha256(path)
+        return file_sha256(path)
+
+    def add(self, package: Path) -> None:
+        """Copy a package into the folder. `refresh` then lists it."""
+        if package.name in self._entries:
+            # A file of this name was removed by hand. Its entry must not describe the new one.
+            self.refresh()
+        with replacing(self.folder / package.name, self._like) as partial:
+            shutil.copyfile(package, partial)
 
     def refresh(self) -> None:
-        """List the packages that are here now. Only those that are new to it are read."""
-        names = sorted(path.name for path in self.folder.glob("[!.]*"))
-        self._entries = {
-            name: self._entries.get(name) or self._entry_for(self.folder / name)
-            for name in names
-            if name.endswith(self.suffixes)
-        }
-        self._write(self._document, self._entries)
+        """List the packages that are here now. Only those without an entry are read."""
+        entries = {}
+        for name in self.package_names():
+            entries[name] = self._entries.get(name) or self._entry_for(self.folder / name)
+        self._entries = entries
+        self._write(self._document, entries)
 
-    def _read(self) -> tuple[Entry, dict[str, Entry]]:
-        for path in self._foreign_files():
+    def _read(self) -> None:
+        if foreign := self._foreign_files():
             raise SdkpackError(
-                f"{path} was written by another tool. Publish to another folder, or remove it."
+                f"{foreign[0]} was written by another tool. "
+                "Publish to another folder, or remove it."
             )
         # A channel can start as an empty repodata.json.
         if not self.path.exists() or not self.path.stat().st_size:
-            return {}, {}
+            return
         try:
-            document = msgspec.json.decode(self.path.read_bytes(), type=Entry)
-            return document, self._entries_in(document)
+            self._document = msgspec.json.decode(self.path.read_bytes(), type=JsonObject)
+            self._entries = self._entries_in(self._document)
         except (msgspec.DecodeError, UnicodeDecodeError, KeyError) as error:
             raise SdkpackError(
                 f"{self.path} is damaged ({error}). Remove it and publish again: it will be "
@@ -77,11 +103,14 @@ class Listing(ABC):
             ) from error
 
 
-def write_json(path: Path, document: Entry) -> None:
-    write_changed(path, msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n")
+def json_bytes(document: JsonObject) -> bytes:
+    """A document as it is stored."""
+    return msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n"
 
 
-def write_changed(path: Path, data: bytes) -> None:
-    """An untouched file keeps its time, so caches and sync tools leave it alone."""
-    if not path.exists() or path.read_bytes() != data:
-        write_atomically(path, data)
+def write_if_changed(path: Path, data: bytes, like: Iterable[Path]) -> None:
+    """Write a file. One that is unchanged keeps its time, so caches and sync tools skip it."""
+    if path.exists() and path.read_bytes() == data:
+        return
+    with replacing(path, like) as partial:
+        partial.write_bytes(data)

@@ -1,63 +1,118 @@
 """Reads a `--to` argument. A client library is imported only if it is needed."""
 
+import os
 import re
+from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from generator.base.errors import UsageError
 from generator.publish.destination import Destination
 
-# The variables that each kind of server takes its credentials from.
-CREDENTIALS = {
-    "folder": (),
-    "http": ("TWINE_USERNAME", "TWINE_PASSWORD"),
-    "pypirc": ("TWINE_USERNAME", "TWINE_PASSWORD"),
-    "quetz": ("QUETZ_API_KEY",),
-    "artifactory": ("ARTIFACTORY_TOKEN",),
-}
-_FORMS = {
-    "http": r"(https?://.+)",
-    "pypirc": r"pypirc:(.+)",
-    "quetz": r"quetz\+(https?://.+)",
-    "artifactory": r"artifactory\+(https?://.+)",
-    "folder": r"(?![\w+.-]{2,}:/)(.+)",
-}
+
+class Kind(Enum):
+    FOLDER = auto()
+    UPLOAD_URL = auto()
+    PYPIRC = auto()
+    QUETZ = auto()
+    ARTIFACTORY = auto()
 
 
-def parse_place(text: str) -> tuple[str, str]:
-    """Its kind, and its address."""
-    for kind, form in _FORMS.items():
-        if (found := re.fullmatch(form, text, re.DOTALL)) and (
-            kind == "folder" or _parses(found[1])
-        ):
-            return kind, found[1]
+@dataclass(frozen=True)
+class Place:
+    """A destination as the user wrote it."""
+
+    kind: Kind
+    address: str  # A path, a URL, or a section of ~/.pypirc.
+
+
+# The variables that each kind of place takes its credentials from.
+CREDENTIAL_VARIABLES = {
+    Kind.FOLDER: (),
+    Kind.UPLOAD_URL: ("TWINE_USERNAME", "TWINE_PASSWORD"),
+    Kind.PYPIRC: ("TWINE_USERNAME", "TWINE_PASSWORD"),
+    Kind.QUETZ: ("QUETZ_API_KEY",),
+    Kind.ARTIFACTORY: ("ARTIFACTORY_TOKEN",),
+}
+_URL_PREFIXES = {"": Kind.UPLOAD_URL, "quetz+": Kind.QUETZ, "artifactory+": Kind.ARTIFACTORY}
+_HOST_NAME = re.compile(r"localhost|([\w-]+\.)+[a-z]{2,}|\d+(\.\d+){3}", re.IGNORECASE)
+
+
+def parse_place(argument: str | os.PathLike[str]) -> Place:
+    """What a `--to` argument names. A path object is always a folder."""
+    if not isinstance(argument, str):
+        return Place(Kind.FOLDER, os.fspath(argument))
+    for prefix, kind in _URL_PREFIXES.items():
+        url = argument.removeprefix(prefix)
+        if argument.startswith(prefix) and _is_web_url(url):
+            return Place(kind, url)
+    scheme, _, section = argument.partition(":")
+    if scheme == "pypirc" and section:
+        return Place(Kind.PYPIRC, section)
+    if _is_plainly_a_folder(argument):
+        return Place(Kind.FOLDER, argument)
+    # The argument is not repeated, since it may be a malformed URL with a password in it.
     raise UsageError(
-        "--to takes a folder, an upload URL, pypirc:NAME, quetz+URL or artifactory+URL. "
-        "For a bucket, publish to a folder and sync that."
+        "--to takes a folder, an upload URL that starts with https:// or http://, pypirc:NAME, "
+        "quetz+URL or artifactory+URL. For a bucket or another machine, publish to a folder and "
+        "sync that. Write ./ before a folder whose name looks like an address or a variable."
     )
 
 
-def destination_at(text: str, *, served_at: str = "", index_url: str = "") -> Destination:
-    kind, address = parse_place(text)
-    if kind == "folder":
+def destination_at(place: Place, *, served_at: str = "", index_url: str = "") -> Destination:
+    """The folder or the server at a place. Nothing is read from it yet."""
+    if place.kind == Kind.FOLDER:
         from generator.publish.folder import Folder
 
-        return Folder(Path(address), served_at)
-    if kind in ("quetz", "artifactory"):
+        return Folder(_expand_home(place.address), served_at)
+    if place.kind in (Kind.QUETZ, Kind.ARTIFACTORY):
         from generator.publish.conda_server import Artifactory, Quetz
 
-        return Quetz(address) if kind == "quetz" else Artifactory(address)
+        return Quetz(place.address) if place.kind == Kind.QUETZ else Artifactory(place.address)
+
     from generator.publish.wheel_server import WheelServer
 
-    if kind == "pypirc":
-        return WheelServer(section=address, index_url=index_url)
-    return WheelServer(url=address, index_url=index_url)
+    if index_url and not _is_web_url(index_url):
+        raise UsageError(
+            "--index-url takes a URL that starts with https:// or http://. "
+            "In a password, write / as %2F, ? as %3F and # as %23."
+        )
+    if place.kind == Kind.PYPIRC:
+        return WheelServer(section=place.address, index_url=index_url)
+    return WheelServer(url=place.address, index_url=index_url)
 
 
-def _parses(url: str) -> bool:
-    """A password with a bare / or # breaks a URL, and clients would then show it."""
+def _is_web_url(text: str) -> bool:
+    if not text.lower().startswith(("http://", "https://")):
+        return False
     try:
-        parts = urlsplit(url)
-        return parts.port != 0 and "@" not in parts.path + parts.query + parts.fragment
+        parts = urlsplit(text)
+        port = parts.port
     except ValueError:
         return False
+    # A bare /, ? or # in a password ends the host early, and clients would then show the rest.
+    password_is_cut = "@" in parts.path + parts.query + parts.fragment
+    return bool(parts.hostname) and port != 0 and not password_is_cut
+
+
+def _is_plainly_a_folder(text: str) -> bool:
+    """Whether the text cannot have been meant as a server, or as a variable to expand."""
+    if Path(text).is_absolute():
+        return True
+    first, slash, _ = text.partition("/")
+    if not first or ":" in first or first.startswith(("$", "%")):
+        return False
+    if slash and _HOST_NAME.fullmatch(first):
+        return Path(first).is_dir()
+    return True
+
+
+def _expand_home(folder: str) -> Path:
+    """Expand a `~` that the shell left alone, as it does in quotes and in `--to=~/sdks`."""
+    try:
+        return Path(folder).expanduser()
+    except RuntimeError as error:
+        raise UsageError(
+            f"{folder}: there is no such home folder. Give --to the whole path."
+        ) from error

@@ -9,45 +9,50 @@ import msgspec
 from generator.archives.reader import read_tree
 from generator.archives.tree import Scratch
 from generator.base.checksums import file_sha256
-from generator.publish.listings import Entry, Listing, write_json
+from generator.publish.listings import JsonObject, Listing, json_bytes, write_if_changed
+from generator.publish.packages import require_valid_conda_requirements
 from generator.verify.package import conda_index
 
+# The table of repodata.json that lists each kind of file.
 _TABLES = {".tar.bz2": "packages", ".conda": "packages.conda"}
 # Clients read these in preference to repodata.json.
 _PREFERRED = ("repodata.json.zst", "repodata_shards.msgpack.zst", "current_repodata.json")
 
 
 class Subdir(Listing):
+    """The conda packages for one platform, and their repodata.json."""
+
     file_name = "repodata.json"
     suffixes = tuple(_TABLES)
 
-    def _entries_in(self, document: Entry) -> dict[str, Entry]:
-        tables = [document.get(table, {}) for table in _TABLES.values()]
-        old, new = msgspec.convert(tables, list[dict[str, Entry]])
-        return old | new
+    def _entries_in(self, document: JsonObject) -> dict[str, JsonObject]:
+        entries: dict[str, JsonObject] = {}
+        for table in _TABLES.values():
+            entries |= msgspec.convert(document.get(table, {}), dict[str, JsonObject])
+        return entries
 
-    def _sha256_in(self, entry: Entry) -> str:
+    def _sha256_in(self, entry: JsonObject) -> str:
         return str(entry.get("sha256", ""))
 
-    def _entry_for(self, package: Path) -> Entry:
-        with Scratch() as scratch, package.open("rb") as file:
+    def _entry_for(self, package: Path) -> JsonObject:
+        with Scratch() as scratch:
             archive = read_tree(package, scratch, payload=False)
-            conda_index(package, archive)  # Refuses one that is malformed.
+            # A package that was copied here by hand has not been through the preflight.
+            conda_index(package, archive)
+            require_valid_conda_requirements(package, archive)
+            entry: JsonObject = json.loads(archive["info/index.json"].read())
+        with package.open("rb") as file:
             md5 = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))
-            return {
-                **json.loads(archive["info/index.json"].read()),
-                "md5": md5.hexdigest(),
-                "sha256": file_sha256(package),
-                "size": package.stat().st_size,
-            }
+        entry["md5"] = md5.hexdigest()
+        entry["sha256"] = file_sha256(package)
+        entry["size"] = package.stat().st_size
+        return entry
 
-    def _write(self, document: Entry, entries: dict[str, Entry]) -> None:
-        tables = {
-            table: {name: entry for name, entry in entries.items() if name.endswith(suffix)}
-            for suffix, table in _TABLES.items()
-        }
-        head = {"info": {"subdir": self.folder.name}, "repodata_version": 1}
-        write_json(self.path, head | document | tables)
+    def _write(self, document: JsonObject, entries: dict[str, JsonObject]) -> None:
+        repodata = {"info": {"subdir": self.folder.name}, "repodata_version": 1} | document
+        for suffix, table in _TABLES.items():
+            repodata[table] = {name: entries[name] for name in entries if name.endswith(suffix)}
+        write_if_changed(self.path, json_bytes(repodata), self._like)
 
     def _foreign_files(self) -> list[Path]:
         return [self.folder / name for name in _PREFERRED if (self.folder / name).exists()]

@@ -10,66 +10,84 @@ import msgspec
 
 from generator.archives.tree import Scratch
 from generator.base.checksums import file_sha256
-from generator.publish.listings import Entry, Listing, write_changed, write_json
+from generator.publish.listings import JsonObject, Listing, json_bytes, write_if_changed
 from generator.templating.templates import Templates
 from generator.verify.package import open_package
 
 _META = {"api-version": "1.1"}
-_OURS = b'<meta name="generator" content="sdkpack">'
+_OUR_MARK = b'<meta name="generator" content="sdkpack">'
 
 
 class _File(msgspec.Struct):
+    """The keys that an entry must have."""
+
     filename: str
     url: str
     hashes: dict[str, str]
 
 
 class Project(Listing):
+    """The wheels of one project, and their page."""
+
     file_name = "index.json"
     suffixes = (".whl",)
 
-    def _entries_in(self, document: Entry) -> dict[str, Entry]:
-        files = msgspec.convert(document["files"], list[_File])
-        return {file.filename: entry for file, entry in zip(files, document["files"], strict=True)}
+    def _entries_in(self, document: JsonObject) -> dict[str, JsonObject]:
+        msgspec.convert(document["files"], list[_File])  # Refuses a malformed entry.
+        return {entry["filename"]: entry for entry in document["files"]}
 
-    def _sha256_in(self, entry: Entry) -> str:
+    def _sha256_in(self, entry: JsonObject) -> str:
         return str(entry["hashes"].get("sha256", ""))
 
-    def _entry_for(self, package: Path) -> Entry:
+    def _entry_for(self, package: Path) -> JsonObject:
         with Scratch() as scratch:
             wheel = open_package(package, scratch)
             metadata = wheel.archive[f"{wheel.dist_info}/METADATA"].read()
-        write_changed(package.with_name(f"{package.name}.metadata"), metadata)
-        python = HeaderParser().parsestr(metadata.decode(errors="replace")).get("Requires-Python")
-        return {
+        # Installers read this copy, to resolve dependencies without downloading the wheel.
+        write_if_changed(package.with_name(f"{package.name}.metadata"), metadata, self._like)
+        entry = {
             "filename": package.name,
             "url": quote(package.name),
             "hashes": {"sha256": file_sha256(package)},
             "size": package.stat().st_size,
             "core-metadata": {"sha256": hashlib.sha256(metadata).hexdigest()},
-            **({"requires-python": python} if python else {}),
         }
+        headers = HeaderParser().parsestr(metadata.decode(errors="replace"))
+        if python := headers.get("Requires-Python"):
+            entry["requires-python"] = python
+        return entry
 
-    def _write(self, document: Entry, entries: dict[str, Entry]) -> None:
-        versions = sorted({name.split("-")[1] for name in entries})
-        listed = {"name": self.folder.name, "versions": versions, "files": list(entries.values())}
-        _write_pages(self.folder, "project", document | listed)
+    def _write(self, document: JsonObject, entries: dict[str, JsonObject]) -> None:
+        project = {
+            "name": self.folder.name,
+            "versions": sorted({_version_in(name) for name in entries}),
+            "files": list(entries.values()),
+        }
+        _write_pages(self.folder, "index/project.html", document | project, self._like)
 
     def _foreign_files(self) -> list[Path]:
-        pages = (folder / "index.html" for folder in (self.folder, self.folder.parent))
-        return [page for page in pages if page.exists() and _OURS not in page.read_bytes()]
+        pages = [self.folder / "index.html", self.folder.parent / "index.html"]
+        return [page for page in pages if page.exists() and _OUR_MARK not in page.read_bytes()]
 
 
-def refresh_root(folder: Path) -> None:
-    names = sorted(page.parent.name for page in folder.glob("*/index.html"))
-    _write_pages(folder, "root", {"projects": [{"name": name} for name in names]})
+def refresh_root(index: Path) -> None:
+    """Write the page that lists the projects."""
+    pages = sorted(index.glob("*/index.html"), key=lambda page: page.parent.name)
+    projects = [{"name": page.parent.name} for page in pages]
+    _write_pages(index, "index/root.html", {"projects": projects}, like=pages)
 
 
-def _write_pages(folder: Path, template: str, document: Entry) -> None:
-    document = {"meta": _META} | document
-    write_json(folder / "index.json", document)
-    page = _templates().render(f"index/{template}.html", **document)
-    write_changed(folder / "index.html", page.encode())
+def _version_in(wheel_name: str) -> str:
+    _project, version, _tags = wheel_name.split("-", 2)
+    return version
+
+
+def _write_pages(folder: Path, template: str, content: JsonObject, like: list[Path]) -> None:
+    """Write one page of the index in both of its forms."""
+    document = {"meta": _META} | content
+    write_if_changed(folder / "index.json", json_bytes(document), like)
+    page = _templates().render(template, **document)
+    write_if_changed(folder / "index.html", page.encode(), like)
 
 
 @cache

@@ -1,39 +1,41 @@
-"""A PyPI-style server, reached with twine and twine's own settings."""
+"""A PyPI-style server. twine supplies its settings, its credentials and a wheel's form fields."""
 
-import hashlib
-import io
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
-from functools import cached_property, partial
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, BinaryIO
 from urllib.parse import urlsplit
 
 import requests
+from requests_toolbelt import MultipartEncoder
 from twine import exceptions
 from twine.package import PackageFile
-from twine.repository import WAREHOUSE, WAREHOUSE_WEB, Repository
+from twine.repository import WAREHOUSE, WAREHOUSE_WEB
 from twine.settings import Settings
 
-from generator.archives.tree import CHUNK
 from generator.base.errors import SdkpackError, UsageError
-from generator.base.progress import log, task
-from generator.base.secrets import redact, without_password
+from generator.base.progress import log
+from generator.base.secrets import public_url
 from generator.base.settings import timeout
 from generator.model.plan import Format
-from generator.publish.destination import Destination, transfer_timeout, without_secrets
-from generator.publish.parcel import Parcel
-from generator.sources.download import innermost_cause
-from generator.sources.simple_index import project_links
+from generator.publish.index_check import published_links
+from generator.publish.packages import CheckedPackage
+from generator.publish.server import Server, package_sha256, transfer_timeout
+from generator.publish.session import ServerSession, basic_token, origin
+from generator.sources.simple_index import Link, page_url
 
-_CREDENTIALS = "TWINE_USERNAME and TWINE_PASSWORD, ~/.pypirc, your keyring or ~/.netrc"
 
-
-class WheelServer(Destination):
+class WheelServer(Server):
     """Give the upload's URL, or the name of a section of ~/.pypirc."""
 
     formats = (Format.WHEEL,)
+    credentials_hint = "TWINE_USERNAME and TWINE_PASSWORD, ~/.pypirc, your keyring or ~/.netrc"
 
     def __init__(self, *, url: str = "", section: str = "", index_url: str = "") -> None:
+        super().__init__()
+        self._hide_secrets_of(url)
+        self._hide_secrets_of(index_url)
         try:
             self._settings = Settings(
                 repository_url=url or None,
@@ -42,111 +44,142 @@ class WheelServer(Destination):
                 password=os.getenv("TWINE_PASSWORD"),
                 cacert=os.getenv("TWINE_CERT"),
                 non_interactive=True,
-                disable_progress_bar=True,
             )
         except (exceptions.TwineException, KeyError) as error:
-            cause = redact(str(error)).partition("\n")[0]
-            raise UsageError(f"twine cannot use {redact(url) or section}: {cause}") from error
-        address = str(self._settings.repository_config["repository"])
-        self.label, self.host = without_password(address), urlsplit(address).hostname or ""
-        self._index_url = index_url
-        self._password: str | None = None
+            cause, _, _ = self._without_secrets(str(error)).partition("\n")
+            raise UsageError(f"twine cannot use {public_url(url) or section}: {cause}") from None
+        self._upload_url = str(self._settings.repository_config["repository"])
+        self._hide_secrets_of(self._upload_url)
+        self._stated_index_url = index_url
+        self._links: dict[str, dict[str, Link]] = {}  # By project, and then by file name.
+        self.label = public_url(self._upload_url)
+        self.host = urlsplit(self.label).hostname or ""
 
-    def url(self, package_format: Format) -> str:
-        return without_password(self._index)
+    def install_url(self, package_format: Format) -> str:
+        return public_url(self._index_url)
 
-    def held(self, parcel: Parcel) -> str | None:
-        with self._reporting(f"the index of {self.label} could not be read"):
-            links = project_links(self._session_for(self._index), self._index, parcel.name)
-            if links is None:
-                self._require_index()
-            link = (links or {}).get(parcel.path.name)
-            return (link.sha256 or self._sha256_at(link.url)) if link else None
+    def project_files(self, wheel: CheckedPackage) -> Iterable[str]:
+        return self._links_of(wheel.name)
 
-    def publish(self, parcels: Sequence[Parcel]) -> list[Parcel]:
-        new = self.lacking(parcels)
-        for parcel in new:
-            with (
-                task(f"Uploading {parcel.path.name}"),
-                self._reporting(f"{parcel.path} could not be uploaded to {self.label}"),
-                redirect_stdout(io.StringIO()),  # twine prints.
-            ):
-                reply = self._repository.upload(PackageFile.from_filename(str(parcel.path), None))
-                if reply.status_code >= 300:  # A redirected upload has stored nothing.
-                    raise requests.HTTPError(response=reply)
-        if new and self.held(new[0]) is None:
-            log.warning(
-                "%s does not list the upload yet. Is it the right index?", self.url(Format.WHEEL)
-            )
+    def published_sha256(self, package: CheckedPackage) -> str | None:
+        link = self._links_of(package.name).get(package.path.name)
+        if link is None:
+            return None
+        if link.sha256:
+            return link.sha256
+        with (
+            self._explaining(f"{package.path.name} could not be read from {self.label}"),
+            self._session_for(link.url).get(link.url, stream=True, timeout=timeout()) as reply,
+        ):
+            return package_sha256(reply)
+
+    def publish(self, packages: Sequence[CheckedPackage]) -> list[CheckedPackage]:
+        self._links.clear()  # Another publisher may have uploaded since the preflight.
+        new = super().publish(packages)
+        self._links.clear()
+        if new and new[0].path.name not in self.project_files(new[0]):
+            index = self.install_url(Format.WHEEL)
+            log.warning("%s does not list the upload yet. Is it the right index?", index)
         return new
 
-    @cached_property
-    def _index(self) -> str:
-        if self._index_url or self.label.startswith(WAREHOUSE):
-            return self._index_url or f"{WAREHOUSE_WEB}simple/"
-        # devpi has a name of its own for the index, and answers at the usual one too.
-        reply = self._repository.session.head(self.label, timeout=timeout())
-        name = "+simple/" if "X-Devpi-Server-Version" in reply.headers else "simple/"
-        return f"{self.label.rstrip('/').removesuffix('/legacy')}/{name}"
+    def _upload(self, package: CheckedPackage, file: BinaryIO) -> requests.Response:
+        # twine's own upload has no time limit, and prints.
+        fields = _form_fields(package.path)
+        fields.append(("content", (package.path.name, file, "application/octet-stream")))
+        form = MultipartEncoder(fields)
+        return self._upload_session.post(
+            self._upload_url,
+            data=form,
+            headers={"Content-Type": form.content_type},
+            allow_redirects=False,
+            timeout=transfer_timeout(),
+        )
 
-    @cached_property
-    def _repository(self) -> Repository:
-        given = self._settings.auth.input
-        stated = given.password is not None or self._settings.repository_config.get("password")
-        if not stated and (netrc := requests.utils.get_netrc_auth(self.label)):
-            given.username, given.password = netrc
-        repository = self._settings.create_repository()
-        self._password = self._settings.password
-        # twine sets no time limit, and has no setting for one.
-        post = partial(repository.session.post, timeout=transfer_timeout())
-        repository.session.post = post  # type: ignore[method-assign]
-        return repository
-
-    def _session_for(self, url: str) -> requests.Session:
-        """The credentials go only to the server that they are for."""
-        own = self._repository.session
-        return own if urlsplit(url)[:2] == urlsplit(self.label)[:2] else requests.Session()
-
-    def _require_index(self) -> None:
-        """At a wrong address every project would seem new."""
-        session = self._session_for(self._index)
-        with session.get(self._index, stream=True, timeout=timeout()) as reply:
-            if reply.status_code == 404:
-                raise SdkpackError(
-                    f"{self.url(Format.WHEEL)}: there is no simple index here, so what "
-                    f"{self.label} already has is unknown. Correct --to, or give the index with "
-                    "--index-url."
+    def _links_of(self, project: str) -> dict[str, Link]:
+        if project not in self._links:
+            with self._explaining(f"the index of {self.label} could not be read"):
+                self._links[project] = published_links(
+                    self._index_session, self._index_url, project
                 )
+        return self._links[project]
 
-    def _sha256_at(self, url: str) -> str:
-        digest = hashlib.sha256()
-        with self._session_for(url).get(url, stream=True, timeout=timeout()) as reply:
-            reply.raise_for_status()
-            for chunk in reply.iter_content(CHUNK):
-                digest.update(chunk)
-        return digest.hexdigest()
+    @cached_property
+    def _index_url(self) -> str:
+        """The simple index that lists what is uploaded."""
+        if self._stated_index_url:
+            return self._stated_index_url
+        if self._upload_url.startswith(WAREHOUSE):
+            return f"{WAREHOUSE_WEB}simple/"
+        # devpi has a name of its own for the index, and answers at the usual one too.
+        reply = self._upload_session.head(self._upload_url, timeout=timeout())
+        name = "+simple" if "X-Devpi-Server-Version" in reply.headers else "simple"
+        parts = urlsplit(self._upload_url)
+        top = parts._replace(path=parts.path.rstrip("/").removesuffix("/legacy"))
+        return page_url(top.geturl(), name)
 
-    @contextmanager
-    def _reporting(self, failure: str) -> Iterator[None]:
+    @cached_property
+    def _upload_session(self) -> ServerSession:
+        username, password = self._upload_login()
+        session = self._new_session(self._upload_url, username, password)
+        session.verify = self._settings.cacert or True
+        session.cert = self._settings.client_cert
+        return session
+
+    @cached_property
+    def _index_session(self) -> ServerSession:
+        """An index on another server gets only the credentials that were given for it."""
+        upload_session = self._upload_session  # So that missing credentials stop the preflight.
+        url = self._index_url
+        if origin(url) == origin(self._upload_url):
+            return upload_session
+        username, password = requests.utils.get_auth_from_url(url)
+        if not username and (netrc := requests.utils.get_netrc_auth(url)):
+            username, password = netrc
+        return self._new_session(url, username, password)
+
+    def _session_for(self, url: str) -> ServerSession:
+        if origin(url) == origin(self._upload_url):
+            return self._upload_session
+        return self._index_session
+
+    def _new_session(self, url: str, username: str, password: str) -> ServerSession:
+        if not username and not password:
+            return ServerSession(url, {})
+        token = basic_token(username, password)
+        self._secrets |= {password or username, token}
+        return ServerSession(url, {"Authorization": f"Basic {token}"})
+
+    def _upload_login(self) -> tuple[str, str]:
+        """The user name and the password: those stated, or from ~/.netrc, or from the keyring."""
+        settings = self._settings
+        stated = "TWINE_PASSWORD" in os.environ or settings.repository_config.get("password")
+        if not stated and (netrc := requests.utils.get_netrc_auth(self._upload_url)):
+            return netrc
         try:
-            yield
-        except (requests.RequestException, exceptions.TwineException) as error:
-            cause, advice = _explained(error)
-            cause = without_secrets(cause, self._password)
-            raise SdkpackError(f"{failure} ({cause}). {advice}") from None
+            return settings.username or "", settings.password or ""
+        except exceptions.NonInteractive:
+            raise SdkpackError(
+                f"there are no credentials for {self.label}. Put them in {self.credentials_hint}."
+            ) from None
+        except exceptions.TwineException as error:
+            failure = f"twine could not log in to {self.label}"
+            raise self._error(failure, str(error), "Correct that, and publish again.") from None
 
 
-def _explained(error: Exception) -> tuple[str, str]:
-    if isinstance(error, exceptions.NonInteractive):
-        return "there are no credentials for it", f"Put them in {_CREDENTIALS}."
-    if isinstance(error, exceptions.TwineException):
-        return str(error), "Correct it, and publish again."
-    reply: requests.Response | None = getattr(error, "response", None)
-    if reply is None:
-        return innermost_cause(error), "Check the address and your proxy, and publish again."
-    cause = f"HTTP {reply.status_code} {reply.reason}"
-    if reply.status_code in (401, 403):
-        return cause, f"Check the credentials in {_CREDENTIALS}."
-    if reply.is_redirect:
-        return f"{cause}, to {reply.headers['Location']}", "Give --to the final address."
-    return cause, "See the server's rules and its log, and publish again."
+def _form_fields(wheel: Path) -> list[tuple[str, Any]]:
+    """A wheel's metadata, as the upload API takes it."""
+    try:
+        metadata = PackageFile.from_filename(str(wheel), None).metadata_dictionary()
+    except exceptions.TwineException as error:
+        raise SdkpackError(f"{wheel}: {error}. Correct it, and build again.") from error
+    fields: list[tuple[str, Any]] = [(":action", "file_upload"), ("protocol_version", "1")]
+    for name, value in metadata.items():
+        if isinstance(value, dict):  # The project's URLs.
+            fields += [(name, f"{label}, {url}") for label, url in value.items()]
+        elif isinstance(value, list) and name == "keywords":
+            fields.append((name, ", ".join(value)))
+        elif isinstance(value, list):
+            fields += [(name, item) for item in value]
+        else:
+            fields.append((name, value))
+    return fields

@@ -13,6 +13,7 @@ from generator.model.addresses import public_location, without_credentials
 from generator.model.plan import Source
 from generator.sources.download import innermost_cause
 from generator.sources.simple_index import project_links
+from generator.sources.web import OriginBoundSession
 
 
 def address_of(source: Source) -> str:
@@ -36,7 +37,7 @@ def _on_channel(source: Source) -> Iterator[tuple[str, str]]:
 def _on_indexes(source: Source) -> Iterator[tuple[str, str]]:
     for index in _pip_indexes():
         try:
-            with requests.Session() as session:
+            with OriginBoundSession() as session:
                 links = project_links(session, index, source.location.partition("==")[0]) or {}
         except requests.RequestException as error:
             raise SdkpackError(

@@ -13,6 +13,7 @@ def without_credentials(monkeypatch):
     """Nothing of the developer's own is sent to a test's server."""
     for name in ("TWINE_USERNAME", "TWINE_PASSWORD", "QUETZ_API_KEY", "ARTIFACTORY_TOKEN"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("RATTLER_AUTH_FILE", raising=False)
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.null.Keyring")
 
 

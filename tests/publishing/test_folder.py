@@ -22,7 +22,7 @@ from tests.publishing.installers import (
     wheel_answer,
     wheel_install,
 )
-from tests.publishing.stand_ins import HOSTILE, plain_wheel, snapshot
+from tests.publishing.stand_ins import HOSTILE, plain_conda, plain_wheel, snapshot
 from tests.support.commands import build, run, sdkpack
 from tests.support.hosting import hosted
 from tests.support.sdks import contents, demo_sdk, index_json, recipe, write
@@ -238,3 +238,110 @@ def test_an_empty_repodata_is_an_empty_channel():
     [package] = build(recipe(), "--format", "conda")
     sdkpack("publish", package, "--to", "fresh")
     assert package.name in Path("fresh/conda/linux-64/repodata.json").read_text()
+
+
+def publish_under_umask(umask, *packages):
+    before = os.umask(umask)
+    try:
+        api.publish(packages, to="site")
+    finally:
+        os.umask(before)
+
+
+def more_packages():
+    """A new version, a new project and a new subdir."""
+    wheels = [plain_wheel("more", "demo", "2.0"), plain_wheel("more", "thing", "1.0")]
+    return [*wheels, plain_conda("more", "thing", "1.0", "osx-64")]
+
+
+def modes(paths):
+    return {path.stat().st_mode & 0o7777 for path in paths}
+
+
+@pytest.mark.parametrize(
+    ("root", "umask", "files", "lock"),
+    [
+        (0o755, 0o077, 0o644, 0o644),
+        (0o2775, 0o077, 0o664, 0o664),
+        (0o711, 0o077, 0o644, 0o600),
+        (0o750, 0o000, 0o640, 0o640),
+        (0o700, 0o022, 0o600, 0o600),
+    ],
+)
+def test_permissions_come_from_the_folder_and_not_from_the_umask(root, umask, files, lock):
+    Path("site").mkdir()
+    Path("site").chmod(root)
+    publish_under_umask(umask, plain_wheel("dist", "demo", "1.0"))
+    publish_under_umask(umask, *more_packages())
+    assert modes(Path("site").glob("**/")) == {root}
+    assert modes(snapshot("site")) == {files}
+    assert modes([Path("site/.lock")]) == {lock}
+
+
+def test_an_index_whose_files_were_closed_by_hand_stays_closed():
+    publish_under_umask(0o022, plain_wheel("dist", "demo", "1.0"))
+    for path in snapshot("site"):
+        path.chmod(0o640)
+    publish_under_umask(0o022, *more_packages())
+    assert modes(snapshot("site")) == {0o640}
+
+
+def test_new_files_join_the_group_that_reads_the_index():
+    groups = [12345] if os.geteuid() == 0 else list(set(os.getgroups()) - {os.getegid()})
+    if not groups:
+        pytest.skip("this user has only one group")
+    Path("site").mkdir(0o750)
+    os.chown("site", -1, groups[0])
+    publish_under_umask(0o077, *more_packages())
+    assert {path.stat().st_gid for path in Path("site").rglob("*")} == {groups[0]}
+
+
+def tagged(folder, platform, version="1.0"):
+    return plain_wheel(folder, "thing", version, tag=f"py3-none-{platform}")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("manylinux_2_34_x86_64", "manylinux_2_17_x86_64"),
+        ("manylinux1_x86_64", "manylinux_2_17_x86_64.manylinux2014_x86_64"),
+        ("linux_aarch64", "manylinux_2_17_aarch64"),
+        ("macosx_11_0_arm64", "macosx_14_0_arm64"),
+        ("macosx_10_9_universal2", "macosx_11_0_x86_64"),
+        ("android_24_armeabi_v7a", "android_16_armeabi_v7a"),
+        ("ios_12_0_arm64_iphoneos", "ios_13_0_arm64_iphoneos"),
+        ("any", "win_amd64"),
+    ],
+)
+def test_a_build_is_not_published_again_under_another_tag(old, new):
+    first, second = tagged("old", old), tagged("new", new)
+    with pytest.raises(api.SdkpackError, match="one machine could install either"):
+        api.publish([first, second], to="site")
+    api.publish(first, to="site")
+    before = snapshot("site")
+    with pytest.raises(api.SdkpackError, match=f"published as {first.name}"):
+        api.publish(second, to="site")
+    assert snapshot("site") == before
+
+
+def test_other_machines_versions_and_builds_are_published_side_by_side():
+    platforms = (
+        "manylinux_2_17_x86_64 manylinux_2_17_aarch64 musllinux_1_2_x86_64 macosx_11_0_arm64 "
+        "macosx_11_0_x86_64 android_21_x86 android_21_x86_64 ios_13_0_arm64_iphoneos "
+        "ios_13_0_arm64_iphonesimulator win32 win_amd64"
+    )
+    wheels = [tagged("dist", platform) for platform in platforms.split()]
+    wheels.append(tagged("dist", "linux_x86_64", version="1.1"))
+    wheels.append(
+        tagged("dist", "linux_x86_64").rename("dist/thing-1.0-1-py3-none-linux_x86_64.whl")
+    )
+    for wheel in wheels:
+        assert api.publish(wheel, to="site")[0].sent == (wheel,)
+
+
+def test_the_install_line_has_no_secret_of_the_served_address():
+    address = "https://me:Pa55word@sdks.example/t/T0ken/sdks;jsessionid=Se55ion?key=Qu3ry"
+    [done] = api.publish(plain_wheel("dist", "thing", "1.0"), to="site", served_at=address)
+    assert done.commands == (
+        "pip install --index-url https://sdks.example/sdks/simple/ thing==1.0",
+    )

@@ -12,8 +12,10 @@ import requests
 
 from generator import api
 from generator.publish import rules
+from generator.publish.conda_server import Quetz
+from generator.publish.packages import check_packages
 from tests.publishing.installers import conda_answer, conda_create, wheel_answer, wheel_install
-from tests.publishing.stand_ins import plain_wheel
+from tests.publishing.stand_ins import plain_conda, plain_wheel
 from tests.support.commands import run, sdkpack
 from tests.support.hosting import QuietHandler, free_port, hosted, python_tools, running
 from tests.support.sdks import write
@@ -75,13 +77,10 @@ class Artifactory(QuietHandler):
     def parse_request(self):
         if not super().parse_request():
             return False
-        self.body = b"".join(iter(self.read_chunk, b"")) if self.command == "PUT" else b""
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if not (allowed := self.headers.get("Authorization") == f"Bearer {PASSWORD}"):
             self.send_error(401, explain=f"Bad token: {self.headers.get('Authorization')}")
         return allowed
-
-    def read_chunk(self):
-        return self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]
 
     def do_PUT(self):
         path = Path(self.translate_path(self.path))
@@ -134,13 +133,17 @@ def test_credentials_come_from_pypirc_and_netrc(pypiserver):
         assert Path("store", wheel.name).read_bytes() == wheel.read_bytes()
 
 
-def test_quetz(dist, quetz):
+def test_quetz(dist, quetz, monkeypatch):
     (url, key), conda = quetz, dist[1].name
     arguments = ["--to", f"quetz+{url}"]
     assert "QUETZ_API_KEY" in publish("dist", *arguments, status=1, QUETZ_API_KEY=WRONG)
     assert f"sent       {conda}" in publish("dist", *arguments, QUETZ_API_KEY=key)
     assert f"has it     {conda}" in publish("dist", *arguments, QUETZ_API_KEY=key)
     assert "other bytes" in publish("other", *arguments, status=1, QUETZ_API_KEY=key)
+    # The question that settles a download which is redirected to a bucket.
+    monkeypatch.setenv("QUETZ_API_KEY", key)
+    uploaded, new = check_packages([dist[1], plain_conda("new", "demo", "2.0", "linux-64")])
+    assert (Quetz(url)._api_lacks(uploaded), Quetz(url)._api_lacks(new)) == (False, True)
     channel, deadline = url.replace("/get/", f"/t/{key}/get/"), time.monotonic() + 60
     while conda not in requests.get(f"{channel}/linux-64/repodata.json").text:
         assert time.monotonic() < deadline
@@ -226,13 +229,17 @@ def test_a_public_host_is_not_even_asked_about_a_private_package(dist, monkeypat
         assert select.select([listener], [], [], 0) == ([], [], [])
 
 
-def test_a_namesake_on_the_index_that_a_server_falls_back_to_is_not_ours(dist):
-    class FallingBack(QuietHandler):
-        def do_GET(self):
-            self.send_response(303 if "demo" in self.path else 200)
-            self.send_header("Location", elsewhere.replace("127.0.0.1", "localhost") + self.path)
-            self.end_headers()
-
-    api.publish("dist", to="site")
-    with hosted("site") as elsewhere, hosted(".", FallingBack) as url:
-        assert "would send" in publish("dist", "--to", url, "--dry-run", **login())
+def test_a_new_project_on_a_pypiserver_that_falls_back_to_a_public_index(dist):
+    Path("store").mkdir()
+    tools, port = python_tools("pypiserver", "pypiserver[passlib]"), free_port()
+    with socket.create_server(("127.0.0.1", 0)) as public:
+        fallback = f"http://127.0.0.1:{public.getsockname()[1]}/simple/"
+        options = ["-P", ".", "-a", ".", "--overwrite", "--fallback-url", fallback]
+        command = [tools / "pypi-server", "run", "-i", "127.0.0.1", "-p", port, *options, "store"]
+        with running(*command, port=port) as url:
+            headers = ("Keywords: a,b", "Project-URL: Home, https://vendor.example")
+            for wheel in (dist[0], plain_wheel("dist", "second", "1.0", *headers)):
+                publish(wheel, "--to", url, **login())
+                assert Path("store", wheel.name).read_bytes() == wheel.read_bytes()
+            assert "other bytes" in publish("other", "--to", url, status=1, **login())
+        assert select.select([public], [], [], 0) == ([], [], [])

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from generator import api
 from tests.publishing.stand_ins import HOSTILE, snapshot
 from tests.support.commands import run, sdkpack
 from tests.support.compilers import library
@@ -76,6 +77,72 @@ def test_the_steps_build_and_publish_whatever_the_paths_hold(monkeypatch, tmp_pa
     assert sorted(path.name.split("-")[0] for path in packages) == ["base", "base", "top", "top"]
 
 
+def chain_of_three(private):
+    """`top` needs `middle`, which needs `base`. The one that is named is private."""
+    below = None
+    for name in ("base", "middle", "top"):
+        path, text = Path(f"repository/sdk/lib{name}.so"), rules(library=f"lib{name}.so")
+        if below:
+            code = f"int {below}(void); int {name}(void) {{ return {below}(); }}"
+            library(path, code, path.with_name(f"lib{below}.so"))
+            text += f'[needs."lib{below}.so"]\nrecipe = "{below}"\n'
+        else:
+            library(path, "int base(void) { return 1; }")
+        package = "private = true" if name == private else ""
+        recipe(text, name=name, package=package, folder=Path("repository", name))
+        below = name
+
+
+def names_in(folder):
+    packages = [*folder.rglob("*.whl"), *folder.rglob("*.conda")]
+    return sorted(path.name.split("-")[0] for path in packages)
+
+
+def test_private_packages_are_published_and_never_become_artifacts(monkeypatch, tmp_path):
+    chain_of_three(private="middle")
+    with monkeypatch.context() as inside:
+        inside.chdir("repository")
+        found = jobs("./top", "--to", tmp_path / "site")
+    for job in found.values():
+        play(job, tmp_path / "artifacts")
+    assert names_in(tmp_path / "artifacts") == ["base", "base"]
+    assert names_in(tmp_path / "site") == ["base", "base", "middle", "middle", "top", "top"]
+    assert [step["name"] for step in found["publish"]["steps"][-2:]] == ["Verify", "Publish"]
+
+
+def test_a_recipe_made_private_later_stops_the_old_workflows_upload(monkeypatch, tmp_path):
+    chain_of_three(private=None)
+    with monkeypatch.context() as inside:
+        inside.chdir("repository")
+        found = jobs("./base", "--to", tmp_path / "site")
+    chain_of_three(private="base")
+    with pytest.raises(AssertionError, match="marked private"):
+        play(found["base_linux-64"], tmp_path / "artifacts")
+    assert not Path("artifacts").exists()
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: text.replace("workflow_dispatch:", "release:"),
+        lambda text: text + "env:\n  A: b\n",
+        lambda text: text.rstrip().rpartition("\n")[0],
+    ],
+)
+def test_a_hand_edit_is_kept_unless_forced(edit):
+    arguments = {"to": "pypirc:ours", "install": "./tools/sdkpack"}
+    api.workflow("poros", runner="earlier", **arguments)
+    api.workflow("poros", **arguments)
+    written = WORKFLOW.read_text()
+    assert "earlier" not in written
+    WORKFLOW.write_text(edit(written))
+    with pytest.raises(api.SdkpackError, match=r"edited by hand.*--force"):
+        api.workflow("poros", **arguments)
+    assert WORKFLOW.read_text() == edit(written)
+    sdkpack("workflow", "poros", "--to", "pypirc:ours", *INSTALL, "--force")
+    assert WORKFLOW.read_text() == written
+
+
 def test_check_reports_drift_and_a_handwritten_workflow_is_kept():
     arguments = ["workflow", "poros", "--to", "pypirc:ours", *INSTALL]
     assert "Unpinned" in sdkpack(*arguments).stderr
@@ -92,6 +159,7 @@ def test_check_reports_drift_and_a_handwritten_workflow_is_kept():
     "arguments",
     [
         ("--to", "https://me:Pa55word@wheels.example/", *INSTALL),
+        ("--to", "https://wheels.example/up;jsessionid=Pa55word", *INSTALL),
         ("--to", "site", "--install", "git+https://Pa55word@git.example/sdkpack"),
     ],
 )

@@ -1,0 +1,158 @@
+"""Reads the packages to be published, and refuses those that no destination should get."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from email.parser import BytesHeaderParser
+from pathlib import Path
+
+import msgspec
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+
+from generator.analysis.simulation import LoadSimulation
+from generator.archives.tree import Scratch, Tree
+from generator.base.checksums import file_sha256
+from generator.base.errors import SdkpackError, some
+from generator.base.progress import task
+from generator.base.workers import in_parallel
+from generator.model.plan import Format
+from generator.publish.wheel_names import competing_wheels
+from generator.verify.integrity import check_archive
+from generator.verify.package import Package, conda_index, open_package
+from generator.verify.report import Check
+from generator.verify.static import contents_of, static_checks
+
+# Names and versions become parts of paths, addresses and printed commands.
+_PLAIN = re.compile(r"\w[\w.+!-]*", re.ASCII)
+
+
+@dataclass(frozen=True)
+class CheckedPackage:
+    """A package that has passed the static checks, with what publishing must know of it."""
+
+    path: Path
+    format: Format
+    name: str
+    version: str
+    subdir: str  # Empty for a wheel.
+    private: bool
+    size: int
+    sha256: str
+
+
+class _CondaRequirements(msgspec.Struct):
+    depends: list[str] | None = None
+    constrains: list[str] | None = None
+
+
+def check_packages(paths: Sequence[Path]) -> list[CheckedPackage]:
+    """Check each file, and then the files against each other. Copies of one file count once."""
+    by_location: dict[str, CheckedPackage] = {}
+    for package in in_parallel(_check_package, paths):
+        first = by_location.setdefault(f"{package.subdir}/{package.path.name}", package)
+        if first.sha256 != package.sha256:
+            raise SdkpackError(
+                f"{first.path} and {package.path} have one name and different bytes. Choose one."
+            )
+    packages = list(by_location.values())
+    _require_no_competing_wheels(packages)
+    return packages
+
+
+def require_valid_conda_requirements(path: Path, archive: Tree) -> None:
+    """Refuse a requirement that does not parse: it can stop a solver for the whole channel."""
+    from rattler import MatchSpec
+    from rattler.exceptions import InvalidMatchSpecError
+
+    try:
+        stated = msgspec.json.decode(archive["info/index.json"].read(), type=_CondaRequirements)
+    except msgspec.DecodeError as error:
+        raise SdkpackError(
+            f"{path}: info/index.json is malformed ({error}). Build it again."
+        ) from error
+    for requirement in (stated.depends or []) + (stated.constrains or []):
+        try:
+            MatchSpec(requirement)
+        except InvalidMatchSpecError as error:
+            raise SdkpackError(
+                f"{path}: conda cannot read its requirement {requirement!r} ({error}). "
+                "Correct the recipe, and build it again."
+            ) from error
+
+
+def _check_package(path: Path) -> CheckedPackage:
+    with task(f"Checking {path.name}"), Scratch() as scratch:
+        package = open_package(path, scratch)
+        subdir = ""
+        if package.format == Format.CONDA:
+            subdir = conda_index(path, package.archive).subdir
+            _require_plain(path, [path.name, package.name, package.version, subdir])
+            require_valid_conda_requirements(path, package.archive)
+        else:
+            _require_plain(path, [path.name, package.name, package.version])
+            _require_wheel_name(path)
+        _require_static_checks(package)
+        return CheckedPackage(
+            path=path,
+            format=package.format,
+            name=package.name,
+            version=package.version,
+            subdir=subdir,
+            private=_is_private(package),
+            size=path.stat().st_size,
+            sha256=file_sha256(path),
+        )
+
+
+def _require_plain(path: Path, names: list[str]) -> None:
+    for name in names:
+        if not _PLAIN.fullmatch(name):
+            raise SdkpackError(f"{path}: no index takes the name {name!r}. Build it again.")
+
+
+def _require_wheel_name(path: Path) -> None:
+    try:
+        parse_wheel_filename(path.name)
+    except InvalidWheelFilename as error:
+        raise SdkpackError(f"{path}: {error}. Restore its name.") from error
+
+
+def _require_static_checks(package: Package) -> None:
+    """Run what `verify --static` runs."""
+    simulations = [LoadSimulation(contents) for contents in contents_of(package)]
+    checks = [Check.of("archive", check_archive(package)), *static_checks(package, simulations)]
+    faults: list[str] = []
+    for check in checks:
+        if check.status == "failed":
+            faults += check.details
+    if faults:
+        raise SdkpackError(
+            f"{package.path}: it fails the static checks, so nothing was published. "
+            f"`verify --static` shows them all.\n  {some(faults)}"
+        )
+
+
+def _is_private(package: Package) -> bool:
+    """Whether its record says so, or it has the classifier that other tools use for this."""
+    if package.record and package.record.private:
+        return True
+    if package.format == Format.CONDA:
+        return False
+    metadata = package.archive[f"{package.dist_info}/METADATA"].read()
+    classifiers = BytesHeaderParser().parsebytes(metadata).get_all("Classifier", [])
+    return any(str(classifier).startswith("Private ::") for classifier in classifiers)
+
+
+def _require_no_competing_wheels(packages: list[CheckedPackage]) -> None:
+    """Refuse two builds of one wheel, as when `dist` still holds one under an earlier tag."""
+    earlier: dict[str, Path] = {}
+    for package in packages:
+        if package.format != Format.WHEEL:
+            continue
+        if competing := competing_wheels(package.path.name, earlier):
+            raise SdkpackError(
+                f"{earlier[competing[0]]} and {package.path} have the same version and build, and "
+                "one machine could install either. Remove the one that is out of date, or raise "
+                "`build` in the recipe's [package] table and build again."
+            )
+        earlier[package.path.name] = package.path
