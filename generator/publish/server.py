@@ -20,7 +20,7 @@ from generator.base.settings import timeout
 from generator.publish.destination import Destination
 from generator.publish.packages import CheckedPackage
 from generator.publish.session import PASSING_STATUSES, origin
-from generator.sources.download import innermost_cause
+from generator.sources.web import innermost_cause
 
 _UPLOAD_ATTEMPTS = 4
 _PACKAGE_SIGNATURES = (b"PK", b"BZh")  # A wheel and a .conda file are zips.

@@ -2,6 +2,7 @@
 
 import asyncio
 import atexit
+import os
 import re
 import time
 from collections.abc import Coroutine, Iterable
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import rattler
+from rattler.exceptions import AuthenticationStorageError
+from rattler.networking import RetryMiddleware
 from rattler.package_streaming import download_to_path
 
 from generator.base.errors import SdkpackError
@@ -17,6 +20,7 @@ from generator.base.progress import task
 from generator.base.secrets import public_url, redact
 from generator.model.addresses import public_location
 from generator.model.plan import Source
+from generator.sources.cache import cache_dir
 from generator.sources.channel_names import ChannelNames
 
 T = TypeVar("T")
@@ -52,7 +56,15 @@ def _channel(address: str) -> rattler.Channel:
 
 def client() -> rattler.Client:
     """An HTTP client that uses the credentials which rattler has stored."""
-    return rattler.Client.authenticated_client()
+    try:
+        return rattler.Client.authenticated_client()
+    except AuthenticationStorageError as error:
+        if os.path.expanduser("~") != "~":  # noqa: PTH111
+            raise SdkpackError(
+                f"rattler's stored credentials cannot be read ({redact(str(error))}). "
+                "Check RATTLER_AUTH_FILE and ~/.rattler/credentials.json."
+            ) from None
+        return rattler.Client([RetryMiddleware()])  # A user with no home has stored none.
 
 
 def run(work: Coroutine[Any, Any, T], doing: str) -> T:
@@ -68,9 +80,9 @@ def find_package(source: Source) -> rattler.RepoDataRecord:
     name, _, spec = source.location.rpartition("::")
     spec = re.sub(r"^([\w.-]+)=([\w.]+)=(\w+)$", r"\1 ==\2 \3", spec)  # rattler's spelling.
     channels = resolve([name or "conda-forge"])
+    gateway = rattler.Gateway(cache_dir() / "conda" / "repodata", client=client())
 
     async def search() -> list[list[rattler.RepoDataRecord]]:
-        gateway = rattler.Gateway(client=client())
         return await gateway.query(channels, [rattler.Subdir(source.tag)], [spec], recursive=False)
 
     found = list(chain.from_iterable(run(search(), public_location(source))))

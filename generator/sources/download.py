@@ -54,13 +54,6 @@ def pip_selector(tag: str) -> list[str]:
     return options
 
 
-def innermost_cause(error: BaseException) -> str:
-    """The message of the error that began a chain of errors, without secrets."""
-    while inner := error.__cause__ or error.__context__:
-        error = inner
-    return redact(str(error)) or type(error).__name__
-
-
 def _from_pip(source: Source, destination: Path) -> None:
     label = public_location(source)
     with task(f"Downloading {label}"), tempfile.TemporaryDirectory(prefix="sdkpack-") as folder:

@@ -11,9 +11,8 @@ from generator.base.errors import SdkpackError
 from generator.base.secrets import without_password
 from generator.model.addresses import public_location, without_credentials
 from generator.model.plan import Source
-from generator.sources.download import innermost_cause
 from generator.sources.simple_index import project_links
-from generator.sources.web import OriginBoundSession
+from generator.sources.web import OriginBoundSession, innermost_cause
 
 
 def address_of(source: Source) -> str:

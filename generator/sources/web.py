@@ -11,9 +11,8 @@ from urllib3.util import Retry
 
 from generator.archives.tree import CHUNK
 from generator.base.progress import log, task
-from generator.base.secrets import public_url
+from generator.base.secrets import public_url, redact
 from generator.base.settings import timeout
-from generator.sources.download import innermost_cause
 
 _ATTEMPTS = 4
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
@@ -69,6 +68,13 @@ def download_url(url: str, destination: Path) -> None:
             raise DownloadError(innermost_cause(error)) from None
         except requests.RequestException as error:
             _wait_or_give_up(error, attempt)
+
+
+def innermost_cause(error: BaseException) -> str:
+    """The message of the error that began a chain of errors, without secrets."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return redact(str(error)) or type(error).__name__
 
 
 def _wait_or_give_up(error: requests.RequestException, attempt: int) -> None:

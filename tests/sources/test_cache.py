@@ -6,13 +6,17 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import rattler
+from rattler.exceptions import AuthenticationStorageError
 
 from generator import api
 from generator.sources import channels
 from generator.sources.cache import cache_dir
 from generator.verify import conda_tools
 from tests.support.commands import SDKPACK, run
+from tests.support.hosting import hosted
 from tests.support.sdks import recipe, write
+from tests.support.tools import channel_of
 from tests.support.web import reply, serving
 
 # Without these two capabilities, root is held to file permissions like any other user.
@@ -122,3 +126,16 @@ def test_a_temporary_cache_that_others_can_change_is_refused(homeless):
     homeless.chmod(0o777)
     with pytest.raises(api.SdkpackError, match="other users can change this folder"):
         cache_dir()
+
+
+def test_a_user_with_no_home_can_download_from_a_channel(archive, homeless, monkeypatch):
+    def fail_as_rattler_does():
+        raise AuthenticationStorageError("Could not determine the home directory.")
+
+    # rattler asks the system for the home itself, so it does not see the fixture's user.
+    monkeypatch.setattr(rattler.Client, "authenticated_client", fail_as_rattler_does)
+    channel_of(api.build(recipe(), formats="conda"), "served/team")
+    with hosted("served") as url:
+        pins = api.lock(recipe(name="again", source=f'conda = "{url}/team::demo=1.2.0"'))
+    assert len(pins) == 1
+    assert api.cache().sizes["conda"] > 0
