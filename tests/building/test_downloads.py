@@ -69,7 +69,8 @@ def test_two_sources_with_one_file_name_stay_apart(archive):
 def test_a_shipped_recipes_new_pins_go_to_the_current_folder(checkout):
     shipped = checkout / "recipes/graphengine/recipe.lock"
     before = shipped.read_bytes()
-    lock, source = Catalog().recipe("graphengine").lock, Source("sdk", "url", "http://a/b")
+    [graphengine] = Catalog().recipes(["graphengine"])
+    lock, source = graphengine.lock, Source("sdk", "url", "http://a/b")
     lock.record(source, "0" * 64)
     assert lock.pinned(source).sha256 == "0" * 64
     assert "http://a/b" in Path("sdkpack.lock").read_text()
