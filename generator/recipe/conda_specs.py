@@ -9,7 +9,7 @@ import re
 _SEGMENTS = r"[a-z0-9]+(?:[._][a-z0-9]+)*"
 _VERSION = rf"(?:\d+!)?{_SEGMENTS}_?(?:\+{_SEGMENTS})?"
 _BOUND = rf"(?:\*|(?:[<>]=?|[=!~]=|=)?{_VERSION}(?:\.?\*)?)"
-_BUILD = r"[\w.+*]+"
+_BUILD = r"(?!.*\*\*)[\w.+*]+"
 _REQUIREMENT = re.compile(
     rf"\w[\w.-]*(?: {_BOUND}(?:[,|]{_BOUND})*(?:[ =]{_BUILD})?)?", re.ASCII | re.IGNORECASE
 )
