@@ -12,6 +12,7 @@ from tests.support.sdks import contents, index_json, tarball, write
 from tests.support.traps import USES_ANSWER
 
 SUFFIXES = {"osx": "dylib", "win": "dll"}
+INTEL = "LicenseRef-Intel-Simplified-Software-License"
 
 
 def shared(path, platform, *needs, name=None):
@@ -60,21 +61,47 @@ def test_fast_tokenizer(variant, platform):
         assert "include/libfast-tokenizer.third_party/glog/logging.h" in contents(packages[1])
 
 
-def lite_tree(top, platform, full=False):
+def linked_to(*needs):
+    """Flags that link libraries without calling them, for real ones that have no answer()."""
+    return ["-Wl,--no-as-needed", *needs]
+
+
+def lite_mklml(top, platform):
+    """MKLML as Intel builds it, with no rpath. Returns what Paddle-Lite's library links of it."""
+    lib = Path(top, "third_party/mklml/lib")
+    if platform == "osx-64":
+        openmp = library(lib / "libiomp5.dylib", soname="@rpath/libiomp5.dylib", platform=platform)
+        name = "libmklml.dylib"
+        library(lib / name, USES_ANSWER, openmp, soname=f"@rpath/{name}", platform=platform)
+        return []
+    openmp = library(lib / "libiomp5.so")
+    library(lib / "libmklml_intel.so", USES_ANSWER, openmp, soname="")
+    library(lib / "libmklml_gnu.so", USES_ANSWER, library("toolchain/libgomp.so.1"), soname="")
+    return [openmp]
+
+
+def lite_tree(top, platform, full=False, npu=False):
     lib, needs = Path(top, "cxx/lib"), []
     if platform in ("linux-aarch64", "linux-armv7l", "linux-armel"):
         needs = [shared("toolchain/libgomp.so.1", platform)]
     elif platform.startswith("android"):
-        needs = [shared("ndk/libc++_shared.so", platform), shared(lib / "libhiai.so", platform)]
-        shared(Path(top, "java/so/libpaddle_lite_jni.so"), platform)
+        needs = [shared("ndk/libc++_shared.so", platform)]
+        shared(Path(top, "java/so/libpaddle_lite_jni.so"), platform, *needs)
         write(Path(top, "java/jar/PaddlePredictor.jar"), "")
-    # Real libgomp has no answer(), so the stand-in is linked against it without calling it.
-    for name in ("light", "full")[: 1 + full]:
+    elif "x86" in str(top):
+        needs = lite_mklml(top, platform)
+    if npu:
+        needs.append(shared(lib / "libhiai.so", platform))
+    for name in ("light", "full") if full else ("light",):
         path = lib / f"libpaddle_{name}_api_shared.{SUFFIXES.get(platform[:3], 'so')}"
-        flags = ["-Wl,--no-as-needed", *needs] if needs else []
+        flags = linked_to(*needs) if needs else []
         library(path, f"int {name}(void) {{ return 1; }}", flags=flags, platform=platform)
     static_library(lib / "libpaddle_api_light_bundled.a", platform)
     write(Path(top, "cxx/include/paddle_api.h"), "")
+
+
+def metadata(wheel):
+    return next(data for name, data in contents(wheel).items() if name.endswith("/METADATA"))
 
 
 @pytest.mark.parametrize(
@@ -85,10 +112,10 @@ def lite_tree(top, platform, full=False):
         (
             "android-armv8-clang-shared",
             "android-aarch64",
-            "android_24_arm64_v8a",
-            {"libhiai.so", "libpaddle_lite_jni.so", "PaddlePredictor.jar"},
+            "android_21_arm64_v8a",
+            {"libpaddle_lite_jni.so", "PaddlePredictor.jar"},
         ),
-        ("android-armv7-gcc-static-cv", "android-armv7a", "android_24_armeabi_v7a", set()),
+        ("android-armv7-gcc-static-cv", "android-armv7a", "android_16_armeabi_v7a", set()),
     ],
 )
 def test_paddle_lite_releases(variant, platform, tag, expected):
@@ -110,7 +137,6 @@ def test_paddle_lite_releases(variant, platform, tag, expected):
         ("local-opencl", "linux-armv7l", "build.lite.armlinux.armv7hf.gcc.opencl"),
         ("local-cuda", "linux-64", "build_cuda"),
         ("local-x86", "linux-64", "build.lite.x86"),
-        ("local-x86", "osx-64", "build.lite.x86"),
     ],
 )
 def test_paddle_lite_local_builds(variant, platform, folder):
@@ -119,11 +145,47 @@ def test_paddle_lite_local_builds(variant, platform, folder):
     assert "./lite/tools/build.sh " in message
     lite_tree(f"{folder}/inference_lite_lib.target", platform, full=variant == "local-full")
     write(f"{folder}/CMakeCache.txt", "")
-    if variant == "local-x86":
-        mklml = f"{folder}/inference_lite_lib.target/third_party/mklml/lib"
-        shared(f"{mklml}/libmklml.{{so}}", platform)
     _, held = names("paddle_lite", variant, platform, source=None)
     assert all("libpaddle_api_light_bundled.a" in files for files in held)
+
+
+@pytest.mark.parametrize(
+    ("platform", "intel"),
+    [
+        ("linux-64", ["libiomp5.so", "libmklml_intel.so"]),
+        ("osx-64", ["libiomp5.dylib", "libmklml.dylib"]),
+    ],
+)
+def test_paddle_lite_for_x86_holds_intels_libraries_unmodified(platform, intel):
+    lite_tree("x86", platform)
+    (wheel, conda), held = names("paddle_lite", "x86", platform, "x86")
+    assert not any("libmklml_gnu.so" in files for files in held)
+    for name in intel:
+        original = Path("x86/third_party/mklml/lib", name).read_bytes()
+        assert contents(wheel)[f"libpaddle_lite_x86/lib/{name}"] == original
+    assert index_json(conda)["license"] == f"Apache-2.0 AND {INTEL}"
+
+
+def test_huaweis_libraries_go_only_into_a_private_package_that_names_their_licence():
+    folder, platform = "build.lite.android.armv8.gcc", "android-aarch64"
+    lite_tree(f"{folder}/inference_lite_lib.android.armv8.npu", platform, npu=True)
+    write(f"{folder}/CMakeCache.txt", "")
+    message = refusal("build", "paddle_lite", "--variant", "local-tiny", "--platform", platform)
+    assert "it needs libhiai.so, which nothing declares" in message
+    [wheel], [held] = names("paddle_lite", "local-npu", platform, source=None)
+    assert "libhiai.so" in held
+    assert b"License-Expression: Apache-2.0 AND LicenseRef-Huawei-HiAI-DDK" in metadata(wheel)
+    assert b"Private :: Do Not Upload" in metadata(wheel)
+
+
+def test_paddle_lites_two_float_abis_make_two_wheels():
+    for platform in ("linux-armv7l", "linux-armel"):
+        lite_tree(f"{platform}/inference_lite_lib.armlinux", platform)
+        names("paddle_lite", "local-tiny", platform, source=platform)
+    assert sorted(path.name for path in Path("dist").glob("*.whl")) == [
+        "libpaddle_lite_armel_local_tiny-2.12+sdk-py3-none-linux_armv7l.whl",
+        "libpaddle_lite_local_tiny-2.12+sdk-py3-none-linux_armv7l.whl",
+    ]
 
 
 def test_paddle_lite_for_ios_is_static_only():
@@ -153,8 +215,12 @@ def fluid_tree(tree, platform, version, third_party):
         shared(install / f"{part}/lib/{prefix}{name}.{{so}}", platform)
         for part, name in third_party
     ]
-    for number, part in enumerate(parts):  # Identical stand-ins would count as one library.
-        part.write_bytes(part.read_bytes() + bytes(number * platform.startswith("linux")))
+    if platform == "linux-64":
+        for number, part in enumerate(parts):
+            if part.name == "libmkldnn.so":  # Upstream's is built with GCC's OpenMP.
+                library(part, flags=linked_to(library("toolchain/libgomp.so.1")))
+            # Identical stand-ins would count as one library.
+            part.write_bytes(part.read_bytes() + bytes(number))
     lib = top / ("paddle/fluid/inference" if tree == "fluid" else "paddle/lib")
     shared(lib / f"{prefix}paddle_fluid.{{so}}", platform, *parts[1:])
     write(lib.parent / ("framework" if tree == "fluid" else "include") / "paddle_api.h", "")
@@ -187,13 +253,16 @@ MKLML = [("mklml", "mklml_intel"), ("mklml", "iomp5")]
             "gpu-cu101",
             "linux-64",
             GPU,
-            [*MKLML, ("tensorrt", "nvinfer"), ("anakin", "anakin")],
+            [*MKLML, ("mkldnn", "mkldnn"), ("tensorrt", "nvinfer"), ("anakin", "anakin")],
         ),
     ],
 )
 def test_paddle_fluid(tree, backend, platform, version, third_party):
     parts = fluid_tree(tree, platform, version, third_party)
-    _, held = names("paddle_inference", f"{tree}-{backend}", platform, source=None)
+    (_, conda), held = names("paddle_inference", f"{tree}-{backend}", platform, source=None)
+    with_mkldnn = ("mkldnn", "mkldnn") in third_party
+    assert ("libgomp.so.1" in held[0]) == with_mkldnn
+    assert (INTEL in index_json(conda)["license"]) == bool(third_party)
     expected = {"paddle_api.h", "logging.h", "Core", "version.txt", *(part.name for part in parts)}
     assert all(expected <= files for files in held)
 
