@@ -1,30 +1,24 @@
-import os
-import re
+"""`init`: drafts a recipe from an SDK's binaries."""
+
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
-
 from generator.analysis.contents import contents_by_platform
 from generator.api.arguments import PathLike, Paths, as_list
 from generator.archives.inputs import open_input
-from generator.archives.tree import Scratch, Tree
+from generator.archives.tree import Scratch
 from generator.base.atomic import write_atomically
 from generator.base.errors import SdkpackError, UsageError
 from generator.base.progress import log, task
-from generator.base.secrets import holds_secret, public_url, redact
+from generator.base.secrets import holds_secret, public_url
 from generator.drafting.draft import Draft, draft_platform
+from generator.drafting.sources import as_drafted, parse_source, source_spec, with_wheel_tag
 from generator.drafting.writer import recipe_text
-from generator.model.addresses import (
-    public_conda_location,
-    public_location,
-    source_url,
-    tidy_conda_location,
-)
+from generator.model.addresses import public_location
 from generator.model.plan import Source
-from generator.model.platforms import platforms_tagged, this_platform
-from generator.recipe.model import Package, SourceSpec
+from generator.model.platforms import platforms_tagged
+from generator.recipe.model import Package
 from generator.recipe.reader import read_recipe
 from generator.recipe.validation import package_faults
 from generator.sources.cache import cached_file
@@ -33,6 +27,8 @@ from generator.sources.download import require_local
 
 @dataclass(frozen=True)
 class DraftedRecipe:
+    """What `init` wrote."""
+
     path: Path
     platforms: tuple[str, ...]
     undecided: tuple[str, ...]  # Libraries whose supplier the recipe must still be told.
@@ -51,70 +47,38 @@ def init(
     if path.exists():
         raise UsageError(f"{path} already exists. Remove it, or choose another --out.")
     drafts: dict[str, Draft] = {}
-    pins = []
-    for source in map(_parsed, as_list(sources)):
-        file = (
-            require_local(source) if source.kind == "path" else cached_file(source, offline=False)
-        )
+    pins: list[tuple[Source, str]] = []
+    for given in as_list(sources):
+        source = parse_source(str(given))
+        is_local = source.kind == "path"
+        file = require_local(source) if is_local else cached_file(source, offline=False)
         with task(f"Reading {public_location(source)}"), Scratch() as scratch:
             tree = open_input(source, file, scratch).tree
-            source = _with_wheel_tag(source, tree)
-            found = [
-                draft_platform(s, name, _spec(source, path.parent))
-                for s in contents_by_platform(tree)
-            ]
+            source = with_wheel_tag(source, tree)
+            spec = source_spec(source, path.parent)
+            found = [draft_platform(files, name, spec) for files in contents_by_platform(tree)]
         for draft in _worth_packaging(found, source):
-            if drafts.setdefault(draft.platform, draft) is not draft:
+            if draft.platform in drafts:
                 raise UsageError(
                     f"two sources are for {draft.platform}. Give one for each platform."
                 )
-        pins += [] if source.kind == "path" else [(source, file.name)]
+            drafts[draft.platform] = draft
+        if not is_local:
+            pins.append((source, file.name))  # The cache names a file by its sha256.
     if not drafts:
         raise UsageError("name a source: an archive, a folder, a URL or a registry package.")
+
     text = _secrets_note(pins) + recipe_text(package, list(drafts.values()))
     write_atomically(path, text.encode())
+    lock = read_recipe(path).lock
     for source, sha256 in pins:
         # The pin holds for the address as drafted, and for the whole one if the user restores it.
-        read_recipe(path).lock.record(_as_drafted(source), sha256)
-        read_recipe(path).lock.record(source, sha256)
-    undecided = {
-        n for draft in drafts.values() for n, need in draft.needs.items() if need.undecided
-    }
+        lock.record(as_drafted(source), sha256)
+        lock.record(source, sha256)
+    undecided: set[str] = set()
+    for draft in drafts.values():
+        undecided.update(library for library, need in draft.needs.items() if need.undecided)
     return DraftedRecipe(path, tuple(drafts), tuple(sorted(undecided)))
-
-
-def _parsed(given: PathLike) -> Source:
-    text = str(given)
-    if url := source_url(text):
-        return Source("sdk", "url", url)
-    if not (found := re.fullmatch(r"(pypi|conda):(.+?)(?:(?<!:):([\w.-]+))?", text)):
-        return Source("sdk", "path", str(Path(text).expanduser().resolve()))
-    if found[1] == "pypi":
-        if not re.fullmatch(r"\w[\w.-]*==[\w.+!]+(:[\w.]+-[\w.]+-[\w.]+)?", text[5:]):
-            raise UsageError(
-                f"write {redact(text)} as pypi:NAME==VERSION or pypi:NAME==VERSION:TAG."
-            )
-        return Source("sdk", "pypi", found[2], tag=found[3] or "")
-    here = this_platform()
-    location = tidy_conda_location(found[2])
-    return Source("sdk", "conda", location, tag=found[3] or (here.name if here else "noarch"))
-
-
-def _with_wheel_tag(source: Source, tree: Tree) -> Source:
-    """With no tag pip chose this machine's wheel, which the recipe must name for any other."""
-    if source.kind != "pypi" or source.tag:
-        return source
-    wheel = next(member for path, member in tree.items() if path.endswith(".dist-info/WHEEL"))
-    tags = [tag.split("-") for tag in re.findall(r"Tag: *(\S+)", wheel.read().decode())]
-    platforms = ".".join(dict.fromkeys(tag[2] for tag in tags))
-    return msgspec.structs.replace(source, tag=f"{tags[-1][0]}-{tags[-1][1]}-{platforms}")
-
-
-def _as_drafted(source: Source) -> Source:
-    """The source as the recipe will name it. A recipe is shared, so it gets no secret."""
-    if source.kind == "conda":
-        return msgspec.structs.replace(source, location=public_conda_location(source.location))
-    return msgspec.structs.replace(source, location=public_url(source.location))
 
 
 def _secrets_note(pins: list[tuple[Source, str]]) -> str:
@@ -139,26 +103,20 @@ def _secrets_note(pins: list[tuple[Source, str]]) -> str:
     return textwrap.indent(note, "# ") + "\n"
 
 
-def _spec(source: Source, folder: Path) -> SourceSpec:
-    location = _as_drafted(source).location
-    if source.kind == "path":
-        location = Path(os.path.relpath(location, folder.resolve())).as_posix()
-    # Braces in a name are text, not a placeholder.
-    location = re.sub(r"\{(?=\w+\})", "{lbrace}", location)
-    return msgspec.convert({source.kind: location, "tag": source.tag}, SourceSpec)
-
-
 def _worth_packaging(drafts: list[Draft], source: Source) -> list[Draft]:
     """A platform with only a program, beside one with libraries, is not the SDK's."""
     # Wheels have been published with other platforms' libraries left in them.
-    claimed = {source.tag, *(p.name for p in platforms_tagged(source.tag.rpartition("-")[2]))}
+    claimed = {platform.name for platform in platforms_tagged(source.tag.rpartition("-")[2])}
+    claimed.add(source.tag)  # A conda package's is its platform's name.
     drafts = [draft for draft in drafts if draft.platform in claimed] or drafts
-    for roles in ({"library", "static"}, {"program"}):
-        if chosen := [draft for draft in drafts if roles & {rule.role for rule in draft.files}]:
+    for roles in (("library", "static"), ("program",)):
+        if chosen := [draft for draft in drafts if any(r.role in roles for r in draft.files)]:
             return chosen
-    reasons = sorted({reason for draft in drafts for reason in draft.left_out.values()})
-    others = f" (its binaries are {' or '.join(reasons)})" if reasons else ""
+    reasons: set[str] = set()
+    for draft in drafts:
+        reasons.update(draft.left_out.values())
+    explanation = f" (its binaries are {' or '.join(sorted(reasons))})" if reasons else ""
     raise SdkpackError(
-        f"{public_location(source)}: it holds no library or program to package{others}. "
+        f"{public_location(source)}: it holds no library or program to package{explanation}. "
         "`inspect` shows what it holds."
     )

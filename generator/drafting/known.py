@@ -1,25 +1,39 @@
 """Who supplies the outside libraries that SDKs commonly need."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
+
 from generator.base.globs import fits
 from generator.model.system import DRIVERS
 from generator.recipe.model import Need, SourceSpec
 
 # For wheels to bundle. It is built for glibc 2.17, so it raises no floor past that.
 OPENMP_SOURCE = SourceSpec(conda="libgomp=15.2.0", only="wheel")
-OPENMP_PLATFORMS = ("linux-64", "linux-aarch64", "linux-ppc64le")
 
-# Each CUDA part: its library, its conda and PyPI names, and its SONAME's number in CUDA 11 and 12.
-_CUDA_PARTS = (
-    ("cudart", "cuda-cudart", "cuda-runtime", "11.0", "12"),
-    ("cublas", "libcublas", "cublas", "11", "12"),
-    ("cublasLt", "libcublas", "cublas", "11", "12"),
-    ("cufft", "libcufft", "cufft", "10", "11"),
-    ("cusparse", "libcusparse", "cusparse", "11", "12"),
-    ("nvrtc", "cuda-nvrtc", "cuda-nvrtc", "11.2", "12"),
-    ("nvJitLink", "libnvjitlink", "nvjitlink", "", "12"),
-    ("curand", "libcurand", "curand", "10", "10"),
-    ("cusolver", "libcusolver", "cusolver", "11", "11"),
-)
+
+@dataclass(frozen=True)
+class _CudaPart:
+    """One library of the CUDA toolkit."""
+
+    conda: str  # Its package since CUDA 12. Before that, cudatoolkit held them all.
+    pypi: str  # The middle of nvidia-NAME-cu12.
+    sonames: dict[str, str]  # How its SONAME ends, by the major version of CUDA.
+
+
+# CUDA 13 is listed so that it is not mistaken for 12. Its needs are left undecided.
+_KNOWN_CUDA = ("11", "12")
+_CUDA_PARTS = {
+    "libcudart": _CudaPart("cuda-cudart", "cuda-runtime", {"11": "11.0", "12": "12", "13": "13"}),
+    "libcublas": _CudaPart("libcublas", "cublas", {"11": "11", "12": "12", "13": "13"}),
+    "libcublasLt": _CudaPart("libcublas", "cublas", {"11": "11", "12": "12", "13": "13"}),
+    "libcufft": _CudaPart("libcufft", "cufft", {"11": "10", "12": "11", "13": "12"}),
+    "libcusparse": _CudaPart("libcusparse", "cusparse", {"11": "11", "12": "12", "13": "12"}),
+    "libnvrtc": _CudaPart("cuda-nvrtc", "cuda-nvrtc", {"11": "11.2", "12": "12", "13": "13"}),
+    "libnvJitLink": _CudaPart("libnvjitlink", "nvjitlink", {"12": "12", "13": "13"}),
+    "libcurand": _CudaPart("libcurand", "curand", {"11": "10", "12": "10", "13": "10"}),
+    "libcusolver": _CudaPart("libcusolver", "cusolver", {"11": "11", "12": "11", "13": "12"}),
+}
+_CUDNN_MAJORS = (8, 9)
 _OTHERS = {
     "{" + ",".join(DRIVERS.split()) + "}": Need(host="the NVIDIA driver"),
     "libamdhip64.so*": Need(host="ROCm", search=("/opt/rocm/lib",)),
@@ -43,28 +57,57 @@ _OTHERS = {
 }
 
 
-def cuda_major(needed: set[str]) -> str:
-    """The CUDA release that these SONAMEs belong to, where they tell."""
-    for library, _, _, in_11, in_12 in _CUDA_PARTS:
-        for major, number in (("11", in_11), ("12", in_12)):
-            if in_11 != in_12 and f"lib{library}.so.{number}" in needed:
-                return major
+def cuda_major(needed: Iterable[str]) -> str:
+    """The CUDA release that these SONAMEs belong to, if they leave just one that is known."""
+    possible = {*_KNOWN_CUDA, "13"}
+    for name in needed:
+        library, _, ending = name.partition(".so.")
+        if ending and library in _CUDA_PARTS:
+            sonames = _CUDA_PARTS[library].sonames
+            fitting = {major for major in sonames if sonames[major] == ending}
+            # An unlisted SONAME, as of an early CUDA 11, leaves the question to the others.
+            possible &= fitting or possible
+    if len(possible) == 1 and possible.issubset(_KNOWN_CUDA):
+        return possible.pop()
     return ""
 
 
 def known_need(name: str, cuda: str) -> Need | None:
-    for library, conda, pypi, in_11, in_12 in _CUDA_PARTS if cuda else ():
-        if name == f"lib{library}.so.{in_11 if cuda == '11' else in_12}":
-            return _nvidia("cudatoolkit >=11,<12" if cuda == "11" else conda, pypi, cuda)
-    for major in (8, 9) if cuda else ():
+    """The usual suppliers of a library. `cuda` is the SDK's `cuda_major`."""
+    if cuda and (need := _cuda_need(name, cuda)):
+        return need
+    for glob, need in _OTHERS.items():
+        if fits(name, glob):
+            return need
+    return None
+
+
+def needs_cuda_package(names: Iterable[str], cuda: str) -> bool:
+    """Whether any of these libraries comes from a package that is built for one CUDA release."""
+    return bool(cuda) and any(_cuda_need(name, cuda) for name in names)
+
+
+def _cuda_need(name: str, cuda: str) -> Need | None:
+    library, _, ending = name.partition(".so.")
+    part = _CUDA_PARTS.get(library)
+    if part and part.sonames.get(cuda) == ending:
+        if cuda == "11":
+            return _nvidia("cudatoolkit >=11,<12", part.pypi, cuda)
+        # The package's major version is the number in its SONAME.
+        return _nvidia(f"{part.conda} {_releases_of(int(ending))}", part.pypi, cuda)
+    for major in _CUDNN_MAJORS:
         if fits(name, f"libcudnn*.so.{major}"):
-            versions = f">={major},<{major + 1}"
-            return _nvidia(f"cudnn {versions}", "cudnn", cuda, versions)
-    if cuda and name == "libnccl.so.2":
+            return _nvidia(f"cudnn {_releases_of(major)}", "cudnn", cuda, _releases_of(major))
+    if name == "libnccl.so.2":
         return _nvidia("nccl", "nccl", cuda)
-    return next((need for glob, need in _OTHERS.items() if fits(name, glob)), None)
+    return None
+
+
+def _releases_of(major: int) -> str:
+    return f">={major},<{major + 1}"
 
 
 def _nvidia(conda: str, part: str, cuda: str, versions: str = "") -> Need:
+    """A need that one of NVIDIA's wheels meets."""
     folder = f"nvidia/{part.replace('-', '_')}/lib"
     return Need(conda=conda, pypi=f"nvidia-{part}-cu{cuda}{versions}", folder=folder)

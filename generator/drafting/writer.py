@@ -1,8 +1,5 @@
 """Writes drafts as a short, commented recipe.toml."""
 
-import json
-import re
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -12,6 +9,7 @@ from generator.drafting.draft import Draft
 from generator.recipe.model import Package
 
 _COMMENTS = {
+    "cuda": "The CUDA release that it needs. conda then takes only packages of that release.",
     "floors": "The oldest systems that the binaries run on, for conda. Wheel tags are measured.",
     "files": "The first rule that matches a file wins. Files that no rule matches are left out.",
     "needs": "Who supplies each library that the package does not hold.",
@@ -25,40 +23,45 @@ _TEST = """\
 
 
 def recipe_text(package: Package, drafts: list[Draft]) -> str:
-    """What all platforms agree on is said once; the rest goes under [on.PLATFORM]."""
-    lines = [f"platforms = {_value([draft.platform for draft in drafts])}", ""]
-    lines += _table("package", msgspec.to_builtins(package))
+    """The whole file. Each key is a paragraph, so that its comment can stand above it."""
+    paragraphs = [
+        _toml({"platforms": [draft.platform for draft in drafts]}),
+        _paragraph("cuda", drafts),  # A plain key has to come before the first table.
+        _toml({"package": package}),
+    ]
     for key in ("sources", "floors", "files", "needs"):
-        values = {draft.platform: msgspec.to_builtins(getattr(draft, key)) for draft in drafts}
-        first = values[drafts[0].platform]
-        same = all(value == first for value in values.values())
-        places = {key: first} if same else {f"on.{name}.{key}": v for name, v in values.items()}
-        if any(places.values()) and key in _COMMENTS:
-            lines.append(f"# {_COMMENTS[key]}")
-        lines += [line for at, value in places.items() if value for line in _tables(key, at, value)]
-    reasons: dict[str, list[str]] = {}
-    for path, reason in (item for draft in drafts for item in draft.left_out.items()):
-        reasons.setdefault(reason, []).append(_value(path))
-    lines += [f"# Left out as {reason}: {some(paths)}" for reason, paths in reasons.items()]
-    return "\n".join([*lines, *[""] * bool(reasons), _TEST])
+        paragraphs.append(_paragraph(key, drafts))
+    paragraphs += [_left_out(drafts), _TEST]
+    return "\n".join(paragraph for paragraph in paragraphs if paragraph)
 
 
-def _tables(key: str, at: str, value: Any) -> Iterator[str]:
-    if key == "floors":
-        yield from _table(at, value)
-    elif key == "files":
-        yield from (line for rule in value for line in _table(f"[{at}]", rule))
-    else:
-        for name, entry in value.items():
-            yield from _table(
-                f"{at}.{name if re.fullmatch('[a-z]+', name) else _value(name)}", entry
-            )
+def _paragraph(key: str, drafts: list[Draft]) -> str:
+    """What all platforms agree on is said once. Otherwise each has its own, under [on]."""
+    values = {draft.platform: getattr(draft, key) for draft in drafts}
+    stated = {platform: value for platform, value in values.items() if value}
+    if not stated:
+        return ""
+    comment = f"# {_COMMENTS[key]}\n" if key in _COMMENTS else ""
+    first = values[drafts[0].platform]
+    if all(value == first for value in values.values()):
+        return comment + _toml({key: first})
+    return comment + _toml({"on": {platform: {key: value} for platform, value in stated.items()}})
 
 
-def _table(header: str, keys: dict[str, Any]) -> list[str]:
-    return [f"[{header}]", *(f"{key} = {_value(value)}" for key, value in keys.items()), ""]
+def _left_out(drafts: list[Draft]) -> str:
+    """Comments on the binaries that no rule takes."""
+    import tomlkit
+
+    paths_by_reason: dict[str, list[str]] = {}
+    for draft in drafts:
+        for path, reason in draft.left_out.items():
+            # Quoted, so that a line break in a name cannot end the comment.
+            paths_by_reason.setdefault(reason, []).append(tomlkit.string(path).as_string())
+    lines = [f"# Left out as {why}: {some(paths)}\n" for why, paths in paths_by_reason.items()]
+    return "".join(lines)
 
 
-def _value(value: object) -> str:
-    """JSON's strings, lists and booleans are also TOML's."""
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+def _toml(tables: dict[str, Any]) -> str:
+    import tomlkit
+
+    return tomlkit.dumps(msgspec.to_builtins(tables))

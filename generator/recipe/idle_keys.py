@@ -74,7 +74,7 @@ def _idle_settings(place: Keys, tables: Tables, cells: Sequence[Cell]) -> Iterat
     for key, value in tables.items():
         if key == "files":
             yield from _idle_rules(place, value, cells)
-        elif key not in STRUCTURE_KEYS:
+        elif key not in STRUCTURE_KEYS and key != "platforms":
             for keys, leaf in _leaves((key,), value):
                 if reason := _why_idle_in_all(keys, leaf, cells):
                     yield f"{_dotted(place + keys)} has no effect: {reason}"

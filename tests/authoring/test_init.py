@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from generator import api
+from generator.drafting.known import cuda_major
+from generator.recipe.catalog import Catalog
 from tests.support.commands import build, refusal, run, sdkpack, verdict
 from tests.support.compilers import library, program
 from tests.support.sdks import contents, demo_sdk, index_json, tarball, write
@@ -65,9 +68,36 @@ def test_well_known_needs_are_mapped_and_others_are_asked_about():
     assert "libmystery.so: libdemo.so needs it" in refusal("build", "demo", status=2)
     write("demo/recipe.toml", drafted().replace("undecided =", "host ="))
     wheel, conda = build("demo")
-    assert {"cuda-cudart", "cudnn >=9,<10", "openssl >=3,<4"} <= set(index_json(conda)["depends"])
+    depends = set(index_json(conda)["depends"])
+    assert {"cuda-cudart >=12,<13", "cudnn >=9,<10", "openssl >=3,<4"} <= depends
+    assert "cuda-version >=12,<13" in depends
     metadata = contents(wheel)["demo-1.0+sdk.dist-info/METADATA"]
     assert b"Requires-Dist: nvidia-cuda-runtime-cu12\n" in metadata
+
+
+@pytest.mark.parametrize(
+    ("needed", "major"),
+    [
+        ("libcudart.so.11.0 libcurand.so.10", "11"),
+        ("libcufft.so.11", "12"),
+        ("libcusparse.so.12 libcusolver.so.11", "12"),
+        ("libcusparse.so.12 libcudart.so.13", ""),
+        ("libcusparse.so.12", ""),
+        ("libcurand.so.10", ""),
+    ],
+)
+def test_cuda_is_named_only_if_the_sonames_leave_one_release(needed, major):
+    assert cuda_major(needed.split()) == major
+
+
+def test_cuda_holds_only_on_the_platform_that_needs_it(caplog):
+    library("x86/libdemo.so", "", library("outside/libcudart.so.12"))
+    library("arm/libdemo.so", platform="linux-aarch64")
+    api.init(["x86", "arm"], name="demo", version="1.0", license="MIT", out="demo")
+    catalog = Catalog()
+    x86, arm = catalog.resolve(catalog.choose(["demo"]))
+    assert (x86.settings.cuda, arm.settings.cuda) == ("12", "")
+    assert "has no effect" not in caplog.text
 
 
 def test_openmp_is_bundled_in_the_wheel_and_a_dependency_in_conda():

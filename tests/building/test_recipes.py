@@ -61,6 +61,47 @@ def test_a_recipe_extends_a_shipped_one_and_keeps_its_pins_and_licence():
     assert "info/licenses/Apache-2.0.txt" in contents(conda)
 
 
+def test_an_inherited_path_or_licence_starts_at_the_recipe_that_names_it():
+    recipe(folder="base/demo", package='license_files = ["LICENSE"]')
+    write("base/demo/LICENSE", "the base's")
+    write("mine/LICENSE", "another")
+    write("mine/recipe.toml", 'extends = "../base/demo"')
+    write("moved/recipe.toml", 'extends = "../mine"\nsources.sdk.path = "sdk"')
+    write("lite/recipe.toml", 'extends = "paddle_lite"')
+    mine, moved = targets("mine", "moved")
+    assert Path(mine.sources[0].location) == Path("base/sdk").resolve()
+    assert mine.license_files["LICENSE"].read_text() == "the base's"
+    assert Path(moved.sources[0].location) == Path("moved/sdk").resolve()
+    opt = next(target for target in targets("lite") if target.variant == "local-opt")
+    assert Path(opt.sources[0].location) == Path("build.opt").resolve()
+
+
+def test_licence_files_with_one_name_are_all_kept():
+    demo_sdk()
+    paths = ["a/LICENSE", "b/LICENSE", "x/a/license", "NOTICE"]
+    for path in paths:
+        write(f"demo/{path}", path)
+    for package in api.build(recipe(package=f"license_files = {json.dumps(paths)}")):
+        texts = {
+            n.split("licenses/")[1]: t for n, t in contents(package).items() if "licenses/" in n
+        }
+        assert texts == {
+            "a-LICENSE": b"a/LICENSE",
+            "b-LICENSE": b"b/LICENSE",
+            "2-a-license": b"x/a/license",
+            "NOTICE": b"NOTICE",
+            "LICENSE": b"The vendor's licence.\n",
+        }
+
+
+@pytest.mark.parametrize(
+    ("cuda", "pin"), [("12", ">=12,<13"), ("12.0", ">=12.0,<12.1"), ("12.4.1", ">=12.4,<12.5")]
+)
+def test_a_cuda_version_stands_for_all_that_it_leaves_open(cuda, pin):
+    [target] = targets(recipe(DEMO_RULES + f'[variants.gpu]\ncuda = "{cuda}"'))
+    assert {f"cuda-version {pin}", f"__cuda >={cuda}"} <= set(target.conda_depends)
+
+
 def test_no_two_shipped_cells_share_a_file_name():
     every = targets()
     assert {target.recipe.name for target in every} == {
@@ -68,9 +109,7 @@ def test_no_two_shipped_cells_share_a_file_name():
         *("paddle_lite", "paddle_inference", "graphengine"),
     }
     conda = Counter(conda_stem(t, t.package.name) for t in every if "conda" in t.formats)
-    wheels = Counter(
-        (t.wheel_name, t.platform.os, t.platform.wheel_arch, t.platform.float_abi) for t in every
-    )
+    wheels = Counter((t.module, t.platform.wheel_os, t.platform.wheel_arch) for t in every)
     assert max(conda.values()) == max(wheels.values()) == 1
 
 

@@ -1,5 +1,8 @@
 """A bad recipe or a wrong SDK gives a clear error and no package."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from tests.support.commands import refusal
@@ -86,6 +89,11 @@ def test_bad_usage(arguments, cause):
         ("[test]", '[needs.x]\npypi = "y"\n[test]', "needs `folder`"),
         ("[test]", '[needs.x]\nrecipe = "absent"\n[test]', "there is no recipe absent"),
         ("[test]", '[floors]\nglibc = "new"\n[test]', "floors.glibc"),
+        ("[test]", '[conda]\ndepends = ["zlib >=1.2,,"]\n[test]', "not a conda requirement"),
+        ("[test]", '[needs.x]\nconda = "zlib >="\n[test]', "'zlib >=' is not a conda requirement"),
+        ("[test]", '[variants."{a}-{b-c}"]\n[axes.a.x]\n[test]', "braces that name no axis"),
+        ('"../sdk"', '"~nobody-of-this-name/x"', "no such home folder"),
+        ('"../sdk"', '"a\\u0000b"', "NUL"),
         ("platforms =", "format = 2\nplatforms =", "format cannot be 2"),
     ],
 )
@@ -95,6 +103,18 @@ def test_a_bad_recipe_names_the_file_and_the_cause(old, new, cause):
     message = refusal("build", "demo", status=2)
     assert "demo/recipe.toml: " in message
     assert cause in message
+
+
+@pytest.mark.parametrize("path", ["~nobody-of-this-name/x", "loop"])
+def test_a_path_that_leads_nowhere(path):
+    Path("loop").symlink_to("loop")
+    recipe(source='path = "../loop"')
+    for arguments in (
+        ["build", "demo"],
+        ["build", "demo", "--source", f"sdk={path}"],
+        ["init", path, "--name", "demo", "--version", "1", "--license", "MIT"],
+    ):
+        assert re.search("loop|no such home folder", refusal(*arguments, status=None))
 
 
 def test_a_recipe_that_is_not_utf_8():

@@ -1,0 +1,71 @@
+"""Drafts the [needs] of one platform's binaries."""
+
+from posixpath import basename
+
+from generator.analysis.contents import PackageContents
+from generator.drafting.known import known_need
+from generator.drafting.roles import Part
+from generator.drafting.rules import glob_for
+from generator.model.system import MSVC_RUNTIME, name_pattern
+from generator.recipe.model import Need
+
+_ALWAYS_DECLARED = f"{MSVC_RUNTIME} libatomic.so.1"
+
+
+def draft_needs(contents: PackageContents, parts: list[Part], cuda: str) -> dict[str, Need]:
+    """A need for each outside library, and for each link that a library forgot."""
+    needs = {}
+    for name, user in sorted(_outside_libraries(contents, parts).items()):
+        question = f"{user} needs it, and the SDK does not hold it. Who supplies it?"
+        needs[name] = known_need(name, cuda) or Need(undecided=question)
+    for name, users in _unstated_links(parts).items():
+        needs[name] = Need(linked_by=glob_for("", users))
+    return needs
+
+
+def _outside_libraries(contents: PackageContents, parts: list[Part]) -> dict[str, str]:
+    """Each library that neither the SDK nor the system holds, with a binary that needs it."""
+    held: set[str] = set()
+    for part in parts:
+        held.update(name.lower() for name in part.names)
+    users = {}
+    for part in parts:
+        for name in part.binary.needed:
+            supplied = contents.system.match(name) or name_pattern(_ALWAYS_DECLARED).match(name)
+            if not supplied and basename(name).lower() not in held:
+                users[basename(name)] = basename(part.path)
+    return users
+
+
+def _unstated_links(parts: list[Part]) -> dict[str, list[str]]:
+    """Libraries of the SDK whose symbols others use without linking them, with those others."""
+    by_name: dict[str, Part] = {}
+    for part in parts:
+        by_name.update(dict.fromkeys(part.names, part))
+    linkable = [part for part in parts if part.role in ("library", "bundled")]
+    users: dict[str, list[str]] = {}
+    for part in parts:
+        if part.role != "library":
+            continue
+        imports = part.binary.imports()
+        # A versioned symbol names its library, and a weak one may stay undefined.
+        wanted = {name for name, entry in imports.items() if not (entry.version or entry.weak)}
+        linked = _linked_from(part, by_name)
+        for other in linked + linkable:
+            if wanted and other is not part and (found := wanted & other.binary.exports()):
+                wanted -= found
+                if other not in linked:
+                    name = basename(other.binary.soname or other.path)
+                    users.setdefault(name, []).append(basename(part.path))
+    return users
+
+
+def _linked_from(part: Part, by_name: dict[str, Part]) -> list[Part]:
+    """The part, and those that it links directly or through others."""
+    reached = [part]
+    for user in reached:  # The list grows as it is walked.
+        for name in user.binary.needed:
+            other = by_name.get(basename(name))
+            if other and other not in reached:
+                reached.append(other)
+    return reached
