@@ -11,6 +11,7 @@ import jsonschema
 import pytest
 
 from generator import api
+from generator.recipe.reader import read_recipe
 from tests.support.commands import run, sdkpack
 from tests.support.sdks import write
 from tests.support.traps import TRAPS
@@ -38,6 +39,11 @@ def test_the_api_example_runs(checkout):
 def test_the_example_recipe_is_valid(checkout):
     write("acme/recipe.toml", blocks(checkout / "docs/recipes.md", "toml")[0])
     assert [cell.package for cell in api.list_cells("acme")] == ["libacme"]
+
+
+def test_every_example_of_recipe_keys_is_well_typed(checkout):
+    for example in blocks(checkout / "docs/recipes.md", "toml"):
+        assert read_recipe(write("recipe.toml", example)).tables == tomllib.loads(example)
 
 
 def test_the_reference_is_what_the_model_gives(checkout):

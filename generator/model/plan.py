@@ -40,9 +40,9 @@ class FileRule(Table, frozen=True):
     match: Annotated[str, doc("A glob. `*` stays in one folder; the path under `**` is kept.")]
     role: Annotated[Role, doc("What the files are, which decides where they go.")]
     source: Annotated[str, doc("The source to look in. Default: `sdk`, or else the first.")] = ""
-    exclude: Annotated[tuple[str, ...], doc("Globs of files that the rule passes over.")] = ()
+    exclude: Annotated[tuple[str, ...], doc("Globs of files or folders to pass over.")] = ()
     to: Annotated[str, doc("A subfolder of the role's folder to put the files in.")] = ""
-    optional: Annotated[bool, doc("The glob may match nothing.")] = False
+    optional: Annotated[bool, doc("Its globs may match nothing.")] = False
     third_party: Annotated[
         bool, doc("Keep headers or static libraries in a private folder, like `bundled`.")
     ] = False

@@ -8,11 +8,13 @@ from generator.model.plan import Call, FileRule, Table, doc
 
 
 class Package(Table, frozen=True):
-    """What the packages say of themselves. `name`, `version` and `license` are required."""
+    """The packages' name and metadata. `name`, `version` and `license` are required."""
 
     name: Annotated[str, doc("Lower-case letters, digits, `-` and `_`.")] = ""
     version: Annotated[str, doc("The SDK's version, in PEP 440's normal form.")] = ""
-    license: Annotated[str, doc("An SPDX expression; `LicenseRef-Name` for any other.")] = ""
+    license: Annotated[
+        str, doc("An SPDX expression. Use `LicenseRef-Name` if SPDX has no name.")
+    ] = ""
     license_files: Annotated[
         tuple[str, ...], doc("Licence texts to add, relative to the recipe.")
     ] = ()
@@ -34,7 +36,7 @@ class SourceSpec(Table, frozen=True):
 
     url: Annotated[str, doc("An HTTP or HTTPS address.")] = ""
     path: Annotated[
-        str, doc("Relative to the recipe; in a shipped recipe, to the current folder.")
+        str, doc("Starts at the recipe's folder, or for a shipped recipe at the current one.")
     ] = ""
     pypi: Annotated[str, doc("A wheel on pip's index, as `name==version`.")] = ""
     conda: Annotated[str, doc("A conda package, as `[channel::]name=version[=build]`.")] = ""
@@ -45,7 +47,7 @@ class SourceSpec(Table, frozen=True):
     root: Annotated[str, doc("The folder, or a glob for it, where patterns start.")] = ""
     hint: Annotated[str, doc("The command that makes a missing `path`.")] = ""
     expect: Annotated[
-        dict[str, tuple[str, ...]], doc("Files of the source, with text that each must hold.")
+        dict[str, tuple[str, ...]], doc("Phrases that must be in the source's files, by file.")
     ] = {}
     only: Annotated[
         Literal["wheel", "conda"] | None, doc("Use the source and its rules for one format alone.")
@@ -56,16 +58,21 @@ class Need(Table, frozen=True):
     """Who supplies a library that is not in the package. The key is its name, or a glob."""
 
     recipe: Annotated[str, doc("Another recipe, by name or by path.")] = ""
-    variant: Annotated[str, doc("That recipe's variant. Default: the same, or its only one.")] = ""
+    variant: Annotated[
+        str, doc("Its variant. Default: its only one, or else this variant's name.")
+    ] = ""
     conda: Annotated[str, doc("For conda packages: a requirement.")] = ""
     pypi: Annotated[str, doc("For wheels: a requirement. Give `folder` too.")] = ""
     folder: Annotated[str, doc("Where the `pypi` package puts it, under site-packages.")] = ""
-    host: Annotated[str, doc("What supplies it on the user's machine, where no package does.")] = ""
+    host: Annotated[
+        str, doc("What supplies it on the user's machine, for a format with no package.")
+    ] = ""
     search: Annotated[
-        tuple[str, ...], doc("Host folders for `load()` to try. `$NAME` is expanded there.")
+        tuple[str, ...],
+        doc("With `host`: folders for `load()` to try. They can hold `$VARIABLES`."),
     ] = ()
     linked_by: Annotated[
-        str, doc("A glob for binaries that use it without saying so. It is added to their needs.")
+        str, doc("A glob for binaries that use it without linking it. The link is added.")
     ] = ""
     opened_by: Annotated[str, doc("A glob for binaries that open it at run time.")] = ""
     undecided: Annotated[str, doc("A question left by `init`. `build` stops and asks it.")] = ""
@@ -86,7 +93,9 @@ class CondaOptions(Table, frozen=True):
     """For conda packages alone."""
 
     split: Annotated[bool, doc("Put headers and static libraries in NAME-dev.")] = False
-    fallback: Annotated[bool, doc("The solver takes this variant only when it must.")] = False
+    fallback: Annotated[
+        bool, doc("Rank this variant below the others, so that it is not the default.")
+    ] = False
     depends: Annotated[tuple[str, ...], doc("More run requirements.")] = ()
 
 
@@ -103,9 +112,9 @@ class WheelOptions(Table, frozen=True):
 
 
 class Unsupported(Table, frozen=True):
-    """Cells that do not exist, and what to tell whoever asks for one."""
+    """Variants or platforms that do not exist, with the reason."""
 
-    reason: Annotated[str, doc("Shown in the refusal.")]
+    reason: Annotated[str, doc("Shown to anyone who asks for one.")]
     platform: Annotated[str, doc("A glob.")] = "*"
     variant: Annotated[str, doc("A glob.")] = "*"
 
@@ -115,12 +124,14 @@ class Layer(Table, frozen=True):
 
     platforms: Annotated[tuple[str, ...], doc("The platforms, by conda's names.")] = ()
     use: Annotated[tuple[str, ...], doc("Presets to apply first.")] = ()
-    cuda: Annotated[str, _Version, doc("The CUDA version that it is built for.")] = ""
-    gpu: Annotated[bool, doc("Set false if it agrees with `cuda` but never uses the GPU.")] = True
+    cuda: Annotated[
+        str, _Version, doc("The CUDA version that it is built for. `12` allows any 12.x.")
+    ] = ""
+    gpu: Annotated[bool, doc("With `cuda`: set false if it never uses the GPU.")] = True
     values: Annotated[dict[str, str], doc("Text for `{placeholders}`.")] = {}
     package: Package = Package()
     sources: Annotated[dict[str, SourceSpec], doc("By name.")] = {}
-    files: Annotated[tuple[FileRule, ...], doc("Rules. A later layer's come first.")] = ()
+    files: Annotated[tuple[FileRule, ...], doc("Rules for files. The first match wins.")] = ()
     needs: Annotated[dict[str, Need], doc("By library name.")] = {}
     floors: Floors = Floors()
     test: Call | None = None
@@ -130,7 +141,7 @@ class Layer(Table, frozen=True):
 
 
 class RecipeModel(Layer, frozen=True):
-    """An SDK, over all its variants and platforms."""
+    """The keys down to `on` also work in a variant, an axis choice, a preset and `[on]`."""
 
     format: Annotated[Literal[1], doc("The recipe format's version.")] = 1
     extends: Annotated[str, doc("A recipe to start from, by name or by path.")] = ""

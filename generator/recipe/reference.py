@@ -28,30 +28,36 @@ output of `sdkpack schema --markdown`."""
 
 
 def json_schema() -> dict[str, Any]:
+    """The schema of recipe.toml, for editors."""
     schema = msgspec.json.schema(RecipeModel)
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 
 def reference_page() -> str:
-    return "\n".join(_lines(json_schema()["$defs"]))
-
-
-def _lines(tables: dict[str, Any]) -> Iterator[str]:
-    yield _INTRODUCTION
+    """The Markdown of docs/recipe-reference.md."""
+    tables = json_schema()["$defs"]
+    lines = [_INTRODUCTION]
     for name, heading in _HEADINGS.items():
-        table = tables[name]
-        yield f"\n## {heading}\n\n{table['description']}\n"
-        yield "| key | type | default | meaning |\n|---|---|---|---|"
-        for key, entry in table["properties"].items():
-            if meaning := entry.get("description"):
-                default = entry.get("default")
-                shown = (
-                    ""
-                    if default in (None, "", [], {}, ())
-                    else f"`{msgspec.json.encode(default).decode()}`"
-                )
-                shown = "required" if key in table["required"] else shown
-                yield f"| `{key}` | {_type(entry)} | {shown} | {meaning} |"
+        lines += _section(heading, tables[name])
+    return "\n".join(lines)
+
+
+def _section(heading: str, table: dict[str, Any]) -> Iterator[str]:
+    """The lines on one table. A key with no description is a table with a section of its own."""
+    yield f"\n## {heading}\n\n{table['description']}\n"
+    yield "| key | type | default | meaning |\n|---|---|---|---|"
+    for key, entry in table["properties"].items():
+        if meaning := entry.get("description"):
+            default = "required" if key in table["required"] else _default(entry)
+            yield f"| `{key}` | {_type(entry)} | {default} | {meaning} |"
+
+
+def _default(entry: dict[str, Any]) -> str:
+    """An empty default is not worth showing."""
+    default = entry.get("default")
+    if default in (None, "", [], {}, ()):
+        return ""
+    return f"`{msgspec.json.encode(default).decode()}`"
 
 
 def _type(entry: dict[str, Any]) -> str:
