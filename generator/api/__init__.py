@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from generator.base.errors import SdkpackError, UsageError
 
 if TYPE_CHECKING:
-    from generator.api.building import build
+    from generator.api.building import build, dry_run
     from generator.api.checking import inspect, verify
     from generator.api.drafting import init
     from generator.api.feedstocks import feedstock
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "build": "building",
+    "dry_run": "building",
     "inspect": "checking",
     "verify": "checking",
     "init": "drafting",
@@ -40,6 +41,7 @@ __all__ = [
     "UsageError",
     "build",
     "cache",
+    "dry_run",
     "feedstock",
     "init",
     "inspect",

@@ -1,23 +1,35 @@
+"""build, and its dry run."""
+
 from collections.abc import Iterable
+from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from pathlib import Path
 
 from generator.api.arguments import Globs, Overrides, PathLike, Paths, as_list
 from generator.archives.tree import Scratch
 from generator.base.errors import UsageError, did_you_mean, some
-from generator.base.progress import log, task
+from generator.base.progress import log
 from generator.base.workers import in_parallel
-from generator.building.built import find_built, require_supplied
-from generator.building.packages import stage_packages, write_packages
+from generator.building.output import require_supplied, reusable_packages
+from generator.building.plans import plan_for
+from generator.building.staging import require_decided, stage_target
+from generator.building.steps import all_steps
+from generator.building.writing import file_name, write_packages
 from generator.model.plan import Format
 from generator.model.platforms import this_platform
+from generator.model.steps import Step
 from generator.pack.levels import LEVELS, Compression
 from generator.recipe.catalog import Catalog, with_dependencies
 from generator.recipe.matrix import Cell
 from generator.recipe.target import Target
 from generator.sources.fetch import Fetcher
+from generator.templating.templates import Templates
 
-_FORMATS: tuple[Format, ...] = (Format.WHEEL, Format.CONDA)
+
+@dataclass(frozen=True)
+class PlannedPackage:
+    path: Path  # Where `build` would write it.
+    steps: tuple[Step, ...]
 
 
 def build(
@@ -33,80 +45,113 @@ def build(
     locked: bool = False,
     offline: bool = False,
 ) -> list[Path]:
-    """Build packages, and those of the recipes that they need unless `out` already has them."""
-    catalog, folder, wanted = Catalog(sources), Path(out), as_list(formats) or _FORMATS
-    for name, known in (*((name, _FORMATS) for name in wanted), (compression, LEVELS)):
-        if name not in known:
-            raise UsageError(f"unknown choice {name!r}. {did_you_mean(name, known)}")
-    chosen = catalog.resolve(
-        _cells(catalog, as_list(recipes), as_list(variants), as_list(platforms))
-    )
-    if not any(name in target.formats for target in chosen for name in wanted):
-        raise UsageError(f"conda has no {chosen[0].platform.name} platform. Use --format wheel.")
-    catalog.require_distinct_files(wanted)
+    """Build packages, and those of the recipes that they need unless `out` has them up to date."""
+    _require_choice(compression, LEVELS)
+    catalog, folder, loaded = Catalog(sources), Path(out), Templates(templates)
     fetcher = Fetcher(locked=locked, offline=offline)
+    chosen = _choose(catalog, recipes, variants, platforms)
+    work = _formats_to_build(catalog, chosen, as_list(formats), folder, loaded)
 
     def build_one(target: Target) -> list[Path]:
-        todo = [name for name in target.formats if name in wanted]
-        if target not in chosen and not any(source.override for source in target.sources):
-            todo = [name for name in todo if not _found(target, name, folder)]
-        if not todo:
+        if not work[target]:
             return []
         with Scratch() as scratch:
-            needed = {s.name: s for name in todo for s in target.sources_for(name)}
-            with task(f"Vendoring {target}"):
-                inputs = {
-                    name: fetcher.open(target.recipe.lock, s, scratch) for name, s in needed.items()
-                }
-                packages = stage_packages(target, todo, inputs, scratch)
+            packages = stage_target(target, work[target], loaded, fetcher, scratch).packages
             for staged in packages:
                 require_supplied(target, staged, folder)
-            own_templates = Path(templates) if templates else None
-            return write_packages(target, packages, folder, LEVELS[compression], own_templates)
+            return write_packages(target, packages, folder, LEVELS[compression], loaded)
 
-    targets = with_dependencies(chosen)
-    for target in targets:
-        _require_decided(target)
-    order = TopologicalSorter({target: target.required_targets for target in targets})
+    order = TopologicalSorter({target: target.required_targets for target in work})
     order.prepare()
     built = []
     while ready := order.get_ready():
-        built += [path for paths in in_parallel(build_one, ready) for path in paths]
+        for paths in in_parallel(build_one, ready):
+            built += paths
         order.done(*ready)
     return built
 
 
-def _cells(
-    catalog: Catalog, recipes: list[PathLike], variants: list[str], platforms: list[str]
-) -> list[Cell]:
+def dry_run(
+    recipes: Paths,
+    *,
+    variants: Globs = (),
+    platforms: Globs = (),
+    formats: str | Iterable[str] = (),
+    out: PathLike = "dist",
+    sources: Overrides = None,
+    templates: PathLike | None = None,
+    locked: bool = False,
+    offline: bool = False,
+) -> list[PlannedPackage]:
+    """The packages that `build` would make, each with its steps. Only the cache is written to."""
+    catalog, folder, loaded = Catalog(sources), Path(out), Templates(templates)
+    fetcher = Fetcher(locked=locked, offline=offline)
+    chosen = _choose(catalog, recipes, variants, platforms)
+    planned = []
+    for target, todo in _formats_to_build(
+        catalog, chosen, as_list(formats), folder, loaded
+    ).items():
+        if not todo:
+            continue
+        with Scratch() as scratch:
+            staged = stage_target(target, todo, loaded, fetcher, scratch, record_pins=False)
+            for package in staged.packages:
+                steps = all_steps(target, package, loaded)
+                planned.append(PlannedPackage(folder / file_name(target, package), tuple(steps)))
+    return planned
+
+
+def _choose(catalog: Catalog, recipes: Paths, variants: Globs, platforms: Globs) -> list[Target]:
     """By default this machine's platform, or else the only one that the variant has."""
-    if not recipes:
+    names, variant_globs, platform_globs = as_list(recipes), as_list(variants), as_list(platforms)
+    if not names:
         raise UsageError("name a recipe to build. `list` shows them.")
     here = this_platform()
-    if not platforms and here:
-        offered = {cell.platform for cell in catalog.choose(recipes, variants)}
-        platforms = list(offered) if len(offered) == 1 else [here.name]
-    cells = catalog.choose(recipes, variants, platforms)
-    for recipe in () if variants else dict.fromkeys(cell.recipe for cell in cells):
+    if not platform_globs and here:
+        offered = {cell.platform for cell in catalog.choose(names, variant_globs)}
+        platform_globs = list(offered) if len(offered) == 1 else [here.name]
+    cells = catalog.choose(names, variant_globs, platform_globs)
+    if not variant_globs:
+        _require_one_variant(cells)
+    return catalog.resolve(cells)
+
+
+def _require_one_variant(cells: list[Cell]) -> None:
+    for recipe in dict.fromkeys(cell.recipe for cell in cells):
         names = dict.fromkeys(cell.variant for cell in cells if cell.recipe is recipe)
         if len(names) > 1:
             raise UsageError(
                 f"{recipe.name} has several variants: {some(names, 12)}. "
                 "Choose with --variant, or give --variant '*' for all."
             )
-    return cells
 
 
-def _found(target: Target, package_format: Format, out: Path) -> bool:
-    if path := find_built(target, package_format, out):
-        log.info("Using %s", path)
-    return path is not None
+def _formats_to_build(
+    catalog: Catalog, chosen: list[Target], wanted: list[str], out: Path, templates: Templates
+) -> dict[Target, list[Format]]:
+    """The chosen targets and all that they need, each with the formats that it still lacks."""
+    for name in wanted:
+        _require_choice(name, [package_format.value for package_format in Format])
+    catalog.require_distinct_files(wanted or Format)
+    work = {}
+    for target in with_dependencies(chosen):
+        require_decided(target)
+        formats = [name for name in target.formats if not wanted or name in wanted]
+        if target not in chosen:
+            formats = [name for name in formats if not _is_up_to_date(target, name, out, templates)]
+        work[target] = formats
+    if not any(work[target] for target in chosen):
+        raise UsageError(f"conda has no {chosen[0].platform.name} platform. Use --format wheel.")
+    return work
 
 
-def _require_decided(target: Target) -> None:
-    needs = target.settings.needs.items()
-    if questions := [f"\n  {name}: {need.undecided}" for name, need in needs if need.undecided]:
-        raise target.recipe.error(
-            "these needs are undecided. For each, replace `undecided` with `recipe`, `conda`, "
-            "`pypi` or `host`:" + "".join(questions)
-        )
+def _is_up_to_date(target: Target, package_format: Format, out: Path, templates: Templates) -> bool:
+    paths = reusable_packages(target, plan_for(target, package_format, templates), out)
+    for path in paths:
+        log.info("Using %s, which is up to date", path)
+    return bool(paths)
+
+
+def _require_choice(name: str, known: Iterable[str]) -> None:
+    if name not in known:
+        raise UsageError(f"unknown choice {name!r}. {did_you_mean(name, known)}")

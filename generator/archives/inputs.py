@@ -1,17 +1,18 @@
 """Turns a fetched source into the tree that a recipe's patterns are written against."""
 
+import difflib
 import posixpath
 import re
-from bisect import bisect
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from generator.archives.reader import MAX_MEMBERS, read_tree
-from generator.archives.tree import Member, Scratch, Tree, link_target
+from generator.archives.archive import Archive, Container
+from generator.archives.reader import MAX_MEMBERS, read_archive
+from generator.archives.tree import Member, Scratch, Tree, link_target, paths_under
 from generator.base.checksums import file_sha256
-from generator.base.errors import SdkpackError
-from generator.base.globs import glob_pattern
+from generator.base.errors import SdkpackError, did_you_mean
+from generator.base.globs import fits
 from generator.model.addresses import public_location
 from generator.model.plan import Source
 
@@ -22,9 +23,13 @@ _LAYOUT_FOLDERS = {"bin", "include", "lib", "lib64", "libs", "share"}
 
 @dataclass(frozen=True)
 class Input:
+    """An opened source."""
+
     source: Source
-    tree: Tree
-    top: str  # The lone top folder that was stripped, if any.
+    archive: Archive
+    tree: Tree  # What the patterns see: the files under `root`, without litter.
+    root: str  # The folder of the archive where patterns start.
+    top: str  # The archive's lone top folder, which patterns may leave out.
     sha256: Future[str] | None  # A folder has none.
 
     @property
@@ -33,7 +38,7 @@ class Input:
 
 
 def open_input(source: Source, path: Path, scratch: Scratch, sha256: str = "") -> Input:
-    """`sha256` is the file's, if the caller has just computed it."""
+    """Open a source's file or folder. `sha256` is the file's, if the caller has computed it."""
     digest = None
     if path.is_file():
         hasher = scratch.enter_context(ThreadPoolExecutor(1))
@@ -41,22 +46,22 @@ def open_input(source: Source, path: Path, scratch: Scratch, sha256: str = "") -
         if source.sha256:
             require_checksum(source, digest.result())
     label = str(path) if source.kind == "path" else public_location(source)
-    lone_library = source.kind == "path" and path.is_file() and LIBRARY_NAME.search(path.name)
-    archive = {path.name: Member.of(path)} if lone_library else read_tree(path, scratch, label)
-    opened = Input(source, *sdk_tree(archive, source.root), digest)
+    if source.kind == "path" and path.is_file() and LIBRARY_NAME.search(path.name):
+        archive = Archive(Container.LIBRARY, {path.name: Member.of(path)})
+    else:
+        archive = read_archive(path, scratch, label)
+    files = _usable_files(archive.files)
+    top = _top_folder(files)
+    root = _root_folder(source, files, top, label)
+    opened = Input(source, archive, _under(files, root), root, top, digest)
     _require_expected_text(opened)
     return opened
 
 
-def sdk_tree(archive: Tree, root: str = "") -> tuple[Tree, str]:
-    """An archive's files without litter, with folder links followed; and its lone top folder."""
-    tree = {path: member for path, member in archive.items() if not _LITTER.search(path)}
-    tree |= _through_folder_links(tree)
-    tops = {path.partition("/")[0] for path in tree}
-    top = tops.pop() if len(tops) == 1 and not tops & {*tree, *_LAYOUT_FOLDERS} else ""
-    stripped = {path[len(top) + 1 :]: member for path, member in tree.items()} if top else tree
-    # An archive given with --source may be the SDK itself, and so lack the recipe's root.
-    return (root and (_under(tree, root) or _under(stripped, root))) or stripped, top
+def sdk_tree(archive: Tree) -> Tree:
+    """An archive's files as the patterns of a source with no `root` see them."""
+    files = _usable_files(archive)
+    return _under(files, _top_folder(files))
 
 
 def require_checksum(source: Source, sha256: str) -> None:
@@ -68,25 +73,84 @@ def require_checksum(source: Source, sha256: str) -> None:
         )
 
 
-def _under(tree: Tree, folder: str) -> Tree:
-    depth, pattern = folder.strip("/").count("/") + 1, glob_pattern(folder.strip("/") + "/**")
-    inside = [path.split("/", depth) for path in tree if pattern.fullmatch(path)]
-    if len(roots := sorted({"/".join(parts[:-1]) for parts in inside})) > 1:
-        raise SdkpackError(
-            f"the root {folder!r} matches both {roots[0]} and {roots[1]}. Point the source at one."
-        )
-    return {parts[-1]: tree["/".join(parts)] for parts in inside}
+def _usable_files(archive: Tree) -> Tree:
+    """The files without litter, and with folder links followed."""
+    files = {path: member for path, member in archive.items() if not _LITTER.search(path)}
+    return files | _through_folder_links(files)
 
 
-def _through_folder_links(tree: Tree) -> Tree:
+def _top_folder(files: Tree) -> str:
+    """The one folder that holds everything, unless it is one that patterns name, such as lib."""
+    tops = {path.partition("/")[0] for path in files}
+    if len(tops) != 1:
+        return ""
+    [top] = tops
+    return "" if top in files or top in _LAYOUT_FOLDERS else top
+
+
+def _root_folder(source: Source, files: Tree, top: str, label: str) -> str:
+    """The folder that the source's `root` means. It may start at the top folder or inside it."""
+    glob = posixpath.normpath(source.root).strip("/")
+    if glob in ("", "."):
+        return top
+    depth = glob.count("/") + 1
+    folders = []
+    for start in dict.fromkeys(("", top)):
+        candidates = _folders_at_depth(_under(files, start), depth)
+        matches = [folder for folder in candidates if fits(folder, glob)]
+        if len(matches) > 1:
+            raise SdkpackError(
+                f"{label}: the root {source.root!r} matches both {matches[0]} and {matches[1]}. "
+                "Point the source at one."
+            )
+        if matches:
+            return posixpath.join(start, matches[0])
+        folders += candidates
+    if _is_the_root_itself(source, glob, folders):
+        return top
+    raise SdkpackError(
+        f"{label}: the root {source.root!r} of the source {source.name!r} matches no folder. "
+        f"{did_you_mean(glob, folders)} Correct `root`, or remove it."
+    )
+
+
+def _is_the_root_itself(source: Source, glob: str, folders: list[str]) -> bool:
+    """A path may lead to the root itself, and an archive given with --source may be just that."""
+    if source.kind == "path" and fits(Path(source.location).name, posixpath.basename(glob)):
+        return True
+    looks_mistyped = difflib.get_close_matches(glob, folders, cutoff=0.8)
+    return source.override and not looks_mistyped
+
+
+def _folders_at_depth(files: Tree, depth: int) -> list[str]:
+    parts = (path.split("/", depth) for path in files)
+    return sorted({"/".join(names[:depth]) for names in parts if len(names) > depth})
+
+
+def _under(files: Tree, folder: str) -> Tree:
+    if not folder:
+        return files
+    prefix = folder + "/"
+    return {
+        path.removeprefix(prefix): member
+        for path, member in files.items()
+        if path.startswith(prefix)
+    }
+
+
+def _through_folder_links(files: Tree) -> Tree:
     """A link for each file that a folder link, such as lib64 -> lib, leads to."""
-    paths, links = sorted(tree), {}
-    for path, member in tree.items():
-        folder = link_target(path, member.link) + "/" if member.link is not None else ""
-        if folder and not path.startswith(folder):
-            for inner in paths[bisect(paths, folder) : bisect(paths, folder[:-1] + "0")]:
-                alias = f"{path}/{inner.removeprefix(folder)}"
-                links[alias] = Member.link_to(posixpath.relpath(inner, posixpath.dirname(alias)))
+    paths = sorted(files)
+    links = {}
+    for path, member in files.items():
+        if member.link is None:
+            continue
+        folder = link_target(path, member.link)
+        if path.startswith(folder + "/"):  # It leads to a folder that it is in.
+            continue
+        for inner in paths_under(paths, folder):
+            alias = path + inner.removeprefix(folder)
+            links[alias] = Member.link_to(posixpath.relpath(inner, posixpath.dirname(alias)))
         if len(links) > MAX_MEMBERS:
             raise SdkpackError(
                 f"the links up to {path!r} lead to more than the limit of {MAX_MEMBERS:,} files. "
@@ -100,9 +164,10 @@ def _require_expected_text(opened: Input) -> None:
         member = opened.tree.get(path)
         text = member.read().decode(errors="replace") if member else ""
         for phrase in phrases:
-            if phrase not in text:
-                raise SdkpackError(
-                    f"{opened.label}: {path} must say {phrase!r} for this variant, but "
-                    + (f"it says {' '.join(text.split())[:300]!r}" if member else "it is missing")
-                    + ". Choose the variant that this tree was built as."
-                )
+            if phrase in text:
+                continue
+            found = f"it says {' '.join(text.split())[:300]!r}" if member else "it is missing"
+            raise SdkpackError(
+                f"{opened.label}: {path} must say {phrase!r} for this variant, but {found}. "
+                "Choose the variant that this tree was built as."
+            )

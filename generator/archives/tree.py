@@ -12,7 +12,8 @@ import posixpath
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,7 +69,8 @@ class Scratch(ExitStack):
             with (path := self.new_path()).open("wb") as file:
                 file.writelines(chunks)
         except OSError as error:
-            error.filename = error.filename or (error.errno and str(self.folder))
+            if error.errno and not error.filename:  # A full disk names no file by itself.
+                error.filename = str(self.folder)
             raise
         return path
 
@@ -171,6 +173,10 @@ class Member:
             self._sha256 = digest.hexdigest()
         return self._sha256
 
+    def same_content(self, other: "Member") -> bool:
+        """Whether both are the same link, or files with the same bytes."""
+        return self is other or (self.link == other.link and self.sha256() == other.sha256())
+
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         if self.link is not None:
@@ -214,9 +220,26 @@ def identical(members: Iterable[Member]) -> list[list[Member]]:
     by_size: dict[int, list[Member]] = {}
     for member in dict.fromkeys(members):
         by_size.setdefault(member.size, []).append(member)
-    in_parallel(Member.sha256, (m for same in by_size.values() if len(same) > 1 for m in same))
-    groups: dict[tuple[int, str], list[Member]] = {}
-    for size, same in by_size.items():
-        for member in same:
-            groups.setdefault((size, member.sha256() if len(same) > 1 else ""), []).append(member)
-    return list(groups.values())
+    to_hash = [
+        member for same_size in by_size.values() if len(same_size) > 1 for member in same_size
+    ]
+    in_parallel(Member.sha256, to_hash)
+    groups: list[list[Member]] = []
+    for same_size in by_size.values():
+        by_hash: dict[str, list[Member]] = {}
+        for member in same_size:
+            key = member.sha256() if len(same_size) > 1 else ""
+            by_hash.setdefault(key, []).append(member)
+        groups += by_hash.values()
+    return groups
+
+
+def inside(folder: str, files: Tree) -> Tree:
+    """The same files, moved into a folder."""
+    return {posixpath.join(folder, path): member for path, member in files.items()}
+
+
+def paths_under(sorted_paths: Sequence[str], folder: str) -> Sequence[str]:
+    """Those of the sorted paths that lie in a folder, at any depth."""
+    # "0" is the character after "/".
+    return sorted_paths[bisect(sorted_paths, f"{folder}/") : bisect(sorted_paths, f"{folder}0")]

@@ -10,13 +10,15 @@ from typing import TypeVar
 from generator.archives.tree import Buffer, Member, Scratch
 from generator.base.errors import SdkpackError
 from generator.binaries import ar, elf, elf_edit, macho, macho_edit, pe
-from generator.binaries.model import Binary, CannotEdit, DamagedBinary, Edit, Editor
-from generator.model.platforms import Platform
+from generator.binaries.model import Binary, CannotEdit, DamagedBinary, Editor, Linkage
+from generator.model.platforms import BinaryFormat, Platform
+from generator.model.steps import Changes
 
-__all__ = ["Binary", "Edit", "read_binary", "relink"]
+__all__ = ["Binary", "Linkage", "apply_changes", "changes_for", "read_binary"]
 
 T = TypeVar("T")
-_EDITORS: dict[str, Editor] = {"ELF": elf_edit, "Mach-O": macho_edit, "PE": pe}
+# Windows has no rpath, so DLLs are never edited.
+_EDITORS: dict[BinaryFormat, Editor] = {BinaryFormat.ELF: elf_edit, BinaryFormat.MACHO: macho_edit}
 _MAGICS = (elf.MAGIC, ar.MAGIC, pe.MAGIC, *macho.MAGICS, *macho.FAT_MAGICS)
 
 
@@ -41,20 +43,34 @@ def read_binary(name: str, member: Member, machine: str = "") -> Binary | None:
     )
 
 
-def relink(
-    name: str, member: Member, binary: Binary, edit: Edit, platform: Platform, scratch: Scratch
+def changes_for(
+    name: str, member: Member, binary: Binary, linkage: Linkage, platform: Platform
+) -> Changes | None:
+    """What must change for the binary to have this linkage, or None if it already does."""
+    editor = _EDITORS.get(platform.binary_format)
+    with _naming(name):
+        if editor:
+            return editor.changes_for(member, binary, linkage, platform)
+        if linkage.add_needed:
+            raise CannotEdit("imports cannot be added to a DLL. Use `opened_by`, not `linked_by`.")
+    return None
+
+
+def apply_changes(
+    name: str, member: Member, changes: Changes, platform: Platform, scratch: Scratch
 ) -> Member:
-    try:
-        with _naming(name):
-            return _EDITORS[binary.format].relink(member, binary, edit, platform, scratch)
-    except CannotEdit as error:
-        raise SdkpackError(f"{name}: {error}") from error
+    """An edited copy of the binary."""
+    with _naming(name):
+        return _EDITORS[platform.binary_format].apply(member, changes, platform, scratch)
 
 
 @contextmanager
 def _naming(name: str) -> Iterator[None]:
+    """Turns what goes wrong with a binary into an error that names it."""
     try:
         yield
+    except CannotEdit as error:
+        raise SdkpackError(f"{name}: {error}") from error
     except (DamagedBinary, struct.error, IndexError, KeyError, OverflowError) as error:
         raise SdkpackError(
             f"{name}: the binary is truncated or damaged ({error}). Get a fresh copy."

@@ -9,11 +9,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from generator.archives.tree import Member, Scratch
 from generator.binaries.elf import DT_NEEDED, DT_RPATH, DT_RUNPATH, DT_SONAME, Elf
 from generator.binaries.elf_sections import with_section_headers
-from generator.binaries.model import Binary, CannotEdit, Edit
+from generator.binaries.model import Binary, CannotEdit, Linkage, present_rpath
 from generator.model.platforms import Platform
+from generator.model.steps import Changes
+from generator.model.tools import PATCHELF
 
 
 class _Budget:
@@ -40,45 +44,73 @@ class _Budget:
 _BUDGET = _Budget(1 << 30)
 
 
-def relink(
-    member: Member, binary: Binary, edit: Edit, platform: Platform, scratch: Scratch
-) -> Member:
-    rpath = _rpath_options(binary, edit, platform)
-    names = ["--set-soname", edit.soname] if edit.soname not in ("", binary.soname) else []
-    names += [word for pair in edit.rename_needed for word in ("--replace-needed", *pair)]
-    names += [word for name in edit.add_needed for word in ("--add-needed", name)]
-    stack = ["--clear-execstack"] if edit.clear_execstack and binary.executable_stack else []
-    if not (rpath or names or stack):
-        return member
+def changes_for(
+    member: Member, binary: Binary, linkage: Linkage, platform: Platform
+) -> Changes | None:
+    rpath = linkage.rpath("$ORIGIN", binary)
+    # RUNPATH loses to LD_LIBRARY_PATH, so RPATH is written wherever the loader reads it.
+    has_wrong_kind = binary.rpath if platform.reads_only_runpath else binary.runpath
+    keeps_rpath = present_rpath(binary) == rpath and not has_wrong_kind
+    changes = Changes(
+        rpath=None if keeps_rpath else rpath,
+        soname=linkage.new_soname(binary),
+        rename_needed=linkage.rename_needed,
+        add_needed=linkage.add_needed,
+        clear_execstack=linkage.clear_execstack and binary.executable_stack,
+    )
+    if changes == Changes():
+        return None
     with member.view() as data:
         elf = Elf(data)
         # patchelf overwrites the old rpath in place, and mends only one of two.
-        remove_first = (binary.rpath and binary.runpath) or _rpath_shares_its_string(elf)
-        source = member.content() if elf.section_count else with_section_headers(elf)
+        has_both_kinds = bool(binary.rpath and binary.runpath)
+        return replace(
+            changes,
+            remove_rpath_first=not keeps_rpath
+            and (has_both_kinds or _rpath_shares_its_string(elf)),
+            restore_section_headers=not elf.section_count,
+        )
+
+
+def patchelf_calls(changes: Changes, platform: Platform) -> list[list[str]]:
+    """The options of each patchelf call that makes these changes. Plain scripts print the same."""
+    calls = []
+    if changes.remove_rpath_first:
+        calls.append(["--remove-rpath"])
+    if changes.clear_execstack:
+        calls.append(["--clear-execstack"])
+    options = []
+    if changes.soname:
+        options += ["--set-soname", changes.soname]
+    for rename in changes.rename_needed:
+        options += ["--replace-needed", rename.old, rename.new]
+    for name in changes.add_needed:
+        options += ["--add-needed", name]
+    if changes.rpath:
+        if not platform.reads_only_runpath:
+            options.append("--force-rpath")
+        options += ["--set-rpath", ":".join(changes.rpath)]
+    elif changes.rpath is not None:
+        options.append("--remove-rpath")
+    if options:
+        calls.append(options)
+    return [["--page-size", str(platform.page_size), *call] for call in calls]
+
+
+def apply(member: Member, changes: Changes, platform: Platform, scratch: Scratch) -> Member:
+    source = member.content()
+    if changes.restore_section_headers:
+        with member.view() as data:
+            source = with_section_headers(Elf(data))
     output = scratch.new_path()
     if isinstance(source, bytes):
         output.write_bytes(source)
         source = output
-    for options in (["--remove-rpath"] if rpath and remove_first else [], stack, names + rpath):
-        if options:
-            with _BUDGET.take(member.size):
-                _patchelf(options, source, output, platform)
-            source = output
+    for options in patchelf_calls(changes, platform):
+        with _BUDGET.take(member.size):
+            _patchelf(options, source, output)
+        source = output
     return Member.of(output, executable=True)
-
-
-def _rpath_options(binary: Binary, edit: Edit, platform: Platform) -> list[str]:
-    wanted = ["$ORIGIN" if folder == "." else f"$ORIGIN/{folder}" for folder in edit.rpath]
-    present = [entry.rstrip("/") for entry in (*binary.rpath, *binary.runpath)]
-    if "$ORIGIN" in present and "$ORIGIN" not in wanted:
-        wanted.append("$ORIGIN")  # The file may open its neighbours by name.
-    # RUNPATH loses to LD_LIBRARY_PATH, but it is all that Android reads.
-    android = platform.os == "android"
-    if present == wanted and not (binary.rpath if android else binary.runpath):
-        return []
-    if not wanted:
-        return ["--remove-rpath"]
-    return ["--set-rpath", ":".join(wanted), *([] if android else ["--force-rpath"])]
 
 
 def _rpath_shares_its_string(elf: Elf) -> bool:
@@ -97,13 +129,13 @@ def _rpath_shares_its_string(elf: Elf) -> bool:
     return any(begin < index < end for index in others)
 
 
-def _patchelf(options: list[str], source: Path, output: Path, platform: Platform) -> None:
+def _patchelf(options: list[str], source: Path, output: Path) -> None:
     # The pinned one beside this Python comes first: other versions write other bytes.
     folders = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     program = shutil.which("patchelf", path=folders)
     if program is None:
-        raise CannotEdit("editing it takes patchelf. Install patchelf>=0.19.2,<0.20.")
-    command = [program, "--page-size", str(platform.page_size), *options, "--output", str(output)]
+        raise CannotEdit(f"editing it takes patchelf. Install {PATCHELF.for_pip}.")
+    command = [program, *options, "--output", str(output)]
     done = subprocess.run([*command, str(source.absolute())], capture_output=True, check=False)
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip() or f"exit status {done.returncode}"

@@ -1,37 +1,50 @@
 """Rewrites a Mach-O file's load commands and signs it, on any host."""
 
 import struct
+from posixpath import basename
+
+from msgspec.structs import replace
 
 from generator.archives.tree import Member, Scratch
 from generator.binaries import codesign, macho
 from generator.binaries.macho import Command
-from generator.binaries.model import Binary, CannotEdit, DamagedBinary, Edit
+from generator.binaries.model import Binary, CannotEdit, DamagedBinary, Linkage, present_rpath
 from generator.model.platforms import Platform
+from generator.model.steps import Changes
 
 _SEGMENTS = (macho.LC_SEGMENT, macho.LC_SEGMENT_64)
+_MH_EXECUTE = 2
 
 
-def relink(
-    member: Member, binary: Binary, edit: Edit, platform: Platform, scratch: Scratch
-) -> Member:
+def changes_for(
+    member: Member, binary: Binary, linkage: Linkage, platform: Platform
+) -> Changes | None:
+    rpath = linkage.rpath("@loader_path", binary)
+    changes = Changes(
+        rpath=None if present_rpath(binary) == rpath else rpath,
+        soname=linkage.new_soname(binary) if binary.soname else "",  # A bundle can have none.
+        rename_needed=linkage.rename_needed,
+        add_needed=linkage.add_needed,
+    )
+    if changes == Changes() and not binary.bad_signature:
+        return None
+    return replace(changes, sign_as=basename(linkage.soname or binary.soname) or "a.out")
+
+
+def apply(member: Member, changes: Changes, platform: Platform, scratch: Scratch) -> Member:
     """An edited fat file keeps only the platform's slice."""
-    rpath = ["@loader_path" if folder == "." else f"@loader_path/{folder}" for folder in edit.rpath]
-    present = [entry.rstrip("/") for entry in binary.rpath]
-    if "@loader_path" in present and "@loader_path" not in rpath:
-        rpath.append("@loader_path")
-    renamed = edit.soname not in ("", binary.soname) and binary.soname
-    changed = present != rpath or renamed or edit.rename_needed or edit.add_needed
-    if not (changed or binary.bad_signature):
-        return member
     with member.view() as data:
         start, end = macho.pick_slice(data, platform.machine)
         original = data[start:end]
-    loads = [_edited(c, edit) for c in macho.commands(original) if c.kind != macho.LC_RPATH]
+    commands = list(macho.commands(original))
+    rpath = changes.rpath
+    if rpath is None:
+        rpath = tuple(command.text() for command in commands if command.kind == macho.LC_RPATH)
+    loads = [_edited(command, changes) for command in commands if command.kind != macho.LC_RPATH]
     # Symbols name their library by its position, so new ones go last.
-    loads += [_with_text(macho.LC_LOAD_DYLIB, bytes(12), name) for name in edit.add_needed]
+    loads += [_with_text(macho.LC_LOAD_DYLIB, bytes(12), name) for name in changes.add_needed]
     loads += [_with_text(macho.LC_RPATH, b"", entry) for entry in rpath]
-    identifier = (edit.soname or binary.soname).rpartition("/")[2].encode() or b"a.out"
-    signed = _signed(original, loads, identifier, platform, program=binary.kind == "program")
+    signed = _signed(original, loads, changes.sign_as.encode(), platform)
     return Member(scratch.store([signed], len(signed)), len(signed), executable=True)
 
 
@@ -41,21 +54,21 @@ def _with_text(kind: int, fields: bytes, text: str) -> Command:
     return Command(kind, struct.pack("<3I", kind, 12 + len(body), 12 + len(fields)) + body)
 
 
-def _edited(command: Command, edit: Edit) -> Command:
+def _edited(command: Command, changes: Changes) -> Command:
+    """The command, with the new name of the library that it names."""
     name = ""
     if command.kind == macho.LC_ID_DYLIB:
-        name = edit.soname
+        name = changes.soname
     elif command.kind in (*macho.REQUIRED_DYLIBS, macho.LC_LOAD_WEAK_DYLIB):
-        name = dict(edit.rename_needed).get(command.text(), "")
+        new_names = {rename.old: rename.new for rename in changes.rename_needed}
+        name = new_names.get(command.text(), "")
     if not name:
         return command
-    text_at = struct.unpack_from("<I", command.data, 8)[0]
+    (text_at,) = struct.unpack_from("<I", command.data, 8)
     return _with_text(command.kind, command.data[12:text_at], name)
 
 
-def _signed(
-    original: bytes, loads: list[Command], identifier: bytes, platform: Platform, *, program: bool
-) -> bytes:
+def _signed(original: bytes, loads: list[Command], identifier: bytes, platform: Platform) -> bytes:
     """The file with `loads` as its commands, and a new signature in place of any old one."""
     old = [struct.unpack("<8xI4x", c.data)[0] for c in loads if c.kind == macho.LC_CODE_SIGNATURE]
     code = bytearray(original[: old[0]] if old else original)
@@ -78,6 +91,8 @@ def _signed(
         )
     code[first:content] = packed.ljust(content - first, b"\0")
     struct.pack_into("<II", code, 16, len(table), len(packed))
+    (file_type,) = struct.unpack_from("<I", original, 12)
+    program = file_type == _MH_EXECUTE
     text = macho.segment_span(segments[b"__TEXT"])
     return bytes(code + codesign.ad_hoc_signature(code, identifier, text, program=program))
 

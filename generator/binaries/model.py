@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from generator.archives.tree import Member, Scratch
 from generator.model.platforms import OS, PLATFORMS, BinaryFormat, Platform
+from generator.model.steps import Changes, Rename
 
 
 class CannotEdit(Exception):
@@ -72,19 +73,41 @@ class Binary:
         return " ".join(filter(None, (self.os, self.machine, floats, self.format)))
 
 
-@dataclass(frozen=True)
-class Edit:
-    """All the changes to one file. `rpath` holds folders relative to the file."""
+def present_rpath(binary: Binary) -> tuple[str, ...]:
+    """The binary's search entries, spelled so that they can be compared with wanted ones."""
+    return tuple(entry.rstrip("/") for entry in binary.search_entries)
 
-    rpath: tuple[str, ...] = ()
-    soname: str = ""
-    rename_needed: tuple[tuple[str, str], ...] = ()
+
+@dataclass(frozen=True)
+class Linkage:
+    """How a binary is to be linked in the package, whatever it is like now."""
+
+    folders: tuple[str, ...] = ()  # Those that it must search, relative to itself.
+    soname: str = ""  # Empty if any will do.
+    rename_needed: tuple[Rename, ...] = ()
     add_needed: tuple[str, ...] = ()
     clear_execstack: bool = False
 
+    def rpath(self, origin: str, binary: Binary) -> tuple[str, ...]:
+        """The rpath to have. `origin` is the format's word for the binary's own folder."""
+        entries = [origin if folder == "." else f"{origin}/{folder}" for folder in self.folders]
+        if origin in present_rpath(binary) and origin not in entries:
+            entries.append(origin)  # The file may open its neighbours by name.
+        return tuple(entries)
+
+    def new_soname(self, binary: Binary) -> str:
+        return self.soname if self.soname != binary.soname else ""
+
 
 class Editor(Protocol):
-    def relink(
-        self, member: Member, binary: Binary, edit: Edit, platform: Platform, scratch: Scratch
+    """What the module that edits a binary format provides."""
+
+    def changes_for(
+        self, member: Member, binary: Binary, linkage: Linkage, platform: Platform
+    ) -> Changes | None:
+        """What must change for the binary to have this linkage, or None if it already does."""
+
+    def apply(
+        self, member: Member, changes: Changes, platform: Platform, scratch: Scratch
     ) -> Member:
-        """An edited copy, or `member` itself if it is already as the edit wants it."""
+        """An edited copy."""

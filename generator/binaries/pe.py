@@ -1,8 +1,8 @@
 """Reads Windows DLLs and programs. They are never edited: Windows has no rpath."""
 
-from generator.archives.tree import Buffer, Member, Scratch
-from generator.binaries.model import Binary, CannotEdit, DamagedBinary, Edit
-from generator.model.platforms import OS, BinaryFormat, Platform
+from generator.archives.tree import Buffer
+from generator.binaries.model import Binary, DamagedBinary
+from generator.model.platforms import OS, BinaryFormat
 
 MAGIC = b"MZ"
 MACHINES = {0x14C: "i686", 0x8664: "x86_64", 0xAA64: "aarch64"}
@@ -45,11 +45,3 @@ def read(data: Buffer) -> Binary | None:
         needed=imports("DIRECTORY_ENTRY_IMPORT"),
         optional=imports("DIRECTORY_ENTRY_DELAY_IMPORT"),
     )
-
-
-def relink(
-    member: Member, binary: Binary, edit: Edit, platform: Platform, scratch: Scratch
-) -> Member:
-    if edit.add_needed:
-        raise CannotEdit("imports cannot be added to a DLL. Use `opened_by`, not `linked_by`.")
-    return member

@@ -1,14 +1,16 @@
 """The info folder of a conda package: what conda-build would derive from meta.yaml."""
 
 import json
-from pathlib import Path
 
-from generator.archives.tree import Member, Tree
+from generator.archives.tree import Member, Tree, inside
+from generator.base import resources
 from generator.base.settings import seconds_setting
-from generator.probes import load_test
 from generator.recipe.target import Target
-from generator.vendoring.stage import Staged
+from generator.vendoring.stage import StagedPackage
 
+LICENSE_FOLDER = "info/licenses"
+RECORD_COPY = "info/sdkpack.json"  # It can be read without unpacking the payload.
+LOAD_TEST = resources.PACKAGE / "probes/load_test.py"
 _FIRST_DAY_OF_1980 = 315532800  # The clock would make each build differ.
 
 
@@ -16,46 +18,57 @@ def conda_stem(target: Target, name: str) -> str:
     return f"{name}-{target.package.version}-{target.build_string}"
 
 
-def conda_info(target: Target, staged: Staged) -> Tree:
-    package = target.package
-    about = {
-        "home": package.homepage,
-        "license": package.license,
-        "summary": target.summary,
-        "description": package.description,
-    }
+def conda_file_name(target: Target, name: str) -> str:
+    return f"{conda_stem(target, name)}.conda"
+
+
+def conda_info(target: Target, staged: StagedPackage) -> Tree:
+    """All but paths.json, which needs the checksums that writing the payload gives."""
     documents: dict[str, object] = {
-        "index.json": _index(target, staged.name),
-        "about.json": {key: value for key, value in about.items() if value},
-        "test/test_time_dependencies.json": ["python"] * target.platform.conda_runtimes,
+        "info/index.json": _index(target, staged.name),
+        "info/about.json": _about(target),
+        "info/test/test_time_dependencies.json": ["python"]
+        if target.platform.conda_runtimes
+        else [],
     }
-    if staged.name == (target.dev_package or package.name):
-        documents["run_exports.json"] = {"weak": [target.run_export]}
+    if staged.name == (target.dev_package or target.package.name):
+        documents["info/run_exports.json"] = {"weak": [target.run_export]}
     files = {
-        name: Member.of(json.dumps(d, indent=2, sort_keys=True)) for name, d in documents.items()
+        name: Member.of(json.dumps(document, indent=2, sort_keys=True))
+        for name, document in documents.items()
     }
-    files["test/load_test.py"] = Member.of(Path(load_test.__file__))
-    script = "run_test.bat" if target.platform.os == "win" else "run_test.sh"
-    files[f"test/{script}"] = Member.of(f"{target.test_command(staged.name)}\n")
-    files |= {f"licenses/{name}": member for name, member in staged.licenses.items()}
-    return {f"info/{name}": member for name, member in files.items()}
+    test_script = f"info/test/run_test{target.platform.script_suffix}"
+    files[test_script] = Member.of(target.test_command(staged.name) + "\n")
+    files["info/test/load_test.py"] = Member.of(LOAD_TEST)
+    files[RECORD_COPY] = Member.of(staged.record.to_json())
+    return files | inside(LICENSE_FOLDER, staged.licenses)
+
+
+def _about(target: Target) -> dict[str, str]:
+    about = {
+        "home": target.package.homepage,
+        "license": target.package.license,
+        "summary": target.summary,
+        "description": target.package.description,
+    }
+    return {key: value for key, value in about.items() if value}
 
 
 def _index(target: Target, name: str) -> dict[str, object]:
-    dev = name == target.dev_package
     os_name, _, arch = target.platform.name.partition("-")
-    feature = "" if dev else target.track_feature
-    return {
+    index: dict[str, object] = {
         "name": name,
         "version": target.package.version,
         "build": target.build_string,
         "build_number": target.build_number,
-        "depends": target.dev_depends if dev else target.conda_depends,
         "license": target.package.license,
         "subdir": target.platform.name,
         "platform": os_name,
         "arch": {"64": "x86_64", "32": "x86"}.get(arch, arch),
-        "constrains": [] if dev else target.conda_constrains,
         "timestamp": int(1000 * (seconds_setting("SOURCE_DATE_EPOCH") or _FIRST_DAY_OF_1980)),
-        **({"track_features": feature} if feature else {}),
     }
+    if name == target.dev_package:
+        return index | {"depends": target.dev_depends, "constrains": []}
+    if target.track_feature:
+        index["track_features"] = target.track_feature
+    return index | {"depends": target.conda_depends, "constrains": target.conda_constrains}

@@ -7,7 +7,7 @@ import click
 from generator import api
 from generator.cli import authoring, options
 from generator.cli.tables import echo_table
-from generator.pack.levels import LEVELS
+from generator.pack.levels import LEVELS, Compression
 
 
 @click.command("list")
@@ -57,10 +57,20 @@ def lock(**arguments: Any) -> None:
 )
 @click.option("--locked", is_flag=True, help="Refuse a source that has no pin.")
 @click.option("--offline", is_flag=True, help="Use only the cache and local files.")
-def build(**arguments: Any) -> None:
+@click.option("--dry-run", is_flag=True, help="Show each package's steps, and write nothing.")
+def build(dry_run: bool, compression: Compression, **arguments: Any) -> None:
     """Build wheels and conda packages, with no conda and no compiler."""
-    for path in api.build(**arguments):
-        click.echo(path)
+    if not dry_run:
+        for path in api.build(compression=compression, **arguments):
+            click.echo(path)
+        return
+    from generator.cli.steps import step_lines
+
+    for package in api.dry_run(**arguments):
+        click.secho(str(package.path), bold=True)
+        for step in package.steps:
+            for line in step_lines(step):
+                click.echo(f"  {line}")
 
 
 COMMANDS = (list_cells, lock, build, *authoring.COMMANDS)

@@ -13,6 +13,12 @@ if TYPE_CHECKING:
 _check = click.option(
     "--check", is_flag=True, help="Write nothing; fail if the files are out of date."
 )
+_force = click.option("--force", is_flag=True, help="Replace files that were edited by hand.")
+_mirror_urls = click.option(
+    "--mirror-urls",
+    is_flag=True,
+    help="Name PyPI and conda sources by the addresses of your own mirror.",
+)
 _recipe_format = click.option(
     "--recipe-format",
     type=click.Choice(["v0", "v1"]),
@@ -28,9 +34,14 @@ _recipe_format = click.option(
 @options.platforms
 @options.out("rendered")
 @_recipe_format
+@click.option(
+    "--plain", is_flag=True, help="Read the sources, and write scripts of plain commands."
+)
+@_mirror_urls
 @options.sources
 @options.templates
 @_check
+@_force
 def render(**arguments: Any) -> None:
     """Write a conda recipe and a wheel build script for each cell."""
     _report(*api.render(**arguments))
@@ -45,9 +56,14 @@ def render(**arguments: Any) -> None:
 @click.option(
     "--maintainer", "maintainers", multiple=True, metavar="HANDLE", help="Add to the recipe's."
 )
+@click.option(
+    "--engine", is_flag=True, help="Read no source, and write scripts that run the engine."
+)
+@_mirror_urls
 @options.sources
 @options.templates
 @_check
+@_force
 def feedstock(**arguments: Any) -> None:
     """Write one conda-forge style feedstock for a recipe's cells."""
     _report(api.feedstock(**arguments))
@@ -86,7 +102,8 @@ def _report(*results: "Rendered") -> None:
     for source in dict.fromkeys(source for result in results for source in result.unpinned):
         click.echo(f"Unpinned: {source}", err=True)
     drift = [path for result in results for path in result.drift]
-    for path in drift if context.params["check"] else [result.path for result in results]:
+    shown = drift if context.params["check"] else [result.path for result in results]
+    for path in shown:
         click.echo(path)
     if drift:
         raise api.SdkpackError(

@@ -76,6 +76,8 @@ class Source(Table, frozen=True):
     root: str = ""
     hint: str = ""
     expect: dict[str, tuple[str, ...]] = {}
+    public_url: bool = False  # The recipe says that its addresses hold no secret.
+    url_variable: str = ""  # In a rendered plan: the variable that holds its full address.
 
 
 class Provider(Table, frozen=True):
@@ -119,6 +121,7 @@ class Plan(Table, frozen=True, kw_only=True):
     files: tuple[FileRule, ...] = ()
     needs: tuple[Provider, ...] = ()
     test: Call | None = None
+    fingerprint: str = ""  # Of all that the package is made from, apart from its sources.
 
     @property
     def platform(self) -> Platform:

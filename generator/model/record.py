@@ -1,6 +1,6 @@
 """What a package says of itself, so that `load()` and the verifier need no recipe."""
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from generator.model.names import module_name
 from generator.model.plan import Call, Format, Provider, Role
@@ -32,6 +32,7 @@ class Record(Struct, frozen=True, kw_only=True):
     variant: str
     platform: str
     private: bool
+    fingerprint: str = ""  # The plan's. With `sources`, it tells whether the package is up to date.
     sources: tuple[Origin, ...]
     needs: tuple[Provider, ...]
     libraries: tuple[Library, ...]
@@ -41,6 +42,9 @@ class Record(Struct, frozen=True, kw_only=True):
     link: tuple[str, ...] = ()  # The files that a program links against.
     cflags: tuple[str, ...] = ()  # With ${root} for site-packages or the conda prefix.
     libs: tuple[str, ...] = ()
+
+    def to_json(self) -> bytes:
+        return json.format(json.encode(self)) + b"\n"
 
 
 def record_path(package_format: Format, package: str) -> str:

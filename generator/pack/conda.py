@@ -18,9 +18,11 @@ _NEEDS_ZIP64 = 1 << 30  # Known before compressing, and safely under zipfile's o
 
 
 def write_conda(path: Path, stem: str, files: Tree, info: Tree, level: int, progress: Task) -> None:
+    """Write the payload `files` and the `info` folder, to which this adds paths.json."""
     files = dict(sorted(files.items()))
     # Small files keep this thread busy, which leaves the compressor time for one level more.
-    level += sum(member.size for member in files.values()) < len(files) * _SMALL_FILE
+    if sum(member.size for member in files.values()) < len(files) * _SMALL_FILE:
+        level += 1
     with zipfile.ZipFile(path, "w") as package:
         package.writestr(_entry("metadata.json"), '{"conda_pkg_format_version": 2}')
         digests = _write_tarball(package, f"pkg-{stem}.tar.zst", files, level, progress)
@@ -34,7 +36,8 @@ def write_conda(path: Path, stem: str, files: Tree, info: Tree, level: int, prog
 
 def _entry(name: str) -> zipfile.ZipInfo:
     entry = zipfile.ZipInfo(name)
-    entry.create_system, entry.external_attr = 3, 0o100644 << 16
+    entry.create_system = 3  # Unix, whichever system is building.
+    entry.external_attr = 0o100644 << 16
     return entry
 
 
@@ -53,7 +56,8 @@ def _write_tarball(
 ) -> dict[str, str]:
     """Returns each file's sha256. zstd gives the same bytes for any number of threads from one."""
     size = sum(member.size + 2 * tarfile.BLOCKSIZE for member in files.values())
-    digests, pending = {}, bytearray()
+    digests = {}
+    pending = bytearray()
     with (
         package.open(_entry(name), "w", force_zip64=size > _NEEDS_ZIP64) as file,
         _compressor(level, size).stream_writer(file, closefd=False) as stream,
@@ -86,7 +90,10 @@ def _compressor(level: int, size: int) -> zstandard.ZstdCompressor:
 
 def _tar_header(path: str, member: Member) -> bytes:
     header = tarfile.TarInfo(path)
-    header.size, header.mode = member.size, 0o755 if member.executable else 0o644
+    header.size = member.size
+    header.mode = 0o755 if member.executable else 0o644
     if member.link is not None:
-        header.type, header.linkname, header.mode = tarfile.SYMTYPE, member.link, 0o777
+        header.type = tarfile.SYMTYPE
+        header.linkname = member.link
+        header.mode = 0o777
     return header.tobuf(tarfile.GNU_FORMAT, "utf-8")

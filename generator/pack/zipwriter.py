@@ -5,6 +5,7 @@ descriptor is written, since PyPI refuses them.
 """
 
 import hashlib
+import os
 import struct
 from collections import deque
 from concurrent.futures import Executor, Future
@@ -20,11 +21,20 @@ _WINDOW = 1 << 15
 _MEMORY_LEVEL = 7  # Shorter blocks than the default, which suit machine code.
 _FULL = 0xFFFFFFFF
 _NEAR_FULL = 0xF0000000  # Deflate can grow its input a little.
-_UTF8, _DEFLATED, _FIRST_DAY_OF_1980, _UNIX = 0x800, 8, 0x21, 3 << 8
+_MOST_ENTRIES = 0xFFFF
+_UTF8 = 0x800
+_DEFLATED = 8
+_MIDNIGHT = 0
+_FIRST_DAY_OF_1980 = 0x21
+_UNIX = 3 << 8
+_VERSION_DEFLATE = 20
+_VERSION_ZIP64 = 45
 
 
 @dataclass(slots=True)
 class _Entry:
+    """One file of the zip. `crc`, `packed` and `offset` are filled in as it is written."""
+
     name: bytes
     size: int
     mode: int
@@ -32,27 +42,32 @@ class _Entry:
     packed: int = 0
     offset: int = 0
 
-    def fields(self, wide: bool, extra: bytes) -> bytes:
-        sizes = (_FULL, _FULL) if self.size >= _NEAR_FULL else (self.packed, self.size)
-        return struct.pack(
-            "<5H3I2H",
-            *(45 if wide else 20, 0 if self.name.isascii() else _UTF8, _DEFLATED),
-            *(0, _FIRST_DAY_OF_1980, self.crc, *sizes, len(self.name), len(extra)),
-        )
-
     def local_header(self) -> bytes:
-        extra = _zip64([self.size, self.packed] if self.size >= _NEAR_FULL else [])
-        return b"PK\3\4" + self.fields(bool(extra), extra) + self.name + extra
+        extra = _zip64_field(self._wide_sizes())
+        return b"PK\3\4" + self._common_fields(extra) + self.name + extra
 
     def central_header(self) -> bytes:
-        sizes = [self.size, self.packed] if self.size >= _NEAR_FULL else []
-        extra = _zip64(sizes + [self.offset] * (self.offset >= _FULL))
-        start = struct.pack("<4sH", b"PK\1\2", _UNIX | 45) + self.fields(bool(extra), extra)
+        wide_values = self._wide_sizes()
+        if self.offset >= _FULL:
+            wide_values.append(self.offset)
+        extra = _zip64_field(wide_values)
+        start = struct.pack("<4sH", b"PK\1\2", _UNIX | _VERSION_ZIP64)
+        end = struct.pack("<6xII", self.mode << 16, min(self.offset, _FULL))
+        return start + self._common_fields(extra) + end + self.name + extra
+
+    def _wide_sizes(self) -> list[int]:
+        """The sizes, if they may be too large for the ordinary fields."""
+        return [self.size, self.packed] if self.size >= _NEAR_FULL else []
+
+    def _common_fields(self, extra: bytes) -> bytes:
+        """The part that the local and the central header share."""
+        version = _VERSION_ZIP64 if extra else _VERSION_DEFLATE
+        flags = 0 if self.name.isascii() else _UTF8
+        packed, size = (_FULL, _FULL) if self._wide_sizes() else (self.packed, self.size)
         return (
-            start
-            + struct.pack("<6xII", self.mode << 16, min(self.offset, _FULL))
-            + self.name
-            + extra
+            struct.pack("<5H", version, flags, _DEFLATED, _MIDNIGHT, _FIRST_DAY_OF_1980)
+            + struct.pack("<3I", self.crc, packed, size)
+            + struct.pack("<2H", len(self.name), len(extra))
         )
 
 
@@ -65,7 +80,9 @@ class _Block(NamedTuple):
 
 class ZipWriter:
     def __init__(self, file: BinaryIO, pool: Executor, level: int) -> None:
-        self._file, self._pool, self._level = file, pool, level
+        self._file = file
+        self._pool = pool
+        self._level = level
         self._entries: list[_Entry] = []
         self._batch: list[_Block] = []
         self._batch_size = 0
@@ -75,7 +92,9 @@ class ZipWriter:
         """Queue a file, and return its sha256."""
         entry = _Entry(name.encode(), member.size, 0o100755 if member.executable else 0o100644)
         self._entries.append(entry)
-        digest, history, left = hashlib.sha256(), b"", member.size
+        digest = hashlib.sha256()
+        history = b""
+        left = member.size
         for data in member.chunks() if member.size else [b""]:
             digest.update(data)
             entry.crc = zlib_ng.crc32(data, entry.crc)
@@ -88,15 +107,24 @@ class ZipWriter:
         return digest.digest()
 
     def close(self) -> None:
+        """Write what is still queued, and then the directory."""
         self._submit(keep=0)
         start, count = self._file.tell(), len(self._entries)
         size = self._file.write(b"".join(entry.central_header() for entry in self._entries))
-        if count >= 0xFFFF or start >= _FULL:
+        if count >= _MOST_ENTRIES or start >= _FULL:
             end = struct.pack(
-                "<4sQHH8x4Q", b"PK\6\6", 44, _UNIX | 45, 45, count, count, size, start
+                "<4sQHH8x4Q",
+                b"PK\6\6",
+                44,
+                _UNIX | _VERSION_ZIP64,
+                _VERSION_ZIP64,
+                count,
+                count,
+                size,
+                start,
             )
             self._file.write(end + struct.pack("<4sIQI", b"PK\6\7", 0, start + size, 1))
-        count = min(count, 0xFFFF)
+        count = min(count, _MOST_ENTRIES)
         self._file.write(
             struct.pack("<4s4xHHII2x", b"PK\5\6", count, count, size, min(start, _FULL))
         )
@@ -127,11 +155,11 @@ class ZipWriter:
             entry.offset = file.tell()
             file.write(entry.local_header())
         file.write(data)
-        if block.history and block.last:
+        if block.history and block.last:  # Only now are its checksum and packed size known.
             file.seek(entry.offset)
             file.write(entry.local_header())
-            file.seek(0, 2)
+            file.seek(0, os.SEEK_END)
 
 
-def _zip64(values: list[int]) -> bytes:
+def _zip64_field(values: list[int]) -> bytes:
     return struct.pack(f"<HH{len(values)}Q", 1, 8 * len(values), *values) if values else b""

@@ -44,6 +44,9 @@ class SourceSpec(Table, frozen=True):
         str, doc("For `pypi`, the wheel's tag. For `conda`, a subdir other than the platform.")
     ] = ""
     mirrors: Annotated[tuple[str, ...], doc("Addresses to try when `url` fails.")] = ()
+    public_url: Annotated[
+        bool, doc("The query in `url` is no secret, so rendered files may hold it.")
+    ] = False
     root: Annotated[str, doc("The folder, or a glob for it, where patterns start.")] = ""
     hint: Annotated[str, doc("The command that makes a missing `path`.")] = ""
     expect: Annotated[

@@ -58,7 +58,9 @@ def source_of(cell: Cell, name: str, spec: SourceSpec, override: str | None) -> 
             source = _stated_source(cell, name, spec)
         except UsageError as error:
             raise cell.recipe.error(f"[sources.{name}] {error}") from None
-    return replace(source, root=spec.root, hint=spec.hint, expect=spec.expect)
+    return replace(
+        source, root=spec.root, hint=spec.hint, expect=spec.expect, public_url=spec.public_url
+    )
 
 
 def given_source(name: str, text: str) -> Source:

@@ -1,39 +1,37 @@
-"""The files of one rendered cell: a conda recipe and a wheel project that stand alone."""
+"""The files of one rendered cell: a conda recipe and a wheel build script that stand alone."""
 
-from generator.archives.tree import Tree
+from collections.abc import Mapping
+
+from generator.archives.tree import Tree, inside
+from generator.model import tools
 from generator.model.plan import Format
-from generator.recipe.target import Target
-from generator.render.conda import CondaRecipe, RecipeFormat
-from generator.render.engine import engine_zip
-from generator.render.payload import inside, rendered_sources, target_data
+from generator.render.conda import CondaRecipe
+from generator.render.conda_script import conda_cell
+from generator.render.engine import download_tools
+from generator.render.scripts import Script
+from generator.render.sources import Addresses, RecipeFormat
+from generator.render.wheel import requirements_file, wheel_files
 from generator.templating.templates import Templates
 
 
-def cell_files(target: Target, templates: Templates, recipe_format: RecipeFormat = "v0") -> Tree:
-    files = inside("wheel", _wheel_project(target, templates))
-    if Format.CONDA in target.formats:
-        recipe = CondaRecipe([target], recipe_format)
-        files |= inside("conda", recipe.files(templates) | recipe.cell_files(target, templates))
-        if any(source.kind in ("pypi", "conda") for source in target.sources_for(Format.CONDA)):
-            context = template_context(target, Format.CONDA)
-            files["fetch.sh"] = templates.file("fetch.sh", **context)
-            files["conda/requirements.txt"] = templates.file("requirements.txt", **context)
+def cell_files(
+    scripts: Mapping[Format, Script],
+    templates: Templates,
+    recipe_format: RecipeFormat,
+    addresses: Addresses,
+) -> Tree:
+    files = inside("wheel", wheel_files(scripts[Format.WHEEL], templates, addresses))
+    script = scripts.get(Format.CONDA)
+    if script is None:
+        return files
+    target = script.target
+    cell = conda_cell(script, recipe_format, addresses)
+    recipe = CondaRecipe([cell], recipe_format)
+    files |= inside("conda", recipe.files(templates) | recipe.cell_files(target, templates))
+    if any(source.fetched for source in cell.sources):
+        needed = [*tools.ENGINE, *download_tools(script.sources)]
+        files["conda/requirements.txt"] = requirements_file(needed, script, templates)
+        files["fetch.sh"] = templates.file(
+            "fetch.sh", target=target, package=target.package, sources=script.sources
+        )
     return files
-
-
-def template_context(target: Target, package_format: Format) -> dict[str, object]:
-    return {
-        "target": target,
-        "package": target.package,
-        "format": package_format,
-        "sources": rendered_sources(target, package_format),
-    }
-
-
-def _wheel_project(target: Target, templates: Templates) -> Tree:
-    context = template_context(target, Format.WHEEL)
-    names = ("build_wheel.sh", "build_wheel.py", "pyproject.toml", "backend.py", "METADATA")
-    files = {name: templates.file(f"wheel/{name}", **context) for name in names}
-    files["requirements.txt"] = templates.file("requirements.txt", **context)
-    module = inside("module", templates.module())
-    return files | module | target_data(target, Format.WHEEL) | {"engine.zip": engine_zip()}

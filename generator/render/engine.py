@@ -2,10 +2,13 @@
 
 import io
 import zipfile
+from collections.abc import Iterable
 from functools import cache
 
 from generator.archives.tree import Member
 from generator.base import resources
+from generator.model import tools
+from generator.model.plan import Source
 
 # `generator.standalone` and the packages that it imports from.
 ENGINE_PACKAGES = (
@@ -36,3 +39,16 @@ def engine_zip() -> Member:
             entry.create_system = 3  # Unix, whichever system is rendering.
             archive.writestr(entry, path.read_text(encoding="utf-8"))
     return Member.of(buffer.getvalue())
+
+
+def download_tools(sources: Iterable[Source]) -> list[tools.Tool]:
+    """What the engine needs in order to download these sources."""
+    kinds = {source.kind for source in sources}
+    needed = []
+    if "url" in kinds:
+        needed.append(tools.REQUESTS)
+    if "pypi" in kinds:
+        needed.append(tools.PIP)
+    if "conda" in kinds:
+        needed += [tools.RATTLER, tools.PLATFORMDIRS, tools.PYYAML]
+    return needed

@@ -1,32 +1,34 @@
 """A conda-forge style repository, with one recipe for all the cells."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from generator.archives.tree import Tree
-from generator.recipe.target import Target
-from generator.render.conda import CondaRecipe, RecipeFormat
-from generator.render.payload import inside
+from generator.archives.tree import Tree, inside
+from generator.render.conda import CondaRecipe
+from generator.render.conda_script import CondaCell
+from generator.render.sources import RecipeFormat
 from generator.templating.templates import Templates
+
+SMITHY_SETTINGS = "conda-forge.yml"
 
 
 def feedstock_files(
-    targets: Sequence[Target],
+    cells: Sequence[CondaCell],
     templates: Templates,
     recipe_format: RecipeFormat,
-    addresses: Mapping[str, str],
     maintainers: Sequence[str],
 ) -> Tree:
-    recipe = CondaRecipe(targets, recipe_format, addresses, maintainers)
+    recipe = CondaRecipe(cells, recipe_format, is_feedstock=True, maintainers=maintainers)
+    files = inside("recipe", recipe.files(templates))
+    for target in recipe.targets:
+        files |= inside(
+            f"recipe/{recipe.cell_folder(target)}", recipe.cell_files(target, templates)
+        )
     context = {
         "recipe": recipe,
-        "variants": list(dict.fromkeys(target.variant for target in targets)),
-        "stdlibs": {target.platform.name: recipe.stdlib(target) for target in targets},
+        "variants": list(dict.fromkeys(target.variant for target in recipe.targets)),
+        "platforms": list(dict.fromkeys(target.platform for target in recipe.targets)),
+        "stdlibs": {target.platform.name: recipe.stdlib(target) for target in recipe.targets},
     }
-    files = recipe.files(templates)
-    for target in targets:
-        own = recipe.cell_files(target, templates)
-        files |= inside(f"cells/{target.variant}/{target.platform.name}", own)
-    return inside("recipe", files) | {
-        name: templates.file(f"feedstock/{name}", **context)
-        for name in ("conda-forge.yml", "recipe/conda_build_config.yaml")
-    }
+    for name in (SMITHY_SETTINGS, "recipe/conda_build_config.yaml", "recipe/.gitattributes"):
+        files[name] = templates.file(f"feedstock/{name.replace('/.', '/')}", **context)
+    return files

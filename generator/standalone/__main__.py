@@ -4,13 +4,17 @@ import sys
 from pathlib import Path
 
 from generator.base.errors import reported
-from generator.standalone.cell import fetch, install_into_prefix, read_plan
+from generator.standalone.cell import fetch, install_into_prefix, needs_fetching, read_plan
 
-with reported():
-    command, folder = sys.argv[1], Path(sys.argv[2]).resolve()
+
+def main(command: str, folder_name: str) -> None:
+    folder = Path(folder_name).resolve()
     if command == "install":
         install_into_prefix(folder)
     else:
-        for source in read_plan(folder).sources:
-            if source.kind in ("pypi", "conda"):
-                fetch(source, folder.parent / "sources")
+        for source in filter(needs_fetching, read_plan(folder).sources):
+            fetch(source, folder.parent / "sources")
+
+
+with reported():
+    main(*sys.argv[1:])

@@ -10,26 +10,25 @@ from generator.archives.reader import read_tree
 from generator.archives.tree import Scratch
 from generator.base.atomic import partial_file
 from generator.base.errors import reported
-from generator.pack.distinfo import wheel_file_name
+from generator.pack.distinfo import WheelText, wheel_file_name
 from generator.pack.levels import LEVELS
 from generator.pack.wheel import write_wheel
 from generator.probes.audit import audit
 from generator.standalone.cell import fetch, read_plan, stage
-from generator.vendoring.stage import Staged
+from generator.vendoring.stage import StagedPackage
 
 
 def build_wheel(
     wheel_directory: str, config_settings: object = None, metadata_directory: object = None
 ) -> str:
+    """Build the project in the current folder, and return the wheel's file name."""
     project = Path.cwd()
     with reported(), Scratch() as scratch:
-        paths = {s.name: fetch(s, project.parent / "sources") for s in read_plan(project).sources}
+        sources = read_plan(project).sources
+        paths = {source.name: fetch(source, project.parent / "sources") for source in sources}
         [staged] = stage(project, paths, scratch)
-        metadata = (project / "METADATA").read_text(encoding="utf-8")
-        sources = read_tree(project / "module", scratch).items()
-        module = {name: member for name, member in sources if "__pycache__" not in name}
         wheel = scratch.folder / wheel_file_name(staged)
-        write_wheel(wheel, staged, metadata, module, LEVELS["balanced"].deflate)
+        write_wheel(wheel, staged, _wheel_text(project, scratch), LEVELS["balanced"].deflate)
         objections = _objections(wheel, staged, scratch)
         require_sound(wheel.name, (Finding("", objection) for objection in objections))
         with partial_file(Path(wheel_directory)) as partial:
@@ -38,12 +37,21 @@ def build_wheel(
     return wheel.name
 
 
-def _objections(wheel: Path, staged: Staged, scratch: Scratch) -> list[str]:
+def _wheel_text(project: Path, scratch: Scratch) -> WheelText:
+    module = read_tree(project / "module", scratch)
+    return WheelText(
+        metadata=(project / "METADATA").read_text(encoding="utf-8"),
+        module={name: file for name, file in module.items() if "__pycache__" not in name},
+    )
+
+
+def _objections(wheel: Path, staged: StagedPackage, scratch: Scratch) -> list[str]:
     """`wheel` checks each file against RECORD while auditwheel checks the tag."""
+    objections = []
     unpack = [sys.executable, "-m", "wheel", "unpack", f"--dest={scratch.new_path()}", str(wheel)]
     with subprocess.Popen(unpack, stdout=subprocess.DEVNULL) as unpacking:
-        audited = "manylinux" in staged.platform_tag and sys.platform == "linux"
-        objections: list[str] = []
-        if audited and staged.record.libraries:
-            objections = audit(wheel, [need.library for need in staged.record.needs]).objections
-    return objections + ["`wheel unpack` refuses it"] * bool(unpacking.returncode)
+        if staged.wants_audit and sys.platform == "linux":
+            objections += audit(wheel, staged.declared_libraries).objections
+    if unpacking.returncode:
+        objections.append("`wheel unpack` refuses it")
+    return objections

@@ -13,6 +13,7 @@ from pathlib import Path
 
 
 def run_with_tools(requirements: Path, arguments: list[str]) -> int:
+    """Install the requirements, run Python with the arguments, and return its exit status."""
     with tempfile.TemporaryDirectory(prefix="sdkpack-") as folder:
         # Borrowing this Python's pip saves the seconds that installing one takes.
         borrow = find_spec("pip") is not None

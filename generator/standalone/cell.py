@@ -1,8 +1,10 @@
-"""What a rendered recipe does with its copy of the engine."""
+"""What a rendered folder does with its copy of the engine."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from generator.archives.inputs import open_input, require_checksum
 from generator.archives.reader import read_tree
@@ -12,14 +14,21 @@ from generator.base.checksums import file_sha256
 from generator.base.errors import SdkpackError
 from generator.model.plan import Plan, Source
 from generator.sources.download import download, require_local
-from generator.vendoring.stage import Staged, Stager
+from generator.vendoring.stage import StagedPackage, Stager
 
 # No builder knows this suffix, so it leaves the unpacking to the engine.
 ARCHIVE = "source.archive"
+# Where a conda build script puts the licences, for the recipe's `license_file` to find.
+LICENSE_FOLDER = "package-licenses"
 
 
 def read_plan(folder: Path) -> Plan:
     return Plan.from_json((folder / "plan.json").read_bytes())
+
+
+def needs_fetching(source: Source) -> bool:
+    """Whether a conda builder cannot be told where the source is, so that fetch.sh gets it."""
+    return source.kind in ("pypi", "conda") or bool(source.url_variable)
 
 
 def fetch(source: Source, sources: Path) -> Path:
@@ -29,43 +38,59 @@ def fetch(source: Source, sources: Path) -> Path:
     path = sources / source.name / ARCHIVE
     if not (path.exists() and file_sha256(path) == source.sha256):
         with partial_file(path.parent) as partial:
-            download(source, partial)
+            download(_with_full_address(source), partial)
             require_checksum(source, file_sha256(partial))
             partial.replace(path)
     return path
 
 
-def stage(folder: Path, paths: Mapping[str, Path], scratch: Scratch) -> list[Staged]:
+def stage(folder: Path, paths: Mapping[str, Path], scratch: Scratch) -> list[StagedPackage]:
+    """The packages of the plan in `folder`, from the sources at `paths`."""
     plan = read_plan(folder)
-    inputs = {s.name: open_input(s, paths[s.name], scratch) for s in plan.sources}
+    inputs = {
+        source.name: open_input(source, paths[source.name], scratch) for source in plan.sources
+    }
     licenses = read_tree(folder / "licenses", scratch) if (folder / "licenses").is_dir() else {}
     return Stager(inputs, licenses, scratch).stage(plan)
 
 
 def install_into_prefix(folder: Path) -> None:
     """The build step under conda-build or rattler-build, which have placed the sources."""
-    work, prefix, name = (
-        Path(os.environ["SRC_DIR"]),
-        Path(os.environ["PREFIX"]),
-        os.environ["PKG_NAME"],
-    )
+    work = Path(os.environ["SRC_DIR"])
     plan = read_plan(folder)
-    if (building := os.environ["target_platform"]) != plan.platform.name:  # noqa: SIM112
+    building_for = os.environ["target_platform"]  # noqa: SIM112
+    if building_for != plan.platform.name:
         raise SdkpackError(
-            f"{folder}: this recipe is for {plan.platform.name}, but the build is for {building}. "
-            f"Give the builder --target-platform {plan.platform.name}."
+            f"{folder}: this recipe is for {plan.platform.name}, but the build is for "
+            f"{building_for}. Give the builder --target-platform {plan.platform.name}."
         )
-    paths = {s.name: _as_placed(s, work / "sources" / s.name) for s in plan.sources}
+    paths = {
+        source.name: _as_placed(source, work / "sources" / source.name) for source in plan.sources
+    }
     with Scratch() as scratch:
-        staged = next(staged for staged in stage(folder, paths, scratch) if staged.name == name)
-        save_tree(staged.files, prefix)
-        save_tree(staged.licenses, work / "package-licenses")
+        by_name = {package.name: package for package in stage(folder, paths, scratch)}
+        package = by_name[os.environ["PKG_NAME"]]
+        save_tree(package.files, Path(os.environ["PREFIX"]))
+        save_tree(package.licenses, work / LICENSE_FOLDER)
+
+
+def _with_full_address(source: Source) -> Source:
+    """A rendered file never holds the secret part of an address, so the environment gives it."""
+    if not source.url_variable:
+        return source
+    if url := os.environ.get(source.url_variable, "").strip():
+        return replace(source, location=url)
+    raise SdkpackError(
+        f"{source.location}: the full address has a token or a query, which rendered files leave "
+        f"out. Put it in the environment variable {source.url_variable}."
+    )
 
 
 def _as_placed(source: Source, folder: Path) -> Path:
     """A builder copies an archive into the source's folder, and a folder's files likewise."""
     if folder.is_file():  # conda-build gives a local archive the folder's own name.
         return folder
-    entries = list(folder.iterdir())
-    lone = len(entries) == 1 and entries[0].name in (ARCHIVE, Path(source.location).name)
-    return entries[0] if lone and entries[0].is_file() else folder
+    for name in (ARCHIVE, Path(source.location).name):
+        if list(folder.iterdir()) == [folder / name] and (folder / name).is_file():
+            return folder / name
+    return folder

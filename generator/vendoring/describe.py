@@ -10,14 +10,17 @@ from generator.analysis.simulation import LoadSimulation
 from generator.archives.inputs import Input
 from generator.base.errors import SdkpackError
 from generator.model.plan import Call, Plan, Provider, provider_of
+from generator.model.platforms import BinaryFormat
 from generator.model.record import Library, Origin, Record
 from generator.vendoring.devfiles import compiler_flags, linker_flags
-from generator.vendoring.layout import Layout, folders
+from generator.vendoring.folders import folders, third_party_folder
+from generator.vendoring.layout import Layout
 from generator.vendoring.linking import Linker
 from generator.vendoring.selection import Pick
 
 
-def libraries_of(layout: Layout, linker: Linker) -> dict[str, Library]:
+def libraries_of(linker: Linker) -> dict[str, Library]:
+    """What the layout alone says of each binary."""
     return {
         placed.path: Library(
             placed.path,
@@ -25,43 +28,53 @@ def libraries_of(layout: Layout, linker: Linker) -> dict[str, Library]:
             callers=tuple(linker.callers[placed.path]),
             unmodified=placed.rule.unmodified,
         )
-        for placed in layout.placed
+        for placed in linker.layout.binaries
     }
 
 
-def describe(
-    plan: Plan,
-    layout: Layout,
-    linker: Linker,
-    simulation: LoadSimulation,
-    sources: Iterable[Origin],
-) -> Record:
+def describe(linker: Linker, simulation: LoadSimulation, sources: Iterable[Origin]) -> Record:
+    """The record of a package that has passed the checks."""
+    plan, layout = linker.plan, linker.layout
     libraries = [
         _with_simulated_needs(library, simulation, linker)
-        for library in (simulation.contents.libraries or {}).values()
+        for library in libraries_of(linker).values()
     ]
     public = [library.path for library in libraries if library.role == "library"]
-    static = [p for p in layout.with_role("static") if not layout.picks[p].rule.third_party]
-    headers = folders(plan).header
-    private = any(layout.picks[path].rule.third_party for path in layout.with_role("header"))
-    include_dirs = (headers, f"{headers}/{plan.sdk}.third_party")[: 1 + private]
-    link = tuple(static if plan.platform.links_import_libraries or not public else public)
+    include_dirs = _include_dirs(plan, layout)
+    link = _files_to_link(plan, layout, public)
+    one_of_each_role = {entry.pick.rule.role: path for path, entry in layout.entries.items()}
     return Record(
         name=plan.name,
         version=plan.version,
         variant=plan.variant,
         platform=plan.platform.name,
         private=plan.private,
+        fingerprint=plan.fingerprint,
         sources=tuple(sources),
         needs=_needs_in_use(plan, libraries),
         libraries=tuple(libraries),
-        test=plan.test and _located(plan.test, public, linker, simulation),
-        contents=tuple({pick.rule.role: path for path, pick in layout.picks.items()}.values()),
+        test=_located(plan.test, public, linker, simulation) if plan.test else None,
+        contents=tuple(one_of_each_role.values()),
         include_dirs=include_dirs,
         link=link,
         cflags=compiler_flags(plan, include_dirs),
         libs=linker_flags(plan, link),
     )
+
+
+def _include_dirs(plan: Plan, layout: Layout) -> tuple[str, ...]:
+    headers = folders(plan).header
+    if any(layout.entries[path].pick.rule.third_party for path in layout.with_role("header")):
+        return headers, f"{headers}/{third_party_folder(plan)}"
+    return (headers,)
+
+
+def _files_to_link(plan: Plan, layout: Layout, public: list[str]) -> tuple[str, ...]:
+    """The public libraries, or the static and import libraries that stand for them."""
+    if public and not plan.platform.links_import_libraries:
+        return tuple(public)
+    static = layout.with_role("static")
+    return tuple(path for path in static if not layout.entries[path].pick.rule.third_party)
 
 
 def origin_of(opened: Input, picks: list[Pick]) -> Origin:
@@ -74,6 +87,7 @@ def origin_of(opened: Input, picks: list[Pick]) -> Origin:
 
 
 def _with_simulated_needs(library: Library, simulation: LoadSimulation, linker: Linker) -> Library:
+    """The library, with what the simulated load shows that it takes."""
     load = simulation.loads[library.path].load
     outside = [basename(edge.name) for edge in load.having("dependency", "host")]
     opened = [
@@ -101,9 +115,10 @@ def _needs_in_use(plan: Plan, libraries: list[Library]) -> tuple[Provider, ...]:
 
 
 def _located(call: Call, public: list[str], linker: Linker, simulation: LoadSimulation) -> Call:
+    """The test call, with the path of the library that defines its function."""
     for path in linker.named(call.library) or public:
         binary = simulation.contents.binaries[path]
-        if binary.format != "ELF" or call.function in binary.exports():
+        if binary.format != BinaryFormat.ELF or call.function in binary.exports():
             return msgspec.structs.replace(call, library=path)
     raise SdkpackError(
         f"[test] calls {call.function}, which {call.library or 'the package'} does not define. "

@@ -4,11 +4,13 @@ import posixpath
 import re
 from posixpath import basename, dirname
 
-from generator.archives.tree import Member, Tree
+from packaging.version import Version
+
 from generator.model.plan import Plan
 from generator.model.platforms import BinaryFormat
 from generator.model.record import Record
-from generator.vendoring.layout import folders
+from generator.model.steps import Write
+from generator.vendoring.folders import folders
 
 _CMAKE_CONFIG = """\
 # Defines {target}, which links the SDK's public libraries.
@@ -31,7 +33,13 @@ set(PACKAGE_VERSION "{version}")
 if(NOT PACKAGE_FIND_VERSION VERSION_GREATER PACKAGE_VERSION)
   set(PACKAGE_VERSION_COMPATIBLE TRUE)
 endif()
-if(PACKAGE_FIND_VERSION VERSION_EQUAL PACKAGE_VERSION)
+if(PACKAGE_FIND_VERSION_RANGE)
+  if(PACKAGE_VERSION VERSION_GREATER PACKAGE_FIND_VERSION_MAX
+      OR (PACKAGE_VERSION VERSION_EQUAL PACKAGE_FIND_VERSION_MAX
+        AND PACKAGE_FIND_VERSION_RANGE_MAX STREQUAL "EXCLUDE"))
+    set(PACKAGE_VERSION_COMPATIBLE FALSE)
+  endif()
+elseif(PACKAGE_FIND_VERSION VERSION_EQUAL PACKAGE_VERSION)
   set(PACKAGE_VERSION_EXACT TRUE)
 endif()
 """
@@ -46,26 +54,31 @@ Libs: {libs}
 """
 
 
-def development_files(plan: Plan, record: Record, taken: Tree) -> Tree:
-    lib, version = folders(plan).static, plan.version.partition("+")[0]
-    cmake, pkg_config = f"{lib}/cmake/{plan.sdk}", f"{lib}/pkgconfig"
+def development_files(plan: Plan, record: Record) -> list[Write]:
+    """A CMake config file, its version file, and a pkg-config file."""
+    version = Version(plan.version).public
+    cmake_folder = f"{folders(plan).static}/cmake/{plan.sdk}"
+    pkg_config_folder = f"{folders(plan).static}/pkgconfig"
+    pkg_config = _PKG_CONFIG.format(
+        root=posixpath.relpath(".", pkg_config_folder),
+        name=plan.sdk,
+        version=version,
+        cflags=" ".join(map(_pkg_config_word, record.cflags)),
+        libs=" ".join(map(_pkg_config_word, record.libs)),
+    )
     texts = {
-        f"{cmake}/{plan.sdk}-config.cmake": _cmake_config(plan, record, cmake),
-        f"{cmake}/{plan.sdk}-config-version.cmake": _CMAKE_VERSION.format(version=version),
-        f"{pkg_config}/{plan.sdk}.pc": _PKG_CONFIG.format(
-            root=posixpath.relpath(".", pkg_config),
-            name=plan.sdk,
-            version=version,
-            cflags=" ".join(map(_pkg_config_word, record.cflags)),
-            libs=" ".join(map(_pkg_config_word, record.libs)),
-        ),
+        f"{cmake_folder}/{plan.sdk}-config.cmake": _cmake_config(plan, record, cmake_folder),
+        f"{cmake_folder}/{plan.sdk}-config-version.cmake": _CMAKE_VERSION.format(version=version),
+        f"{pkg_config_folder}/{plan.sdk}.pc": pkg_config,
     }
-    return {path: Member.of(text) for path, text in texts.items() if path not in taken}
+    return [Write(path, text.encode()) for path, text in texts.items()]
 
 
 def compiler_flags(plan: Plan, include_dirs: tuple[str, ...]) -> tuple[str, ...]:
     """`${root}` stands for site-packages or the conda prefix."""
-    return (*(f"-I${{root}}/{d}" for d in include_dirs), *(f"-D{name}" for name in plan.defines))
+    includes = [f"-I${{root}}/{folder}" for folder in include_dirs]
+    defines = [f"-D{define}" for define in plan.defines]
+    return (*includes, *defines)
 
 
 def linker_flags(plan: Plan, link: tuple[str, ...]) -> tuple[str, ...]:

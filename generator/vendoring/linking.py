@@ -1,101 +1,158 @@
-"""Works out the edit that lets each binary find its own needs."""
+"""Works out how each binary must be linked, so that it finds its own needs."""
 
 import posixpath
-from collections.abc import Iterator
+from collections import defaultdict
+from dataclasses import dataclass
 from posixpath import basename, dirname
 
 from generator.base.errors import SdkpackError, did_you_mean
 from generator.base.globs import fits
-from generator.binaries import Edit
+from generator.binaries import Linkage
 from generator.model.plan import Plan, provider_of
-from generator.vendoring.layout import Layout, Placed, folders
+from generator.model.platforms import BinaryFormat
+from generator.model.steps import Rename
+from generator.vendoring.folders import folders
+from generator.vendoring.layout import Layout, PlacedBinary
+
+_CALLER_ROLES = ("library", "program")
+_APPLE_SYSTEM_FOLDERS = ("/usr/lib/", "/System/")
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where a needed library is installed, and the name to ask for it by."""
+
+    folder: str  # Empty for one that the host supplies.
+    name: str
 
 
 class Linker:
+    """Knows, for the binaries of one layout, who needs whom and who opens whom."""
+
     def __init__(self, plan: Plan, layout: Layout) -> None:
         self.plan = plan
         self.layout = layout
-        # Of two libraries with one name, a public one is meant before a plugin's.
-        libraries = sorted(layout.placed, key=lambda placed: placed.rule.role == "plugin")
-        self.by_name = {name: p for p in reversed(libraries) for name in p.aliases}
-        self.callers = {placed.path: self._callers(placed) for placed in layout.placed}
-        self.opens: dict[str, list[str]] = {}
-        self.links: dict[str, list[str]] = {}
-        for placed in layout.placed:
-            for caller in self.callers[placed.path]:
-                self.opens.setdefault(caller, []).append(dirname(placed.path))
-        needed = {basename(name) for placed in layout.placed for name in placed.binary.needed}
-        for placed in layout.placed:
-            # A public library that nothing links may be a plugin, under a name made at run time.
-            if placed.rule.role == "library" and not placed.aliases & needed:
-                for other in layout.placed:
-                    if other is not placed and self._opens_libraries(other):
-                        self.opens.setdefault(other.path, []).append(dirname(placed.path))
+        self._is_macho = plan.platform.binary_format == BinaryFormat.MACHO
+        self._by_name: dict[str, PlacedBinary] = {}
+        # Of two libraries with one name, a public one is meant before a plugin.
+        for placed in sorted(layout.binaries, key=lambda placed: placed.rule.role == "plugin"):
+            for name in placed.aliases:
+                self._by_name.setdefault(name, placed)
+        self.callers = {placed.path: self._callers(placed) for placed in layout.binaries}
+        self._opened_folders = self._folders_opened_from()
+        self._unstated_needs: dict[str, list[str]] = defaultdict(list)
         for need in plan.needs:
-            for caller in self.named(need.opened_by):
-                self.opens.setdefault(caller, []).append(need.folder)
             for user in self.named(need.linked_by):
-                self.links.setdefault(user, []).append(need.library)
+                self._unstated_needs[user].append(need.library)
 
     def named(self, glob: str) -> list[str]:
         """The paths of the binaries that a recipe means by a file name."""
         if not glob:
             return []
-        paths = [p.path for p in self.layout.placed if any(fits(n, glob) for n in p.aliases)]
+        paths = [
+            placed.path
+            for placed in self.layout.binaries
+            if any(fits(name, glob) for name in placed.aliases)
+        ]
         if not paths:
             raise SdkpackError(
                 f"the recipe names the binary {glob!r}, which is not in the package. "
-                + did_you_mean(glob, self.by_name)
+                + did_you_mean(glob, self._by_name)
             )
         return paths
 
-    def edit(self, placed: Placed) -> Edit:
+    def linkage(self, placed: PlacedBinary) -> Linkage:
+        """How this binary is to be linked."""
         binary = placed.binary
-        prefix = "@rpath/" if binary.format == "Mach-O" else ""
-        had = {basename(name) for name in binary.needed}
-        added = [n for n in self.links.get(placed.path, ()) if n not in had | placed.aliases]
-        found = {name: self._find(placed, name) for name in (*binary.needed, *binary.optional)}
-        extra = [self._find(placed, name) or ("", name) for name in added]
-        reached = [place[0] for place in (*found.values(), *extra) if place]
-        # Without a SONAME, whatever links against the library records a path instead.
-        public = placed.rule.role == "library" or "/" in binary.soname
-        named = binary.kind == "library" and public
-        return Edit(
-            rpath=tuple(self._rpath(placed, [*reached, *self.opens.get(placed.path, ())])),
-            soname=prefix + (basename(binary.soname) or placed.name) if named else "",
-            rename_needed=tuple(
-                (name, prefix + place[1])
-                for name, place in found.items()
-                if place and place[0] and prefix + place[1] != name and binary.format != "PE"
-            ),
-            add_needed=tuple(prefix + name for _, name in extra),
+        to_search = list(self._opened_folders[placed.path])
+        renames = []
+        for needed in dict.fromkeys((*binary.needed, *binary.optional)):
+            place = self._find(needed)
+            if place and place.folder:
+                to_search.append(place.folder)
+                if self._spelled(place.name) != needed:
+                    renames.append(Rename(needed, self._spelled(place.name)))
+        added = []
+        already_linked = {basename(name) for name in binary.needed} | placed.aliases
+        for needed in self._unstated_needs[placed.path]:
+            if needed not in already_linked:
+                place = self._find(needed) or _Place("", needed)
+                to_search.append(place.folder)
+                added.append(self._spelled(place.name))
+        return Linkage(
+            folders=self._relative_folders(placed, to_search),
+            soname=self._soname(placed),
+            rename_needed=tuple(renames),
+            add_needed=tuple(added),
             clear_execstack=placed.rule.clear_execstack,
         )
 
-    def _callers(self, placed: Placed) -> list[str]:
+    def _spelled(self, name: str) -> str:
+        """A library's name as another binary asks for it."""
+        return f"@rpath/{name}" if self._is_macho else name
+
+    def _soname(self, placed: PlacedBinary) -> str:
+        """Without a plain SONAME, whatever links against a library records a path instead."""
+        binary = placed.binary
+        if binary.kind == "library" and (placed.rule.role == "library" or "/" in binary.soname):
+            return self._spelled(basename(binary.soname) or placed.name)
+        return ""
+
+    def _callers(self, placed: PlacedBinary) -> list[str]:
+        """The binaries that open this one at run time."""
         callers = self.named(placed.rule.opened_by)
         if not callers and placed.rule.role == "plugin":
-            callers = [p.path for p in self.layout.placed if p.rule.role in ("library", "program")]
+            callers = [one.path for one in self.layout.binaries if one.rule.role in _CALLER_ROLES]
         return [path for path in callers if path != placed.path]
 
-    def _opens_libraries(self, caller: Placed) -> bool:
-        return caller.rule.role in ("library", "program") and "dlopen" in caller.binary.imports()
+    def _folders_opened_from(self) -> dict[str, set[str]]:
+        """For each binary, the folders of the libraries that it opens at run time."""
+        opened: dict[str, set[str]] = defaultdict(set)
+        for path, callers in self.callers.items():
+            for caller in callers:
+                opened[caller].add(dirname(path))
+        for need in self.plan.needs:
+            for caller in self.named(need.opened_by):
+                opened[caller].add(need.folder)
+        # On Android a guess is not worth a RUNPATH, which would raise the floor to API 24.
+        if not self.plan.platform.reads_only_runpath:
+            for library in self._possible_plugins():
+                for other in self.layout.binaries:
+                    if other is not library and _opens_libraries(other):
+                        opened[other.path].add(dirname(library.path))
+        return opened
 
-    def _find(self, user: Placed, needed: str) -> tuple[str, str] | None:
-        """The folder and the name by which to reach a library. None leaves it to the system."""
-        if user.binary.format == "Mach-O" and needed.startswith(("/usr/lib/", "/System/")):
+    def _possible_plugins(self) -> list[PlacedBinary]:
+        """A public library that nothing links may be opened, under a name made at run time."""
+        binaries = self.layout.binaries
+        needed = {basename(name) for placed in binaries for name in placed.binary.needed}
+        return [one for one in binaries if one.rule.role == "library" and not one.aliases & needed]
+
+    def _find(self, needed: str) -> _Place | None:
+        """Where a needed library is. None leaves it to the system."""
+        if self._is_macho and needed.startswith(_APPLE_SYSTEM_FOLDERS):
             return None
         name = basename(needed)
-        if library := self.by_name.get(name):
+        if library := self._by_name.get(name):
             folder = dirname(library.path)
-            return folder, name if f"{folder}/{name}" in self.layout.files else library.name
-        provider = provider_of(name, self.plan.needs)
-        return (provider.folder, name) if provider else None
+            has_that_name = f"{folder}/{name}" in self.layout.entries
+            return _Place(folder, name if has_that_name else library.name)
+        if provider := provider_of(name, self.plan.needs):
+            return _Place(provider.folder, name)
+        return None
 
-    def _rpath(self, placed: Placed, reached: list[str]) -> Iterator[str]:
+    def _relative_folders(self, placed: PlacedBinary, to_search: list[str]) -> tuple[str, ...]:
+        """The folders in the order to search them, relative to the binary."""
         # The private folder comes first, so that no other package's copy in lib/ can win.
         private = folders(self.plan).bundled
-        for folder in sorted(set(filter(None, reached)), key=lambda f: (f != private, f)):
-            if ":" in (relative := posixpath.relpath(folder, dirname(placed.path))):
+        relatives = []
+        for folder in sorted(set(to_search) - {""}, key=lambda folder: (folder != private, folder)):
+            relative = posixpath.relpath(folder, dirname(placed.path))
+            if ":" in relative:
                 raise SdkpackError(f"an rpath cannot hold the colon in {folder!r}. Rename it.")
-            yield relative
+            relatives.append(relative)
+        return tuple(relatives)
+
+
+def _opens_libraries(placed: PlacedBinary) -> bool:
+    return placed.rule.role in _CALLER_ROLES and "dlopen" in placed.binary.imports()

@@ -10,15 +10,24 @@ from generator.vendoring.selection import Pick
 
 def name_asked_for(group: list[Pick], binaries: Mapping[Member, Binary], needed: set[str]) -> str:
     """`group` is the links and copies of one library. `needed` is every name that is linked."""
-    rule, soname = group[0].rule, basename(binaries[group[0].member].soname)
-    matched = sorted({basename(pick.path) for pick in group}, key=lambda name: (len(name), name))
+    rule = group[0].rule
+    soname = basename(binaries[group[0].member].soname)
     if rule.role == "library" and soname:
         return soname  # Programs that are linked against it will ask for this.
-    known = [*filter(None, [soname]), *matched, *(basename(p) for g in group for p in g.chain)]
+    matched = sorted({basename(pick.path) for pick in group}, key=lambda name: (len(name), name))
+    known = [soname] if soname else []
+    known += matched
+    known += [basename(path) for pick in group for path in pick.chain]
     linked = [name for name in known if name in needed]
-    if rule.role != "plugin" and (linked or not rule.opened_by):
-        return (linked or known)[0]
-    others = binaries.keys() - {pick.member for pick in group} if len(matched) > 1 else ()
-    spelled = [name for name in matched if any(other.mentions(name) for other in others)]
-    # A linked name can be rewritten in its users, but the text passed to dlopen cannot.
-    return min(spelled or matched, key=lambda name: name in needed)
+    if rule.role == "plugin" or (rule.opened_by and not linked):
+        others = binaries.keys() - {pick.member for pick in group}
+        return _name_opened_by(matched, others, needed)
+    return linked[0] if linked else known[0]
+
+
+def _name_opened_by(names: list[str], callers: set[Member], needed: set[str]) -> str:
+    """A linked name can be rewritten in its users, but the text passed to dlopen cannot."""
+    if len(names) == 1:
+        return names[0]
+    spelled = [name for name in names if any(caller.mentions(name) for caller in callers)]
+    return min(spelled or names, key=lambda name: name in needed)

@@ -100,7 +100,7 @@ def _open(path: Path, scratch: Scratch) -> tuple[Tree, list[PackageContents]]:
     if is_conda or path.suffix == ".whl":
         package = package_in(path, archive)
         return package.files, contents_of(package)
-    files, _ = sdk_tree(archive)
+    files = sdk_tree(archive)
     return files, contents_by_platform(files)
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.commands import build, run
 from tests.support.compilers import library
-from tests.support.sdks import DEMO_RULES, contents, demo_sdk, index_json, recipe, write
+from tests.support.sdks import DEMO_RULES, contents, demo_sdk, extract, index_json, recipe, write
 from tests.support.tools import conda_install, conda_tool, pip_install, site_packages
 
 MAIN = "#include <demo/demo.h>\nint main(void) { return demo_answer() + DEMO_OFFSET; }\n"
@@ -163,3 +163,23 @@ def test_the_module_runs_on_python_3_8(packages):
         == "42\n"
     )
     assert run(python, "-m", "demo", "--libs", env=environment).stdout.startswith("-L")
+
+
+@pytest.mark.parametrize(
+    ("request_", "found"),
+    [
+        ("1.0", True),
+        ("1.0...<2.0", True),
+        ("1.0...1.2.0", True),
+        ("1.0...<1.2.0", False),
+        ("0.1...1.1", False),
+        ("2.0...3.0", False),
+    ],
+)
+def test_cmake_honours_both_ends_of_a_version_range(request_, found):
+    demo_sdk()
+    [package] = build(recipe(), "--format", "conda")
+    project = "cmake_minimum_required(VERSION 3.19)\nproject(app NONE)\n"
+    write("app/CMakeLists.txt", project + f"find_package(demo {request_} CONFIG REQUIRED)\n")
+    prefix = f"-DCMAKE_PREFIX_PATH={extract(package, 'prefix')}"
+    run("cmake", "-S", "app", "-B", "app/build", prefix, status=0 if found else 1)

@@ -192,3 +192,13 @@ def test_a_dylib_with_no_room_for_its_paths_is_refused():
     folder = "/".join(["deep" * 50] * 30)
     text = FLOORS + rules(library="libtop*") + rules(plugin="plug*") + f'to = "{folder}"'
     assert "libtop.dylib: its header lacks" in refusal("build", recipe(text, platform="osx-64"))
+
+
+def test_an_android_library_gets_no_runpath_for_a_neighbour_that_it_does_not_need():
+    opens = "void *dlopen(); void *top(void) { return dlopen(0, 0); }"
+    libdl = library("ndk/libdl.so", "void *dlopen() { return 0; }", platform="android-armv7a")
+    top = library("sdk/libtop.so", opens, libdl, platform="android-armv7a")
+    library("sdk/libother.so", platform="android-armv7a")
+    [wheel] = build(recipe(rules(library="*.so"), platform="android-armv7a"))
+    assert wheel.name.endswith("android_16_armeabi_v7a.whl")
+    assert contents(wheel)["demo/lib/libtop.so"] == top.read_bytes()

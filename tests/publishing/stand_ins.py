@@ -76,4 +76,4 @@ def rattler_build(folder, out, flags=()):
     """Build and test a rendered recipe where sdkpack is not installed."""
     command = [conda_tool("rattler-build"), "build", "--recipe", folder, "--output-dir", out]
     done = run(*command, "-c", "conda-forge", "--log-style=plain", *flags, env=without_sdkpack())
-    return sorted(Path(out).absolute().glob("*/*.conda")), done.stdout + done.stderr
+    return sorted(Path(out).absolute().glob("*-*/*.conda")), done.stdout + done.stderr

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.rendering.comparing import BUILDERS, assert_plain, essence
 from tests.support import handmade
 from tests.support.commands import build, refusal, run, sdkpack, statuses, verdict
 from tests.support.compilers import library, program
@@ -142,7 +143,7 @@ def test_under_conda_poros_reaches_torch_and_tensorrt_in_their_own_packages():
 
 def test_packages_that_the_output_folder_already_has_are_not_built_again():
     build(*BUILD)
-    again = sdkpack("build", "poros", "--source", "sdk=poros.tar.gz", "--offline")
+    again = sdkpack("build", *BUILD, "--offline")
     assert [line.partition("-")[0] for line in again.stdout.split()] == [
         "dist/libporos_gpu_cu116",
         "dist/libporos",
@@ -168,3 +169,13 @@ def test_a_need_that_the_other_recipe_does_not_supply_is_refused():
 )
 def test_what_upstream_refuses_is_refused_with_its_reason(option, reason):
     assert reason in refusal("build", "poros", option, status=2)
+
+
+@pytest.mark.parametrize("recipe_format", [pytest.param("v0", marks=pytest.mark.large), "v1"])
+def test_its_feedstock_is_plain_and_gives_the_package_of_build(recipe_format):
+    sdkpack("feedstock", *BUILD[:3], "--out=stock", "--recipe-format", recipe_format)
+    assert_plain("stock")
+    flags = ["--no-test"] if recipe_format == "v0" else ["--test=skip"]
+    [built], _ = BUILDERS[recipe_format]("stock/recipe", "out", flags=flags)
+    *_, direct = build(*BUILD, "--format", "conda")
+    assert (built.name, essence(built)) == (direct.name, essence(direct))

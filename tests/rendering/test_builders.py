@@ -1,6 +1,5 @@
 """Rendered conda recipes and feedstocks, under the real conda-build and rattler-build."""
 
-import json
 from pathlib import Path
 
 import pytest
@@ -14,8 +13,10 @@ from tests.publishing.stand_ins import (
     plain_conda,
     plain_wheel,
     rattler_build,
+    snapshot,
     variants,
 )
+from tests.rendering.comparing import BUILDERS, essence, specs
 from tests.support.commands import build, run, sdkpack, without_sdkpack
 from tests.support.compilers import library
 from tests.support.hosting import hosted
@@ -23,15 +24,12 @@ from tests.support.sdks import (
     contents,
     demo_sdk,
     index_json,
-    payload,
     recipe,
     rules,
     tarball,
     write,
 )
-from tests.support.tools import conda_build
 
-BUILDERS = {"v0": conda_build, "v1": rattler_build}
 large = pytest.mark.large
 MATRIX = """
 [variants.cpu]
@@ -55,37 +53,6 @@ FOREIGN = {
 }
 
 
-def specs(texts):
-    """rattler-build spells an exact version with ==."""
-    return {text.replace(" ==", " ") for text in texts}
-
-
-def installed(package):
-    """rattler-build adds its test's files, and conda-build points each link at its chain's end."""
-    files = {k: v for k, v in payload(package).items() if "conda/test-files/" not in k}
-
-    def end(path):
-        link = files[path]
-        return end(str(Path(path).parent / link)) if isinstance(link, str) else path
-
-    return {path: end(path) if isinstance(data, str) else data for path, data in files.items()}
-
-
-def essence(package):
-    """What must not depend on who built the package."""
-    files, index = contents(package), index_json(package)
-    about = json.loads(files["info/about.json"])
-    return {
-        "payload": installed(package),
-        "licenses": {Path(k).name: v for k, v in files.items() if k.startswith("info/licenses/")},
-        "run_exports": specs(json.loads(files.get("info/run_exports.json", "{}")).get("weak", ())),
-        "demoted": bool(index.get("track_features")),
-        **{key: about.get(key) for key in ("summary", "description", "license")},
-        **{key: specs(index.get(key, ())) for key in ("depends", "constrains")},
-        **{key: index[key] for key in ("subdir", "build_number")},
-    }
-
-
 def assert_same_as_direct(built, *arguments):
     direct = build("demo", "--format", "conda", "--variant", "*", *arguments)
     twins = {package.name: package for package in direct}
@@ -94,13 +61,26 @@ def assert_same_as_direct(built, *arguments):
         assert essence(package) == essence(twins[package.name])
 
 
-@pytest.mark.parametrize("recipe_format", BUILDERS)
-def test_a_feedstock_builds_this_platforms_cells_as_the_direct_route_does(recipe_format):
-    tarball("sdk.tgz", demo_sdk())
+def sdk_for_each_platform():
+    """The demo SDK, with another CPU's library for the cells that are not built here."""
+    tarball("linux-64.tgz", demo_sdk())
+    library("arm/lib/libdemo.so", "int demo_answer(void) { return 42; }", platform="linux-aarch64")
+    library("arm/third_party/libhelper.so", platform="linux-aarch64")
+    write("arm/include/demo.h", "")
+    write("arm/LICENSE", "")
+    tarball("linux-aarch64.tgz", "arm")
+
+
+@pytest.mark.parametrize(
+    ("recipe_format", "form"),
+    [("v0", []), ("v1", []), pytest.param("v0", ["--engine"], marks=large), ("v1", ["--engine"])],
+)
+def test_a_feedstock_builds_this_platforms_cells_as_the_direct_route_does(recipe_format, form):
+    sdk_for_each_platform()
     with hosted() as url:
-        variants(MATRIX, source=f'url = "{url}/sdk.tgz"', package=HOSTILE_ABOUT)
-        sdkpack("lock", "demo")
-        sdkpack("feedstock", "demo", "--out", "stock", "--recipe-format", recipe_format)
+        variants(MATRIX, source=f'url = "{url}/{{platform}}.tgz"', package=HOSTILE_ABOUT)
+        sdkpack("lock", "demo", "--platform", "linux-*")
+        sdkpack("feedstock", "demo", "--out", "stock", "--recipe-format", recipe_format, *form)
         # conda-forge's settings list several Pythons, which must not multiply the builds.
         pinning = write("pinning.yaml", 'python:\n  - "3.11"\n  - "3.12"\n')
         built, output = BUILDERS[recipe_format]("stock/recipe", "out", flags=["-m", pinning])
@@ -146,9 +126,10 @@ def test_a_cell_of_another_platform_builds_here(recipe_format, platform):
     assert_same_as_direct(built, "--platform", platform)
 
 
-def test_rattler_build_is_stopped_from_building_a_cell_for_the_wrong_platform():
+@pytest.mark.parametrize("form", [[], ["--plain"]])
+def test_rattler_build_is_stopped_from_building_a_cell_for_the_wrong_platform(form):
     foreign_recipe("linux-armv7l")
-    sdkpack("render", "demo", "--recipe-format", "v1")
+    sdkpack("render", "demo", "--recipe-format", "v1", *form)
     with pytest.raises(AssertionError, match="--target-platform linux-armv7l"):
         rattler_build("rendered/demo/default/linux-armv7l/conda", "out")
 
@@ -157,7 +138,7 @@ def test_rattler_build_is_stopped_from_building_a_cell_for_the_wrong_platform():
 def test_a_feedstocks_cell_of_another_platform_builds_here(recipe_format):
     foreign_recipe("linux-aarch64")
     with Path("demo/recipe.toml").open("a") as file:
-        file.write('[variants.big]\nplatforms = ["linux-aarch64", "win-64"]\n[variants.small]\n')
+        file.write("[variants.big]\n[variants.small]\n")
     sdkpack("feedstock", "demo", "--out", "stock", "--recipe-format", recipe_format)
     flags = ["-m", "stock/recipe/cells/small/linux-aarch64/conda_build_config.yaml"]
     flags += cross(recipe_format, "linux-aarch64")
@@ -194,11 +175,31 @@ def test_a_wheel_source_is_fetched_and_then_built_by_rattler_build(monkeypatch):
     assert_same_as_direct(built)
 
 
-@large
-@pytest.mark.parametrize("recipe_format", BUILDERS)
-def test_the_real_fast_tokenizers_feedstock(recipe_format):
-    cells = ["fast_tokenizer", "--variant", "pypi"]
-    sdkpack("feedstock", *cells, "--out", "stock", "--recipe-format", recipe_format)
-    [built], output = BUILDERS[recipe_format]("stock/recipe", "out")
-    [direct] = build(*cells, "--format", "conda")
-    assert f"{PROOF}: no failures" in output and essence(built) == essence(direct)
+@pytest.mark.parametrize("recipe_format", [pytest.param("v0", marks=large), "v1"])
+def test_raising_the_number_by_hand_renames_the_packages_and_their_pin(recipe_format):
+    demo_sdk()
+    variants("[conda]\nsplit = true")
+    sdkpack("feedstock", "demo", "--out", "stock", "--recipe-format", recipe_format)
+    [document] = Path("stock/recipe").glob("[mr]e*.yaml")
+    assert document.read_text().count("number: 0") == 1
+    document.write_text(document.read_text().replace("number: 0", "number: 3"))
+    built, _ = BUILDERS[recipe_format](
+        "stock/recipe", "out", flags=cross(recipe_format, "linux-64")
+    )
+    runtime, dev = map(index_json, built)
+    assert all(package.name.endswith("_3.conda") for package in built)
+    assert specs(dev["depends"]) == {f"demo 1.2.0 {runtime['build']}"}
+
+
+def test_a_signed_address_reaches_neither_the_rendered_files_nor_the_packages():
+    tarball("sdk.tgz", demo_sdk())
+    cell = Path("rendered/demo/default/linux-64")
+    with hosted() as url:
+        signed = f"{url}/sdk.tgz?signature=MADEUP"
+        sdkpack("lock", recipe(source=f'url = "{signed}"'))
+        sdkpack("render", "demo", "--recipe-format", "v1")
+        assert not any(b"MADEUP" in data for data, _ in snapshot("rendered").values())
+        run(cell / "fetch.sh", env=without_sdkpack() | {"SDKPACK_URL_SDK": signed})
+    built, output = rattler_build(cell / "conda", "out")
+    assert "MADEUP" not in output + str(contents(built[0]))
+    assert_same_as_direct(built)

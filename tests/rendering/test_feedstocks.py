@@ -6,11 +6,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-import yaml
+from rattler import Channel
+from twine.repository import WAREHOUSE_WEB
 
 from generator import api
 from tests.publishing.stand_ins import (
-    ABOUT,
     HOSTILE_ABOUT,
     plain_conda,
     plain_wheel,
@@ -42,19 +42,20 @@ def document():
 def test_fast_tokenizers_pinned_releases_pass_the_linter(recipe_format):
     cells = ["--variant=cpu", "--variant=gpu-*"]
     cells += [f"--platform={name}" for name in ("linux-*", "osx-arm64", "win-64")]
-    assert lints("fast_tokenizer", recipe_format, *cells) == []
+    assert lints("fast_tokenizer", recipe_format, *cells, "--engine") == []
     assert len([*Path("stock/recipe/cells").glob("*/*/plan.json")]) == 5
 
 
 @both_formats
 def test_the_linter_objects_only_to_the_wheels_that_the_pypi_variant_comes_from(recipe_format):
-    [lint] = lints("fast_tokenizer", recipe_format, "--variant=pypi")
-    assert "Detected compiled wheel(s)" in lint and lint.count(".whl") == 5
+    [lint] = lints("fast_tokenizer", recipe_format, "--variant=pypi", "--platform=linux-*")
+    assert "Detected compiled wheel(s)" in lint and lint.count(".whl") == 2
 
 
 @both_formats
 def test_poros_pinned_to_a_stand_in_passes_the_linter(checkout, recipe_format):
     shutil.copytree(checkout / "recipes", "scratch")
+    write("sdk/include/poros/compile.h", "")
     tarball("poros.tgz", library("sdk/lib/libporos.so").parents[1])
     path = Path("scratch/poros/recipe.toml")
     with hosted() as url:
@@ -68,7 +69,7 @@ def test_a_mixed_matrix_with_odd_text_passes_the_linter(recipe_format):
     demo_sdk()
     tables = '[variants.a]\nconda.split = true\n[variants.b]\nplatforms = ["osx-64", "win-64"]\n'
     variants(tables, package=HOSTILE_ABOUT)
-    assert lints("demo", recipe_format) == []
+    assert lints("demo", recipe_format, "--engine") == []
 
 
 def test_an_unpinned_source_is_refused():
@@ -92,59 +93,82 @@ def test_a_url_from_the_command_line_gets_its_checksum_and_loses_its_password():
     assert not any(b"Pa55word" in data for data, _ in snapshot("stock").values())
 
 
-def test_a_wheel_source_is_named_by_its_address_on_the_users_index(monkeypatch):
+def engine_feedstock(*arguments, status=0):
+    return sdkpack("feedstock", "demo", "--out=stock", "--engine", *arguments, status=status).stderr
+
+
+def anywhere_in_the_feedstock(text):
+    return any(text.encode() in data for data, _ in snapshot("stock").values())
+
+
+def test_an_archive_that_cannot_be_had_leads_to_the_engine_form():
+    recipe(source='path = "../absent.tgz"')
+    assert "give --engine" in sdkpack("feedstock", "demo", "--out=stock", status=1).stderr
+    engine_feedstock()
+    assert "# - include/** goes to include/" in Path("stock/recipe/build.sh").read_text()
+
+
+def test_a_mirror_is_named_only_when_asked(monkeypatch):
     api.publish(plain_wheel("dist", "vendor", "1.0"), to="site")
     recipe(source='pypi = "vendor==1.0"\ntag = "py3-none-any"')
     with hosted("site") as url:
         monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
         monkeypatch.setenv("PIP_INDEX_URL", f"{url.replace('//', '//me:Pa55word@')}/simple")
         sdkpack("lock", "demo")
-        sdkpack("feedstock", "demo", "--out", "stock")
+        engine_feedstock()
+        assert f"{WAREHOUSE_WEB}packages/py3/v/vendor/vendor-1.0-py3-none-any.whl" in document()
+        assert not anywhere_in_the_feedstock(url.removeprefix("http://"))
+        engine_feedstock("--mirror-urls")
         shutil.rmtree("site")
         api.publish(plain_wheel("dist", "vendor", "1.0", "Summary: replaced"), to="site")
-        assert "pinned sha256" in sdkpack("feedstock", "demo", "--out", "stock", status=1).stderr
+        assert "pinned sha256" in engine_feedstock(status=1)
     assert f'url: "{url}/simple/vendor/vendor-1.0-py3-none-any.whl"' in document()
+    assert not anywhere_in_the_feedstock("Pa55word")
 
 
-def test_a_conda_source_is_named_by_its_address_on_the_channel():
+@pytest.mark.parametrize("channel", ["conda-forge", "ours"])
+def test_a_conda_mirror_is_named_only_when_asked_and_a_private_name_never_goes_public(
+    monkeypatch, channel
+):
+    api.publish(plain_conda("dist", "vendor", "1.0", "linux-64"), to="site")
+    Path("site/conda").rename(f"site/{channel}")
+    with hosted("site") as url:
+        monkeypatch.setenv("CONDA_CHANNEL_ALIAS", url)
+        sdkpack("lock", recipe(source=f'conda = "{channel}::vendor=1.0"'))
+        if channel == "ours":
+            assert "--mirror-urls" in engine_feedstock(status=1)
+        else:
+            engine_feedstock()
+            assert f"{Channel(channel).base_url}linux-64/vendor-1.0-0.tar.bz2" in document()
+        assert not anywhere_in_the_feedstock(url)
+        engine_feedstock("--mirror-urls")
+    assert f"{url}/{channel}/linux-64/vendor-1.0-0.tar.bz2" in document()
+
+
+def test_a_channel_that_the_recipe_names_by_its_address_is_kept_without_its_token():
     api.publish(plain_conda("dist", "vendor", "1.0", "linux-64"), to="site/t/Pa55word")
     with hosted("site") as url:
         recipe(source=f'conda = "{url}/t/Pa55word/conda::vendor=1.0"')
         sdkpack("lock", "demo")
-        sdkpack("feedstock", "demo", "--out", "stock")
+        engine_feedstock()
     assert f'url: "{url}/conda/linux-64/vendor-1.0-0.tar.bz2"' in document()
-    assert not any(b"Pa55word" in data for data, _ in snapshot("stock").values())
+    assert not anywhere_in_the_feedstock("Pa55word")
 
 
-@pytest.mark.parametrize("command", ["feedstock", "render"])
-def test_rendering_again_removes_its_own_stale_files_and_no_others(command):
-    arguments = [command, recipe(package=ABOUT), "--out", "stock"]
-    sdkpack(*arguments, "--check", status=1)
-    assert not Path("stock").exists()
-    sdkpack(*arguments)
-    meta = next(Path("stock").rglob("meta.yaml"))
-    theirs = write(meta.with_name("notes.txt"), "mine")
-    before = snapshot("stock")
-    sdkpack(*arguments)
-    assert sdkpack(*arguments, "--check").stdout == "" and snapshot("stock") == before
-
-    drift = sdkpack(*arguments, "--recipe-format=v1", "--check", status=1).stdout.split()
-    assert {str(meta), str(meta.with_name("recipe.yaml"))} <= set(drift)
-    assert snapshot("stock") == before
-    sdkpack(*arguments, "--recipe-format=v1")
-    assert theirs.exists() and not meta.exists()
+@pytest.mark.parametrize(
+    "tail", ["/t/MADEUP/sdk.tgz", "/sdk.tgz;jsessionid=MADEUP", "/sdk.tgz?k=MADEUP"]
+)
+def test_an_address_with_a_secret_is_refused_for_a_feedstock_and_left_out_of_a_rendered_cell(tail):
+    recipe(source=f'url = " HTTP://127.0.0.1:9{tail}"\nmirrors = ["http://127.0.0.1:8{tail}"]')
+    message = engine_feedstock(status=2)
+    assert "public_url = true" in message and "MADEUP" not in message
+    sdkpack("render", "demo", "--out=stock")
+    assert anywhere_in_the_feedstock("SDKPACK_URL_SDK") and not anywhere_in_the_feedstock("MADEUP")
 
 
-def test_a_variant_that_is_left_out_takes_its_files_with_it():
-    variants("[variants.one]\n[variants.two]\n")
-    api.feedstock("demo", out="stock")
-    api.feedstock("demo", out="stock", variants="two")
-    assert [path.name for path in Path("stock/recipe/cells").iterdir()] == ["two"]
-    config = yaml.safe_load(Path("stock/recipe/conda_build_config.yaml").read_text())
-    assert config["sdk_variant"] == ["two"]
-
-
-def test_a_file_of_someone_elses_is_not_replaced():
-    write("stock/conda-forge.yml", "mine")
-    assert "in the way" in sdkpack("feedstock", recipe(), "--out", "stock", status=1).stderr
-    assert [path.name for path in Path("stock").iterdir()] == ["conda-forge.yml"]
+def test_a_query_that_the_recipe_calls_public_is_kept():
+    tarball("sdk.tgz", demo_sdk())
+    with hosted() as url:
+        sdkpack("lock", recipe(source=f'url = "{url}/sdk.tgz?arch=x64"\npublic_url = true'))
+    sdkpack("feedstock", "demo", "--out=stock")
+    assert f"{url}/sdk.tgz?arch=x64" in document() and "fn: sdk.tar.gz" in document()

@@ -1,13 +1,20 @@
 """Rendered cells, and sdkpack's own packaging."""
 
+import io
 import json
 import os
 import shutil
 import sys
+import tomllib
+import zipfile
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 
+from generator.model import tools
+from generator.render.engine import engine_zip
 from generator.verify.conda_tools import conda_build_program
 from tests.support.commands import build, run, sdkpack, without_sdkpack
 from tests.support.compilers import library
@@ -28,6 +35,9 @@ def test_gpu_cu116_renders_offline_and_conda_build_parses_it(empty_cache, monkey
         blocked = dict.fromkeys(("http_proxy", "https_proxy"), proxy) | {"no_proxy": ""}
         cells = sdkpack("render", "--variant", "gpu-cu116", env=os.environ | blocked).stdout.split()
     assert (requests, empty_cache.exists()) == ([], False)
+    files = [path for path in Path("rendered").rglob("*") if path.is_file()]
+    assert len(files) <= 90
+    assert len({path.read_bytes() for path in files if path.name == "engine.zip"}) == 1
     folders = [Path(cell, "conda").absolute() for cell in cells]
     monkeypatch.undo()
     output = run(conda_build_program().with_name("python"), "-c", PARSE, *folders).stdout
@@ -42,13 +52,14 @@ def test_gpu_cu116_renders_offline_and_conda_build_parses_it(empty_cache, monkey
 
 
 def test_the_script_fails_and_writes_nothing_when_auditwheel_disagrees_with_the_tag():
-    # manylinux_2_5 promises libz, but not this private symbol of it.
-    zlib = library("system/libz.so.1", "int _tr_init(void) { return 0; }")
-    library("sdk/libtop.so", "int top(void) { return _tr_init(); }", zlib)
+    # manylinux_2_5 promises libz, but not this newer symbol of it.
+    zlib = library("system/libz.so.1", "int uncompress2(void) { return 0; }")
+    library("sdk/libtop.so", "int top(void) { return uncompress2(); }", zlib)
     sdkpack("render", recipe(rules(library="*") + '[needs."libz.so.1"]\nconda = "libzlib"'))
+    build("demo", "--format", "wheel")
     script = "rendered/demo/default/linux-64/wheel/build_wheel.sh"
     failed = run(script, "out", env=without_sdkpack(), status=1)
-    assert "was not written" in failed.stdout + failed.stderr
+    assert "auditwheel" in failed.stdout + failed.stderr
     assert not list(Path("out").glob("*"))
 
 
@@ -94,3 +105,17 @@ def test_installed_outside_the_checkout_it_runs_the_quick_start(checkout, origin
     ).stdout
     assert report.count("3 libraries loaded") == 2
     run("venv/bin/sdkpack", "render", "--variant", "gpu-cu116")
+
+
+def test_the_engine_zip_has_no_dates():
+    with zipfile.ZipFile(io.BytesIO(engine_zip().read())) as archive:
+        assert {entry.date_time for entry in archive.infolist()} == {(1980, 1, 1, 0, 0, 0)}
+
+
+def test_rendered_builds_take_the_versions_that_sdkpack_itself_takes(checkout):
+    project = tomllib.loads((checkout / "pyproject.toml").read_text())["project"]
+    ours = {Requirement(text).name: Requirement(text).specifier for text in project["dependencies"]}
+    pinned = [tool for tool in vars(tools).values() if isinstance(tool, tools.Tool)]
+    shared = [tool for tool in (*pinned, *tools.ENGINE) if tool.name in ours]
+    assert tools.PATCHELF in shared
+    assert {tool.name: SpecifierSet(tool.versions) for tool in shared}.items() <= ours.items()

@@ -1,0 +1,121 @@
+"""What the output folder already holds: packages to reuse, and packages to replace."""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from generator.archives.inputs import open_input
+from generator.archives.reader import read_tree
+from generator.archives.tree import Scratch
+from generator.base.checksums import file_sha256
+from generator.base.errors import SdkpackError
+from generator.building.conda_info import RECORD_COPY, conda_file_name
+from generator.model.addresses import public_location
+from generator.model.plan import Format, Plan, Source
+from generator.model.record import Origin, Record, record_path
+from generator.recipe.target import Target
+from generator.vendoring.describe import origin_of
+from generator.vendoring.selection import select
+from generator.vendoring.stage import StagedPackage
+
+
+@dataclass(frozen=True)
+class BuiltPackage:
+    path: Path
+    record: Record
+    files: frozenset[str]  # In lower case.
+
+
+def built_packages(
+    target: Target, package_format: Format, out: Path, apart_from: Collection[Path] = ()
+) -> list[BuiltPackage]:
+    """The target's packages in `out`. A wheel may be there under any tag of its platform."""
+    if package_format == Format.CONDA:
+        names = filter(None, (target.package.name, target.dev_package))
+        paths = [out / conda_file_name(target, name) for name in names]
+    else:
+        build = f"{target.package.build}-" if target.package.build else ""
+        paths = sorted(out.glob(f"{target.module}-{target.wheel_version}-{build}py3-none-*.whl"))
+    packages = (_read(path, target) for path in paths if path.is_file() and path not in apart_from)
+    return [one for one in packages if one and one.record.platform == target.platform.name]
+
+
+def reusable_packages(target: Target, plan: Plan, out: Path) -> list[Path]:
+    """The plan's packages in `out`, if all are there and were made from just what it names now."""
+    packages = built_packages(target, plan.format, out)
+    expected = 2 if plan.dev_package else 1
+    if len(packages) != expected or any(
+        package.record.fingerprint != plan.fingerprint for package in packages
+    ):
+        return []
+    origins = _present_origins(target, plan)
+    if any(package.record.sources != origins for package in packages):
+        return []
+    return [package.path for package in packages]
+
+
+def require_supplied(target: Target, staged: StagedPackage, out: Path) -> None:
+    """Each library that another recipe is said to supply must be in that recipe's package."""
+    package_format = staged.plan.format
+    for other in target.required_targets:
+        built = built_packages(other, package_format, out)
+        held = {path for package in built for path in package.files}
+        for need in staged.record.needs:
+            is_theirs = need.package == other.pin(package_format)
+            if is_theirs and f"{need.folder}/{need.library}".lower() not in held:
+                raise SdkpackError(
+                    f"{target.recipe.path}: {need.library} is declared to come from "
+                    f"{other.recipe.name}, but its {package_format} package has no such public "
+                    "library. Correct the need, or that recipe's rules."
+                )
+
+
+def _read(path: Path, target: Target) -> BuiltPackage | None:
+    """None for a file that is damaged or has no record, which is simply built again."""
+    try:
+        with Scratch() as scratch:
+            tree = read_tree(path, scratch, payload=False)
+            if path.suffix == ".whl":
+                record = tree[record_path(Format.WHEEL, target.wheel_name)]
+                files = list(tree)
+            else:
+                record = tree[RECORD_COPY]
+                listing = json.loads(tree["info/paths.json"].read())
+                files = [entry["_path"] for entry in listing["paths"]]
+            return BuiltPackage(
+                path,
+                msgspec.json.decode(record.read(), type=Record),
+                frozenset(map(str.lower, files)),
+            )
+    except (SdkpackError, KeyError, msgspec.DecodeError):
+        return None
+
+
+def _present_origins(target: Target, plan: Plan) -> tuple[Origin, ...]:
+    """The plan's sources as a new package would record them. Nothing is downloaded."""
+    origins = []
+    for source in plan.sources:
+        if source.kind == "path" and Path(source.location).is_dir():
+            origins.append(_folder_origin(source, plan))
+        else:
+            origins.append(Origin(source.name, public_location(source), _checksum(target, source)))
+    return tuple(origins)
+
+
+def _checksum(target: Target, source: Source) -> str:
+    """Empty, which matches no package, for a download with no pin or a file that is missing."""
+    if source.kind != "path":
+        return target.recipe.lock.pinned(source).sha256
+    path = Path(source.location)
+    return file_sha256(path) if path.is_file() else ""
+
+
+def _folder_origin(source: Source, plan: Plan) -> Origin:
+    rules = tuple(rule for rule in plan.files if rule.source == source.name)
+    with Scratch() as scratch:
+        opened = open_input(source, Path(source.location), scratch)
+        picks = select(msgspec.structs.replace(plan, files=rules), {source.name: opened})
+        return origin_of(opened, picks)

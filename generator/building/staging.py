@@ -1,0 +1,56 @@
+"""Fetches a target's sources, and runs the engine on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from generator.archives.inputs import Input
+from generator.archives.tree import Scratch
+from generator.base.progress import task
+from generator.building.plans import plan_for, recipe_licenses
+from generator.model.plan import Format
+from generator.recipe.target import Target
+from generator.sources.fetch import Fetcher
+from generator.templating.templates import Templates
+from generator.vendoring.stage import StagedPackage, Stager
+
+
+@dataclass(frozen=True)
+class StagedTarget:
+    inputs: dict[str, Input]
+    packages: list[StagedPackage]
+
+
+def stage_target(
+    target: Target,
+    formats: Sequence[Format],
+    templates: Templates,
+    fetcher: Fetcher,
+    scratch: Scratch,
+    *,
+    record_pins: bool = True,
+) -> StagedTarget:
+    """The target's packages in these formats. Their files last as long as `scratch`."""
+    lock = target.recipe.lock
+    if not record_pins:
+        lock = replace(lock, path=scratch.new_path(), read_first=(*lock.read_first, lock.path))
+    plans = [plan_for(target, package_format, templates) for package_format in formats]
+    sources = {source.name: source for plan in plans for source in plan.sources}
+    with task(f"Vendoring {target}"):
+        inputs = {name: fetcher.open(lock, source, scratch) for name, source in sources.items()}
+        stager = Stager(inputs, recipe_licenses(target), scratch)
+        packages = [package for plan in plans for package in stager.stage(plan)]
+    return StagedTarget(inputs, packages)
+
+
+def require_decided(target: Target) -> None:
+    """Stop at the questions that `init` left in the recipe."""
+    questions = [
+        f"\n  {name}: {need.undecided}"
+        for name, need in target.settings.needs.items()
+        if need.undecided
+    ]
+    if questions:
+        raise target.recipe.error(
+            "these needs are undecided. For each, replace `undecided` with `recipe`, `conda`, "
+            "`pypi` or `host`:" + "".join(questions)
+        )

@@ -1,0 +1,69 @@
+"""Steps: all that is done to make a package, as plain data.
+
+The engine decides them. `build` carries them out, `build --dry-run` shows them and a plain script
+prints them, so none of those three holds a rule of its own. A `path` is a path in a source, as the
+archive lists it. A `destination` starts at site-packages or at the conda prefix.
+"""
+
+from msgspec import Struct
+
+from generator.model.plan import Role
+
+
+class CopyFile(Struct, frozen=True, tag="copy"):
+    source: str
+    path: str  # Always a regular file.
+    destination: str
+    role: Role
+    executable: bool
+
+
+class CopyFolder(Struct, frozen=True, tag="copy folder"):
+    """Copies a folder that holds only regular files. None of the copies is executable."""
+
+    source: str
+    path: str
+    destination: str
+    role: Role
+
+
+class Link(Struct, frozen=True, tag="link"):
+    destination: str
+    target: str  # A name in the same folder.
+
+
+class Rename(Struct, frozen=True):
+    old: str
+    new: str
+
+
+class Changes(Struct, frozen=True, omit_defaults=True):
+    """What is changed in one binary. Anything that is not stated here stays as it is."""
+
+    rpath: tuple[str, ...] | None = None  # As the loader spells it. Empty removes the rpath.
+    remove_rpath_first: bool = False  # The old one cannot safely be overwritten.
+    soname: str = ""
+    rename_needed: tuple[Rename, ...] = ()
+    add_needed: tuple[str, ...] = ()
+    clear_execstack: bool = False
+    restore_section_headers: bool = False  # patchelf refuses a file that has none.
+    sign_as: str = ""  # The identifier of a new ad-hoc signature.
+
+
+class Edit(Struct, frozen=True, tag="edit"):
+    """Changes a binary that an earlier step copied."""
+
+    destination: str
+    changes: Changes
+    reasons: tuple[str, ...]
+
+
+class Write(Struct, frozen=True, tag="write"):
+    """Adds a file that no source has, such as the record."""
+
+    destination: str
+    content: bytes
+
+
+Copy = CopyFile | CopyFolder
+Step = CopyFile | CopyFolder | Link | Edit | Write

@@ -1,0 +1,150 @@
+"""The two forms of a rendered build script: plain commands, or a call of the engine."""
+
+import dataclasses
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from generator.archives.inputs import Input
+from generator.archives.tree import Member, Scratch, Tree, inside
+from generator.building.plans import plan_for, recipe_licenses
+from generator.building.staging import StagedTarget, require_decided, stage_target
+from generator.building.steps import all_steps
+from generator.model.plan import Format, Source
+from generator.model.platforms import OS
+from generator.model.steps import CopyFile, CopyFolder, Edit, Step
+from generator.pack.distinfo import wheel_file_name
+from generator.recipe.target import Target
+from generator.render.explaining import explain
+from generator.render.sources import ReadSource, read_source, rendered_sources
+from generator.sources.fetch import Fetcher
+from generator.templating.templates import Templates
+from generator.vendoring.stage import StagedPackage
+
+_NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]')
+
+
+@dataclass(frozen=True)
+class EngineScript:
+    """It has the engine work out the steps at build time, from the plan that lies beside it."""
+
+    target: Target
+    format: Format
+    sources: tuple[Source, ...]
+    files: Tree  # The plan, and the licence texts that the recipe supplies.
+    explanation: list[str]
+    why_not_plain: str = ""
+    is_plain = False
+
+
+@dataclass(frozen=True)
+class PackageSteps:
+    name: str
+    steps: list[Step]
+    license_steps: list[Step] = field(default_factory=list)  # A wheel's are among `steps`.
+    wheel_file: str = ""
+    audit_with: tuple[str, ...] | None = None  # The declared libraries, if auditwheel is to run.
+
+
+@dataclass(frozen=True)
+class PlainScript:
+    """It lists the steps, which were worked out from the SDK while rendering."""
+
+    target: Target
+    format: Format
+    read_sources: tuple[ReadSource, ...]
+    packages: list[PackageSteps]
+    is_plain = True
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return tuple(read.source for read in self.read_sources)
+
+    @property
+    def has_edits(self) -> bool:
+        return any(isinstance(step, Edit) for package in self.packages for step in package.steps)
+
+
+Script = EngineScript | PlainScript
+
+
+def engine_script(
+    target: Target, package_format: Format, templates: Templates, why_not_plain: str = ""
+) -> EngineScript:
+    """Nothing is downloaded or read. `target` should have its pins."""
+    sources = rendered_sources(target, package_format)
+    plan = replace(plan_for(target, package_format, templates), sources=sources)
+    files = {"plan.json": Member.of(plan.to_json())} | inside("licenses", recipe_licenses(target))
+    return EngineScript(target, package_format, sources, files, list(explain(plan)), why_not_plain)
+
+
+def plain_scripts(
+    target: Target, formats: list[Format], templates: Templates, *, record_pins: bool
+) -> dict[Format, Script]:
+    """Read the SDK and run the static checks. What cannot be printed gets the engine form."""
+    require_decided(target)
+    with Scratch() as scratch:
+        staged = stage_target(
+            target, formats, templates, Fetcher(), scratch, record_pins=record_pins
+        )
+        return {name: _script_from(target, name, staged, templates) for name in formats}
+
+
+def _script_from(
+    target: Target, package_format: Format, staged: StagedTarget, templates: Templates
+) -> Script:
+    inputs = [staged.inputs[source.name] for source in target.sources_for(package_format)]
+    packages = [
+        _package_steps(target, package, templates)
+        for package in staged.packages
+        if package.plan.format == package_format
+    ]
+    read_sources = tuple(map(read_source, inputs))
+    script = PlainScript(target, package_format, read_sources, packages)
+    if obstacle := next(_obstacles(script, inputs), ""):
+        return engine_script(_with_checksums(target, staged), package_format, templates, obstacle)
+    return script
+
+
+def _with_checksums(target: Target, staged: StagedTarget) -> Target:
+    """The target, with the checksum of each file that was just downloaded for it."""
+    sources = []
+    for source in target.sources:
+        opened = staged.inputs.get(source.name)
+        if opened and opened.sha256 and source.kind != "path":
+            source = replace(source, sha256=opened.sha256.result())
+        sources.append(source)
+    return dataclasses.replace(target, sources=tuple(sources))
+
+
+def _package_steps(target: Target, staged: StagedPackage, templates: Templates) -> PackageSteps:
+    if staged.plan.format == Format.CONDA:
+        return PackageSteps(staged.name, staged.steps, staged.license_steps)
+    return PackageSteps(
+        staged.name,
+        all_steps(target, staged, templates),
+        wheel_file=wheel_file_name(staged),
+        audit_with=staged.declared_libraries if staged.wants_audit else None,
+    )
+
+
+def _obstacles(script: PlainScript, inputs: list[Input]) -> Iterator[str]:
+    """The reasons why standard tools could not make what `build` makes."""
+    for opened in inputs:
+        if opened.archive.has_odd_names:
+            yield f"tools differ in how they read the file names in the source {opened.source.name}"
+    for source in script.sources:
+        if source.url_variable and script.format == Format.CONDA:
+            yield f"a conda builder would keep the secret address of the source {source.name}"
+    needs_batch_file = script.format == Format.CONDA and script.target.platform.os == OS.WINDOWS
+    for package in script.packages:
+        for step in (*package.steps, *package.license_steps):
+            if isinstance(step, Edit) and step.changes.sign_as:
+                yield f"{step.destination} needs a Mach-O edit, and Apple's tools write other bytes"
+            if isinstance(step, Edit) and step.changes.restore_section_headers:
+                yield f"patchelf cannot edit {step.destination}, which has no section headers"
+            path = step.path if isinstance(step, CopyFile | CopyFolder) else ""
+            if needs_batch_file and _NOT_ON_WINDOWS.search(path + step.destination):
+                yield f"a .bat file cannot name {step.destination}"

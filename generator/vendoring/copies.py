@@ -1,0 +1,72 @@
+"""Turns a layout into copy and link steps. A folder that is taken whole becomes one step."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from generator.archives.inputs import Input
+from generator.archives.tree import paths_under
+from generator.model.steps import CopyFile, CopyFolder, Link, Step
+from generator.vendoring.layout import Entry
+
+# Libraries and programs are always named one by one, which is how a reviewer wants to see them.
+_FOLDER_ROLES = ("header", "data", "license")
+
+
+def copy_steps(entries: Mapping[str, Entry], inputs: Mapping[str, Input]) -> list[Step]:
+    """Whole folders first, then single files, then links."""
+    files: list[CopyFile] = []
+    links: list[Link] = []
+    for destination, entry in entries.items():
+        if entry.link:
+            links.append(Link(destination, entry.link))
+        else:
+            rule = entry.pick.rule
+            path = posixpath.join(inputs[rule.source].root, entry.pick.chain[-1])
+            files.append(CopyFile(rule.source, path, destination, rule.role, entry.executable))
+    folders, covered = _whole_folders(files, inputs)
+    # A folder's copy has no executable file, so each of those is copied again over it.
+    single = [copy for copy in files if copy.executable or copy.destination not in covered]
+    return [*folders, *single, *links]
+
+
+def _whole_folders(
+    files: list[CopyFile], inputs: Mapping[str, Input]
+) -> tuple[list[CopyFolder], set[str]]:
+    """The largest folders whose every file is copied alike, and the destinations that they fill."""
+    directly_in: dict[CopyFolder, list[str]] = defaultdict(list)
+    for copy in files:
+        folder, _, name = copy.path.rpartition("/")
+        destination, _, new_name = copy.destination.rpartition("/")
+        if copy.role in _FOLDER_ROLES and name == new_name:
+            directly_in[CopyFolder(copy.source, folder, destination, copy.role)].append(
+                copy.destination
+            )
+    anywhere_in: dict[CopyFolder, list[str]] = defaultdict(list)
+    for innermost, destinations in directly_in.items():
+        for candidate in _with_parents(innermost):
+            anywhere_in[candidate] += destinations
+
+    listings = {name: sorted(opened.archive.files) for name, opened in inputs.items()}
+    folders = []
+    covered: set[str] = set()
+    # The most files first. Of two folders with the same files, the inner one says more.
+    ranked = sorted(anywhere_in, key=lambda copy: (-len(anywhere_in[copy]), -len(copy.path)))
+    for candidate in ranked:
+        destinations = anywhere_in[candidate]
+        is_whole = len(destinations) == len(paths_under(listings[candidate.source], candidate.path))
+        if is_whole and len(destinations) > 1 and destinations[0] not in covered:
+            folders.append(candidate)
+            covered.update(destinations)
+    return folders, covered
+
+
+def _with_parents(candidate: CopyFolder) -> Iterator[CopyFolder]:
+    """The copy, and those of the parent folders for as long as both sides have the same name."""
+    while candidate.path:
+        yield candidate
+        parent, _, name = candidate.path.rpartition("/")
+        destination_parent, _, destination_name = candidate.destination.rpartition("/")
+        if name != destination_name:
+            return
+        candidate = CopyFolder(candidate.source, parent, destination_parent, candidate.role)
