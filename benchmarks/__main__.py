@@ -127,8 +127,10 @@ def interfaces(bench: Bench, cases: list[Case]) -> Iterator[str]:
         script = f"sdkpack render {recipe}; rendered/*/*/*/wheel/build_wheel.sh out"
         chain = peers.wheel_chain(case, archive)
         yield beside("`build_wheel.sh`", case.name, script, "the chain", chain)
+        plain = script.replace("render ", "render --plain ")
+        yield beside("the plain `build_wheel.sh`", case.name, plain, "the chain", chain)
         project = f"sdkpack render {recipe}; python -m build -wnx -o out rendered/*/*/*/wheel"
-        yield beside("the same, tools installed", case.name, project, "the chain", chain)
+        yield beside("the engine form, tools installed", case.name, project, "the chain", chain)
     publish = f"sdkpack publish {WORK / 'kept'} --to"
     crowded = _index_of(1000, bench)
     forget = f"rm -rf {crowded}/simple/sdk {crowded}/conda/*/sdk-*"

@@ -13,6 +13,7 @@ import pytest
 from generator import api
 from generator.recipe.reader import read_recipe
 from tests.support.commands import run, sdkpack
+from tests.support.hosting import hosted
 from tests.support.sdks import write
 from tests.support.traps import TRAPS
 
@@ -93,3 +94,29 @@ def test_a_terminal_gets_live_progress_and_a_log_gets_plain_lines():
     environment = os.environ | {"TERM": "xterm"}
     assert "\x1b[" in run("script", "-qec", command, os.devnull, env=environment).stdout
     assert run(*command.split()).stderr.splitlines()[0] == "Vendoring graphengine cpu linux-64"
+
+
+def test_the_manual_shows_what_is_really_rendered(checkout):
+    make_sdk, _, draft, *_ = blocks(checkout / "docs/tutorial.md", "sh")
+    run(
+        "bash",
+        "-ec",
+        make_sdk + draft,
+        env=os.environ | {"PATH": f"{SCRIPTS}{os.pathsep}{os.defpath}"},
+    )
+    page = checkout / "docs/rendering.md"
+    write("mine/conda/build.sh.j2", blocks(page, "jinja")[0])
+    with hosted() as url:
+        [cell] = api.render(
+            "acme", plain=True, templates="mine", sources={"sdk": f"{url}/acme-1.0.tar.gz"}
+        )
+    meta = (cell.path / "conda/meta.yaml").read_text()
+    meta = re.sub(r"url: .*", "url: https://downloads.example.com/acme-1.0.tar.gz", meta)
+    assert [re.sub(r"[0-9a-f]{64}", "…", meta)] == blocks(page, "yaml")
+    [script] = blocks(page, "bash")
+    assert (
+        cell.path / "conda/build.sh"
+    ).read_text() == script + 'echo "Built for the platform team"\n'
+    [shown] = blocks(checkout / "docs/commands.md", "console")
+    command, *lines, _ = shown.splitlines()
+    assert sdkpack(*command.split()[2:]).stdout.splitlines()[: len(lines)] == lines

@@ -57,6 +57,16 @@ def reusable_packages(target: Target, plan: Plan, out: Path) -> list[Path]:
     return [package.path for package in packages]
 
 
+def require_replaceable(path: Path, target: Target) -> None:
+    """Refuse to write over another cell's wheel. Measured tags can give two cells one name."""
+    other = _read(path, target) if path.suffix == ".whl" and path.is_file() else None
+    if other and other.record.platform != target.platform.name:
+        raise SdkpackError(
+            f"{path} is for {other.record.platform}, and the wheel for {target.platform.name} has "
+            "the same name. Give one of them another `package.name`."
+        )
+
+
 def require_supplied(target: Target, staged: StagedPackage, out: Path) -> None:
     """Each library that another recipe is said to supply must be in that recipe's package."""
     package_format = staged.plan.format

@@ -7,7 +7,7 @@ from pathlib import Path
 from generator.base.atomic import partial_file
 from generator.base.progress import log, task
 from generator.building.conda_info import conda_file_name, conda_info
-from generator.building.output import built_packages
+from generator.building.output import built_packages, require_replaceable
 from generator.building.plans import wheel_text
 from generator.model.plan import Format
 from generator.pack.conda import write_conda
@@ -37,6 +37,7 @@ def write_packages(
         partials = {}
         for staged in packages:
             name = file_name(target, staged)
+            require_replaceable(out / name, target)
             partial = partials[name] = stack.enter_context(partial_file(out))
             if staged.plan.format == Format.WHEEL:
                 write_wheel(partial, staged, wheel_text(target, templates), levels.deflate)

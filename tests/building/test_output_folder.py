@@ -86,3 +86,16 @@ def test_a_wheel_replaces_the_last_one_when_its_tag_moves():
     library("base-sdk/libbase.so", "int answer(void) { return getrandom(0, 0, 0); }")
     [new] = api.build("base", formats="wheel")
     assert new != old and list(Path("dist").iterdir()) == [new]
+
+
+def test_a_wheel_does_not_replace_another_platforms_that_has_its_name():
+    def build_for(platform):
+        library(f"{platform}/libarm.so", platform=platform)
+        rest, source = rules(library="*") + "[wheel]\nmanylinux = false", f'path = "../{platform}"'
+        return api.build(recipe(rest, source=source, platform=platform), formats="wheel")
+
+    [hard_float] = build_for("linux-armv7l")
+    before = hard_float.read_bytes()
+    with pytest.raises(api.SdkpackError, match="is for linux-armv7l"):
+        build_for("linux-armel")
+    assert hard_float.read_bytes() == before
