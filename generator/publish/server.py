@@ -3,7 +3,6 @@
 import hashlib
 import html
 import re
-import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,15 +13,15 @@ import requests
 
 from generator.archives.tree import CHUNK
 from generator.base.errors import SdkpackError
-from generator.base.progress import log, task
+from generator.base.progress import task
 from generator.base.secrets import public_url, redact
 from generator.base.settings import timeout
 from generator.publish.destination import Destination
 from generator.publish.packages import CheckedPackage
-from generator.publish.session import PASSING_STATUSES, origin
+from generator.publish.session import origin, with_retries
+from generator.sources.retries import PASSING_STATUSES
 from generator.sources.web import innermost_cause
 
-_UPLOAD_ATTEMPTS = 4
 _PACKAGE_SIGNATURES = (b"PK", b"BZh")  # A wheel and a .conda file are zips.
 _MAX_CAUSE_LENGTH = 600
 
@@ -54,14 +53,11 @@ class Server(Destination):
         return new
 
     def _upload_with_retries(self, package: CheckedPackage) -> requests.Response:
-        for attempt in range(1, _UPLOAD_ATTEMPTS + 1):
+        def send_whole_file() -> requests.Response:
             with package.path.open("rb") as file:
-                reply = self._upload(package, file)
-            if reply.status_code not in PASSING_STATUSES or attempt == _UPLOAD_ATTEMPTS:
-                break
-            log.info("Trying again after HTTP %s", reply.status_code)
-            time.sleep(0.25 * 2**attempt)
-        return reply
+                return self._upload(package, file)
+
+        return with_retries(send_whole_file)
 
     def _hide_secrets_of(self, url: str) -> None:
         """Keep the secret parts of an address out of messages, even if a server repeats one."""
@@ -121,6 +117,8 @@ class Server(Destination):
             )
         if reply.status_code in (401, 403):
             return f"Check the credentials in {self.credentials_hint}."
+        if reply.status_code in PASSING_STATUSES:
+            return "The server is busy or failing. Publish again later."
         return "Correct that, and publish again."
 
 

@@ -1,14 +1,24 @@
 """An HTTP session that shows its credentials to one server only."""
 
 import base64
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
 import requests
 from requests.adapters import HTTPAdapter, Retry
 
-PASSING_STATUSES = (500, 502, 503, 504)  # Those that another attempt may get past.
+from generator.sources.retries import (
+    ATTEMPTS,
+    LONGEST_WAIT,
+    PASSING_STATUSES,
+    seconds_to_wait,
+    wait,
+)
+
+_READING_METHODS = ("GET", "HEAD")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -38,6 +48,38 @@ def basic_token(username: str, password: str) -> str:
     return base64.b64encode(pair).decode()
 
 
+def with_retries(send: Callable[[], requests.Response]) -> requests.Response:
+    """The first answer that is not a passing failure, or else the last one worth waiting for."""
+    for attempt in range(1, ATTEMPTS):
+        reply = send()
+        seconds = seconds_to_wait(attempt, reply)
+        if reply.status_code not in PASSING_STATUSES or seconds > LONGEST_WAIT:
+            return reply
+        reply.close()
+        wait(seconds, f"HTTP {reply.status_code}")
+    return send()
+
+
+class _RetryingAdapter(HTTPAdapter):
+    """Repeats a request that only reads. An upload is left to the caller, who has its file."""
+
+    def __init__(self) -> None:
+        # urllib3 sees to broken connections. It is kept from Retry-After, as it would wait hours.
+        retry = Retry(
+            total=ATTEMPTS - 1,
+            backoff_factor=0.1,
+            allowed_methods=_READING_METHODS,
+            respect_retry_after_header=False,
+        )
+        super().__init__(max_retries=retry)
+
+    def send(
+        self, request: requests.PreparedRequest, *args: Any, **options: Any
+    ) -> requests.Response:
+        send_once = partial(super().send, request, *args, **options)
+        return with_retries(send_once) if request.method in _READING_METHODS else send_once()
+
+
 class ServerSession(requests.Session):
     """Sends the headers in `credentials` to the origin of `url`, and to no other.
 
@@ -49,15 +91,8 @@ class ServerSession(requests.Session):
         super().__init__()
         self._origin = origin(url)
         self._credentials = credentials
-        retry = Retry(
-            total=3,
-            backoff_factor=0.1,
-            allowed_methods=["GET", "HEAD"],
-            status_forcelist=PASSING_STATUSES,
-            raise_on_status=False,
-        )
         for prefix in ("http://", "https://"):
-            self.mount(prefix, HTTPAdapter(max_retries=retry))
+            self.mount(prefix, _RetryingAdapter())
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
         """Send one request. requests calls this again for each redirect that it follows."""

@@ -1,22 +1,22 @@
 """Downloads a file over HTTP, with retries, and keeps its credentials from other servers."""
 
-import time
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import requests
 from requests.utils import get_netrc_auth
-from urllib3.exceptions import InvalidHeader
-from urllib3.util import Retry
 
 from generator.archives.tree import CHUNK
-from generator.base.progress import log, task
+from generator.base.progress import task
 from generator.base.secrets import public_url, redact
 from generator.base.settings import timeout
-
-_ATTEMPTS = 4
-_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
-_LONGEST_WAIT = 60  # Seconds. A server that asks for more is given up on.
+from generator.sources.retries import (
+    ATTEMPTS,
+    LONGEST_WAIT,
+    PASSING_STATUSES,
+    seconds_to_wait,
+    wait,
+)
 
 
 class DownloadError(Exception):
@@ -60,7 +60,7 @@ class OriginBoundSession(requests.Session):
 def download_url(url: str, destination: Path) -> None:
     """Write the file at `url` to `destination`, or raise DownloadError."""
     transfer = _Transfer(url, destination)
-    for attempt in range(1, _ATTEMPTS + 1):
+    for attempt in range(1, ATTEMPTS + 1):
         try:
             transfer.resume()
             return
@@ -79,28 +79,18 @@ def innermost_cause(error: BaseException) -> str:
 
 def _wait_or_give_up(error: requests.RequestException, attempt: int) -> None:
     """Wait until another attempt is due. Raise DownloadError if none is worth making."""
-    seconds = 0.25 * 2**attempt
     if error.response is None:
         cause = innermost_cause(error)
     else:
         cause = f"HTTP {error.response.status_code}"
-        if error.response.status_code not in _PASSING_STATUSES:
+        if error.response.status_code not in PASSING_STATUSES:
             raise DownloadError(cause) from None
-        seconds = max(seconds, _retry_after(error.response))
-    if seconds > _LONGEST_WAIT:
+    seconds = seconds_to_wait(attempt, error.response)
+    if seconds > LONGEST_WAIT:
         raise DownloadError(f"{cause}, and it asks to be left for {seconds:.0f} seconds") from None
-    if attempt == _ATTEMPTS:
+    if attempt == ATTEMPTS:
         raise DownloadError(cause) from None
-    log.info("Trying again in %.1f seconds, after %s", seconds, cause)
-    time.sleep(seconds)
-
-
-def _retry_after(response: requests.Response) -> float:
-    """The seconds that the server asks us to wait. It may give a number or a date."""
-    try:
-        return Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
-    except (InvalidHeader, ValueError, OverflowError):
-        return 0
+    wait(seconds, cause)
 
 
 class _Transfer:

@@ -5,6 +5,7 @@ import json
 import os
 import ssl
 import threading
+import time
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -226,6 +227,33 @@ def test_an_upload_is_sent_again_whole_after_a_passing_failure(serve):
     server = serve(upload=lambda path: Answer(next(statuses)))
     api.publish("dist", to=ARTIFACTORY.format(server.url))
     assert server.uploads == [next(Path("dist").glob("*.bz2")).read_bytes()] * 2
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    seconds = []
+    monkeypatch.setattr(time, "sleep", seconds.append)
+    return seconds
+
+
+def test_a_busy_server_is_given_the_time_that_it_asks_for(serve, waits):
+    reads = [Answer(429, headers={"Retry-After": "5"})]
+    uploads = [Answer(429, headers={"Retry-After": "7"})]
+    server = serve(
+        get=lambda path: reads.pop() if reads else Answer(404),
+        upload=lambda path: uploads.pop() if uploads else Answer(201),
+    )
+    api.publish("dist", to=ARTIFACTORY.format(server.url))
+    assert waits == [5, 7]
+    assert len(server.uploads) == 2
+
+
+@pytest.mark.parametrize("step", ["get", "upload"])
+def test_a_server_that_asks_for_an_hour_is_not_waited_for(serve, waits, step):
+    server = serve(**{step: lambda path: Answer(503, headers={"Retry-After": "3600"})})
+    with pytest.raises(api.SdkpackError, match=r"HTTP 503.*Publish again later"):
+        api.publish("dist", to=ARTIFACTORY.format(server.url))
+    assert waits == []
 
 
 @pytest.mark.parametrize("status", [201, 400])
