@@ -24,3 +24,11 @@ def empty_cache(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def checkout():
     return Path(__file__).parents[1]
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The seconds of each pause, which takes no time."""
+    seconds = []
+    monkeypatch.setattr("time.sleep", seconds.append)
+    return seconds

@@ -1,4 +1,4 @@
-"""The command line on narrow encodings and closed streams."""
+"""The command line on narrow encodings and closed streams, and where it writes."""
 
 import os
 import subprocess
@@ -46,3 +46,12 @@ def test_a_closed_pipe_ends_the_command_quietly():
     done = subprocess.run([*SDKPACK, "schema"], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (done.returncode, done.stderr) == (1, b"")
+
+
+@pytest.mark.parametrize("command", ["build", "feedstock"])
+def test_a_tilde_that_the_shell_left_alone_is_the_home_folder(command, monkeypatch, tmp_path):
+    demo_sdk()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    output(command, recipe(), "--out=~/made", encoding="utf-8")
+    assert any((tmp_path / "home/made").iterdir())
+    assert not (tmp_path / "~").exists()

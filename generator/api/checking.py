@@ -4,6 +4,7 @@ from pathlib import Path
 
 from generator.api.arguments import Globs, PathLike, Paths, as_list
 from generator.base.errors import UsageError
+from generator.base.secrets import public_url
 from generator.verify.inspection import Inspection, inspect_path
 from generator.verify.package import SUFFIXES
 from generator.verify.report import Report
@@ -59,5 +60,6 @@ def _packages_in(folder: Path) -> list[Path]:
 
 def _existing(path: PathLike) -> Path:
     if not Path(path).exists():
-        raise UsageError(f"{path}: there is no such file or folder. Correct the path.")
+        shown = public_url(str(path))
+        raise UsageError(f"{shown}: there is no such file or folder. Correct the path.")
     return Path(path)

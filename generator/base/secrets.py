@@ -113,7 +113,7 @@ def _password_overruns(rest: str) -> bool:
     if not authority or "@" not in rest.removeprefix(authority):
         return False
     found = _HOST_AND_PORT.fullmatch(authority.rpartition("@")[2])
-    if not found:
+    if not found or authority.endswith(":"):
         return True
     host = found["host"]
     return not ("." in host or host.startswith("[") or host == "localhost")

@@ -21,7 +21,13 @@ _UNDER_DETAILS = " " * 24  # Past the columns of a check's status and name.
 @click.option("--static", is_flag=True, help="Install nothing, and run none of its code.")
 @click.option("--strict", is_flag=True, help="Fail if any check was not run.")
 @click.option("--standard/--no-standard", default=True, help="Run auditwheel or conda-build too.")
-@click.option("--find", multiple=True, metavar="DIR", help="Look here for dependencies.")
+@click.option(
+    "--find",
+    type=options.local_path,
+    multiple=True,
+    metavar="DIR",
+    help="Look here for dependencies.",
+)
 @click.option("--channel", "channels", multiple=True, help="A channel to try before conda-forge.")
 @click.option(
     "--time-limit",

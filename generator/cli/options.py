@@ -1,6 +1,7 @@
 """Arguments that several commands share. Their names are those of the API's parameters."""
 
 import json
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -10,6 +11,11 @@ import msgspec
 from generator import api
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+def local_path(text: str) -> str:
+    """An option's type. It expands a `~` that the shell left alone, as in `--out=~/dist`."""
+    return os.path.expanduser(text)  # noqa: PTH111
 
 
 def _overrides(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -65,7 +71,10 @@ sources = click.option(
     help="Take a source from elsewhere, without its pin.",
 )
 templates = click.option(
-    "--templates", metavar="DIR", help="A folder of templates to use before the shipped ones."
+    "--templates",
+    type=local_path,
+    metavar="DIR",
+    help="A folder of templates to use before the shipped ones.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -84,7 +93,12 @@ def recipes(*, required: bool) -> Callable[[F], F]:
 def out(default: str) -> Callable[[F], F]:
     """The --out option, for a folder."""
     return click.option(
-        "--out", default=default, show_default=True, metavar="DIR", help="Write here."
+        "--out",
+        type=local_path,
+        default=default,
+        show_default=True,
+        metavar="DIR",
+        help="Write here.",
     )
 
 

@@ -51,7 +51,13 @@ def render(**arguments: Any) -> None:
 @click.argument("recipe")
 @options.variants
 @options.platforms
-@click.option("--out", required=True, metavar="DIR", help="The feedstock's repository.")
+@click.option(
+    "--out",
+    type=options.local_path,
+    required=True,
+    metavar="DIR",
+    help="The feedstock's repository.",
+)
 @_recipe_format
 @click.option(
     "--maintainer", "maintainers", multiple=True, metavar="HANDLE", help="Add to the recipe's."
@@ -84,6 +90,7 @@ def feedstock(**arguments: Any) -> None:
 )
 @click.option(
     "--out",
+    type=options.local_path,
     default=".github/workflows/sdkpack.yml",
     show_default=True,
     metavar="FILE",

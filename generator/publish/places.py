@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from generator.base.errors import UsageError
+from generator.base.secrets import http_url
 from generator.publish.destination import Destination
 
 
@@ -44,8 +44,7 @@ def parse_place(argument: str | os.PathLike[str]) -> Place:
     if not isinstance(argument, str):
         return Place(Kind.FOLDER, os.fspath(argument))
     for prefix, kind in _URL_PREFIXES.items():
-        url = argument.removeprefix(prefix)
-        if argument.startswith(prefix) and _is_web_url(url):
+        if argument.startswith(prefix) and (url := http_url(argument.removeprefix(prefix))):
             return Place(kind, url)
     scheme, _, section = argument.partition(":")
     if scheme == "pypirc" and section:
@@ -65,6 +64,8 @@ def destination_at(place: Place, *, served_at: str = "", index_url: str = "") ->
     if place.kind == Kind.FOLDER:
         from generator.publish.folder import Folder
 
+        if served_at and "://" not in served_at and not Path(served_at).is_absolute():
+            raise UsageError("--served-at takes a whole address, such as https://sdks.example.")
         return Folder(_expand_home(place.address), served_at)
     if place.kind in (Kind.QUETZ, Kind.ARTIFACTORY):
         from generator.publish.conda_server import Artifactory, Quetz
@@ -73,27 +74,12 @@ def destination_at(place: Place, *, served_at: str = "", index_url: str = "") ->
 
     from generator.publish.wheel_server import WheelServer
 
-    if index_url and not _is_web_url(index_url):
-        raise UsageError(
-            "--index-url takes a URL that starts with https:// or http://. "
-            "In a password, write / as %2F, ? as %3F and # as %23."
-        )
+    index = http_url(index_url) or ""
+    if index_url and not index:
+        raise UsageError("--index-url takes a URL that starts with https:// or http://.")
     if place.kind == Kind.PYPIRC:
-        return WheelServer(section=place.address, index_url=index_url)
-    return WheelServer(url=place.address, index_url=index_url)
-
-
-def _is_web_url(text: str) -> bool:
-    if not text.lower().startswith(("http://", "https://")):
-        return False
-    try:
-        parts = urlsplit(text)
-        port = parts.port
-    except ValueError:
-        return False
-    # A bare /, ? or # in a password ends the host early, and clients would then show the rest.
-    password_is_cut = "@" in parts.path + parts.query + parts.fragment
-    return bool(parts.hostname) and port != 0 and not password_is_cut
+        return WheelServer(section=place.address, index_url=index)
+    return WheelServer(url=place.address, index_url=index)
 
 
 def _is_plainly_a_folder(text: str) -> bool:
@@ -103,9 +89,13 @@ def _is_plainly_a_folder(text: str) -> bool:
     first, slash, _ = text.partition("/")
     if not first or ":" in first or first.startswith(("$", "%")):
         return False
-    if slash and _HOST_NAME.fullmatch(first):
-        return Path(first).is_dir()
-    return True
+    if Path(first).is_dir():
+        return True
+    if "@" in first or text.lower().startswith(("http//", "https//")):
+        return False
+    # Alone, a name with one dot is more likely a folder, such as site.old.
+    could_be_host = bool(slash) or first.count(".") > 1
+    return not (could_be_host and _HOST_NAME.fullmatch(first))
 
 
 def _expand_home(folder: str) -> Path:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from generator.base import resources
 from generator.base.errors import UsageError, did_you_mean
+from generator.base.secrets import public_url
 from generator.recipe.reader import Recipe, read_recipe
 
 RecipeName = str | Path
@@ -25,7 +26,8 @@ class RecipeFinder:
                 if resolved not in self._recipes:
                     self._recipes[resolved] = self._read(path)
                 return self._recipes[resolved]
-        message = f"there is no recipe {name}. {did_you_mean(str(name), recipe_names())}"
+        shown = public_url(str(name))
+        message = f"there is no recipe {shown}. {did_you_mean(shown, recipe_names())}"
         raise asker.error(message) if asker else UsageError(message)
 
     def _read(self, path: Path) -> Recipe:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from generator.base.errors import did_you_mean
 from generator.recipe.layers import written_layers
 from generator.recipe.matrix import Cell
-from generator.recipe.model import Layer
+from generator.recipe.model import Layer, SourceSpec
 from generator.recipe.placeholders import PLACEHOLDER
 from generator.recipe.reader import Tables
 
@@ -14,11 +14,20 @@ def require_sources_used(cell: Cell, settings: Layer, cells: Sequence[Cell]) -> 
     """`cells` are all of the recipe's: a layer may state a source that only some of them use."""
     used = {rule.source for rule in settings.files}
     for name, spec in settings.sources.items():
-        if name not in used and not spec.expect and not _is_used_elsewhere(name, cell, cells):
+        if name in used or _is_only_checked(name, spec, used):
+            continue
+        if not _is_used_elsewhere(name, cell, cells):
             raise cell.error(
                 f"no [[files]] rule uses the source {name!r}. {did_you_mean(name, used)} "
                 f'Otherwise remove it, or give a rule source = "{name}".'
             )
+
+
+def _is_only_checked(name: str, spec: SourceSpec, used: set[str]) -> bool:
+    """A source may be there just for its `expect`, unless its name is a slip for a used one."""
+    import difflib
+
+    return bool(spec.expect) and not difflib.get_close_matches(name, used)
 
 
 def _is_used_elsewhere(name: str, cell: Cell, cells: Sequence[Cell]) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec.inspect as types
 
 from generator.base.errors import did_you_mean
+from generator.base.secrets import redact
 from generator.recipe.model import RecipeModel
 
 _TYPE_WORDS: dict[type, str] = {
@@ -44,7 +45,8 @@ def _faults(value: Any, expected: types.Type, where: str) -> Iterator[str]:
         case (types.BoolType(), bool()) | (types.IntType(), int()) | (types.StrType(), str()):
             pass
         case _:
-            yield f"{where} must be {_TYPE_WORDS.get(type(expected), 'a table')}, not {value!r}."
+            wanted = _TYPE_WORDS.get(type(expected), "a table")
+            yield f"{where} must be {wanted}, not {redact(repr(value))}."
 
 
 def _table_faults(table: dict[str, Any], expected: types.StructType, where: str) -> Iterator[str]:

@@ -6,7 +6,6 @@ import os
 import re
 import time
 from collections.abc import Coroutine, Iterable
-from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -76,7 +75,7 @@ def run(work: Coroutine[Any, Any, T], doing: str) -> T:
 
 
 def find_package(source: Source) -> rattler.RepoDataRecord:
-    """The pinned build of a source, or else its newest."""
+    """The pinned build of a source, or else the newest on the first channel that has one."""
     name, _, spec = source.location.rpartition("::")
     spec = re.sub(r"^([\w.-]+)=([\w.]+)=(\w+)$", r"\1 ==\2 \3", spec)  # rattler's spelling.
     channels = resolve([name or "conda-forge"])
@@ -85,15 +84,19 @@ def find_package(source: Source) -> rattler.RepoDataRecord:
     async def search() -> list[list[rattler.RepoDataRecord]]:
         return await gateway.query(channels, [rattler.Subdir(source.tag)], [spec], recursive=False)
 
-    found = list(chain.from_iterable(run(search(), public_location(source))))
-    if not found:
+    by_channel = [records for records in run(search(), public_location(source)) if records]
+    if not by_channel:
         raise SdkpackError(
             f"{public_location(source)}: the channel has no such package. Correct the source, "
             f"or pass the file with --source {source.name}=PATH."
         )
-    pinned = [record for record in found if record.sha256 and record.sha256.hex() == source.sha256]
+    for records in by_channel:
+        for record in records:
+            if record.sha256 and record.sha256.hex() == source.sha256:
+                return record
+    # As in conda, a higher build on a later channel, which may be a stranger's, does not win.
     return max(
-        pinned or found, key=lambda record: (record.version, record.build_number, record.file_name)
+        by_channel[0], key=lambda record: (record.version, record.build_number, record.file_name)
     )
 
 

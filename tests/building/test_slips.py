@@ -21,6 +21,13 @@ def test_a_mistyped_source_is_refused_in_the_variant_that_has_it():
     assert len(api.build("demo", variants="cpu")) == 2
 
 
+def test_expect_excuses_an_unused_source_but_not_a_mistyped_one():
+    checked = '[sources.{}]\npath = "../gpu"\nexpect."version.txt" = ["GPU: ON"]\n'
+    assert len(api.list_cells(recipe(DEMO_RULES + checked.format("options")))) == 1
+    with pytest.raises(UsageError, match=r"uses the source 'skd'. Did you mean 'sdk'"):
+        api.list_cells(recipe(DEMO_RULES + checked.format("skd")))
+
+
 def test_a_source_may_serve_just_some_of_its_layers_cells():
     recipe(DEMO_RULES + EXTRA + f"[variants.cpu]\n[variants.gpu]\n{USES_EXTRA}")
     assert len(api.list_cells("demo")) == 2

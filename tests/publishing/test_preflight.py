@@ -194,7 +194,7 @@ def test_two_files_with_one_name_must_be_one_file(dist):
     [
         ("s3://bucket/wheels", "sync that"),
         ("", "--to takes"),
-        ("http://me:sec/ret@127.0.0.1:9/", "--to takes"),
+        ("http://me:sec/ret@127.0.0.1:9/", "write / as %2F"),
         ("quetz+http://127.0.0.1:9/channel", "HOST/get/CHANNEL"),
         ("quetz+http://127.0.0.1:9/t/secret/get/channel", "QUETZ_API_KEY"),
         ("artifactory+http://me:secret@127.0.0.1:9/artifactory/conda", "ARTIFACTORY_TOKEN"),
@@ -217,7 +217,11 @@ def test_a_bad_destination(dist, place, word):
         "me:secret@host/simple",
         "wheels.example/simple",
         "127.0.0.1/simple",
-        " https://wheels.example/",
+        "me@wheels.example/srv",
+        "wheels.example.com",
+        "127.0.0.1",
+        "https//wheels.example/simple",
+        " quetz+https://wheels.example/",
         "$HOME/sdks",
         "~no-such-user/sdks",
     ],
@@ -238,6 +242,13 @@ def test_a_folder_is_made_where_it_was_meant(monkeypatch, tmp_path, place, folde
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     api.publish(plain_wheel("dist", "thing", "1.0"), to=place)
     assert Path(folder, "simple/thing/index.html").exists()
+
+
+def test_a_served_address_needs_its_scheme():
+    wheel = plain_wheel("dist", "thing", "1.0")
+    with pytest.raises(api.UsageError, match=r"^--served-at takes a whole address"):
+        api.publish(wheel, to="site", served_at="me:secret@sdks.example/team")
+    assert not Path("site").exists()
 
 
 def test_there_is_no_default_destination(dist):

@@ -5,7 +5,6 @@ import json
 import os
 import ssl
 import threading
-import time
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -229,11 +228,10 @@ def test_an_upload_is_sent_again_whole_after_a_passing_failure(serve):
     assert server.uploads == [next(Path("dist").glob("*.bz2")).read_bytes()] * 2
 
 
-@pytest.fixture
-def waits(monkeypatch):
-    seconds = []
-    monkeypatch.setattr(time, "sleep", seconds.append)
-    return seconds
+def test_an_address_may_have_an_at_sign_in_its_path(serve):
+    server = serve()
+    api.publish("dist", to=f"{server.url}/feed/", index_url=f"{server.url}/feed@Local/simple/")
+    assert len(server.uploads) == 1
 
 
 def test_a_busy_server_is_given_the_time_that_it_asks_for(serve, waits):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from generator import api
+from generator.base.checksums import file_sha256
 from generator.sources import channels
 from generator.verify.conda_tools import conda_build_program
 from tests.support.commands import run
@@ -235,6 +236,17 @@ def test_a_source_is_downloaded_from_a_multichannel(archive, configure):
         members = f"[{url}/empty, {url}/team/label/dev]"
         configure({"home/.conda/condarc.d/work.yml": f"custom_multichannels: {{all: {members}}}"})
         assert list(api.lock(again)) == ["conda:all::demo=1.2.0 (linux-64)"]
+
+
+def test_the_first_channel_of_a_multichannel_wins_over_a_later_build(archive, configure):
+    [ours] = api.build(recipe(), formats="conda")
+    [theirs] = api.build(recipe(package="build = 9"), formats="conda")
+    channel_of([ours], "served/team")
+    channel_of([theirs], "served/public")
+    again = recipe(rules(header="include/**"), name="again", source='conda = "all::demo=1.2.0"')
+    with hosted("served") as url:
+        configure({HIGH: f"custom_multichannels: {{all: [{url}/team, {url}/public]}}"})
+        assert list(api.lock(again).values()) == [file_sha256(ours)]
 
 
 def test_a_channels_password_does_not_follow_a_redirect_to_another_port(empty_cache, configure):

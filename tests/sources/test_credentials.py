@@ -81,6 +81,21 @@ def test_a_mistaken_source_option_is_not_repeated(value):
     assert "SEC" not in done.stderr
 
 
+@pytest.mark.parametrize("key", ['url = ["{}"]', 'mirrors = "{}"'])
+def test_an_address_of_the_wrong_type_is_not_repeated(key):
+    folder = recipe(source=key.format("https://me:SECRET@127.0.0.1/x.tgz?key=SECRET"))
+    with pytest.raises(api.UsageError, match=r"sources\.sdk\.\w+ must be") as refused:
+        api.list_cells(folder)
+    assert "SECRET" not in str(refused.value)
+
+
+@pytest.mark.parametrize("command", [api.build, api.verify])
+def test_an_address_in_place_of_a_file_is_not_repeated(command):
+    with pytest.raises(api.UsageError, match=r"https://127\.0\.0\.1/x") as refused:
+        command("https://me:SECRET@127.0.0.1/x")
+    assert "SECRET" not in str(refused.value)
+
+
 @pytest.mark.parametrize("spelling", [SPELLINGS[1], SPELLINGS[3], SPELLINGS[5]])
 def test_init_writes_no_secret_and_its_recipe_builds(archive, spelling):
     with serving(reply(archive)) as (url, _):
@@ -144,13 +159,6 @@ def test_credentials_do_not_follow_a_redirect_to_plain_http(netrc, host):
         session.mount(scheme, Downgrading())
     session.get("https://a.test/x")
     assert sent == [basic("me:pw"), None]
-
-
-@pytest.fixture
-def waits(monkeypatch):
-    seconds = []
-    monkeypatch.setattr(web.time, "sleep", seconds.append)
-    return seconds
 
 
 def test_retry_after_is_obeyed_in_seconds_and_as_a_date(waits):

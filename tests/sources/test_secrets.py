@@ -55,7 +55,16 @@ def test_an_ordinary_address_is_left_alone(url):
 
 @pytest.mark.parametrize(
     "credentials",
-    ["u:SEC/RET", "u:SEC#RET", "u:SEC?RET", "u:SEC[R]ET", "u:12/RET", "u:S@EC/RET", "SEC/RET"],
+    [
+        "u:SEC/RET",
+        "u:SEC#RET",
+        "u:SEC?RET",
+        "u:SEC[R]ET",
+        "u:12/RET",
+        "u:S@EC/RET",
+        "SEC/RET",
+        "first.last:/SECRET",
+    ],
 )
 def test_a_password_that_breaks_the_address_is_refused_unseen(credentials):
     url = f"https://{credentials}@a.test/x.tgz"
