@@ -1,10 +1,13 @@
 """How a source is named in messages, locks, rendered files and packages: without its secrets."""
 
+import re
 from pathlib import Path
 
 from generator.base.errors import UsageError
 from generator.base.secrets import http_url, is_remote, public_url, without_password
 from generator.model.plan import Source
+
+_PASSWORD_AND_HOST = re.compile(r"(\w+:?/+)?[^/:]+:[^/]+@")
 
 
 def source_url(text: str) -> str | None:
@@ -15,6 +18,8 @@ def source_url(text: str) -> str | None:
             f"{public_url(text)}: only HTTP and HTTPS addresses can be downloaded. "
             "Download the file yourself, and give its path."
         )
+    if url is None and _PASSWORD_AND_HOST.match(text) and not Path(text).exists():
+        raise UsageError("a source has a password but is no address. Start it with https://.")
     return url
 
 

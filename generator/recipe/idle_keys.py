@@ -19,6 +19,7 @@ _REPLACED = "a later layer replaces it in every cell"
 # A key of a source or a need that has an effect only beside one of some others.
 _COMPANIONS = {
     ("sources", "mirrors"): ("url",),
+    ("sources", "public_url"): ("url", "conda"),
     ("sources", "tag"): ("pypi", "conda"),
     ("sources", "hint"): ("path",),
     ("needs", "folder"): ("pypi",),

@@ -77,7 +77,7 @@ def run(work: Coroutine[Any, Any, T], doing: str) -> T:
 def find_package(source: Source) -> rattler.RepoDataRecord:
     """The pinned build of a source, or else the newest on the first channel that has one."""
     name, _, spec = source.location.rpartition("::")
-    spec = re.sub(r"^([\w.-]+)=([\w.]+)=(\w+)$", r"\1 ==\2 \3", spec)  # rattler's spelling.
+    spec = re.sub(r"^([\w.-]+)=([\w.]+)=([\w*]+)$", r"\1 ==\2 \3", spec)  # rattler's spelling.
     channels = resolve([name or "conda-forge"])
     gateway = rattler.Gateway(cache_dir() / "conda" / "repodata", client=client())
 

@@ -5,7 +5,9 @@ one has to be told apart by how close it comes to a file that is being packaged.
 """
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
+from generator.archives.archive import Container
 from generator.archives.inputs import Input
 from generator.base.globs import alternatives, fits, glob_pattern, has_wildcard
 
@@ -52,6 +54,8 @@ def _readings(glob: str, opened: Input, *, any_depth: bool) -> Iterator[str]:
     if any_depth and "/" not in glob:
         yield f"**/{glob}"  # A file's name.
     starts = [glob, without_top(glob, opened.top)]
+    if opened.archive.container == Container.FOLDER:  # Its own name is like an archive's top.
+        starts.append(glob.removeprefix(Path(opened.source.location).name + "/"))
     if opened.source.root:
         starts.append(starts[-1].removeprefix(opened.source.root.strip("/") + "/"))
     if any_depth:

@@ -85,11 +85,12 @@ def _match(rule: FileRule, opened: Input) -> RuleMatch:
             paths = _paths_for(rule, opened.tree)
     excluded: set[str] = set()
     idle_excludes = []
-    for glob in rule.exclude:
-        found = left_out(glob, paths, opened, any_depth=True)
-        excluded |= found
-        if not found:
-            idle_excludes.append(glob)
+    for stated in rule.exclude:
+        for glob in alternatives(stated):
+            found = left_out(glob, paths, opened, any_depth=True)
+            excluded |= found
+            if not found:
+                idle_excludes.append(glob)
     paths = [path for path in paths if path not in excluded]
     if rule.role in _LINKED_ROLES:
         paths = [path for path in paths if _is_library(opened.tree, path)]

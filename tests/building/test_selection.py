@@ -77,6 +77,18 @@ def test_a_near_miss_is_refused_with_what_was_meant(glob, meant, kind):
     assert f"leaves out nothing. Did you mean {meant!r}?" in str(refused.value)
 
 
+def test_each_alternative_of_an_exclude_is_checked():
+    with pytest.raises(SdkpackError, match="Did you mean 'share/acme/internal'"):
+        packaged(excluding("share/acme/{a.dat,internl}"))
+
+
+def test_an_exclude_may_start_with_the_name_of_a_source_that_is_a_folder():
+    for path in (*FILES, "LICENSE"):
+        write(f"sdk/{path}", path)
+    [wheel] = api.build(recipe(excluding("sdk/share/acme/internal")), formats="wheel")
+    assert [name for name in contents(wheel) if "/share/" in name] == ["demo/share/acme/a.dat"]
+
+
 def test_a_skip_starts_at_the_top_and_says_so():
     with pytest.raises(SdkpackError, match=r"Did you mean '\*\*/\*.key'"):
         packaged(rules(skip="*.key") + DATA)

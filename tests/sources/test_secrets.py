@@ -4,6 +4,7 @@ import pytest
 
 from generator.api import UsageError
 from generator.base.secrets import holds_secret, http_url, public_url, redact, without_password
+from generator.model.addresses import source_url
 
 
 @pytest.mark.parametrize(
@@ -76,3 +77,10 @@ def test_a_password_that_breaks_the_address_is_refused_unseen(credentials):
 @pytest.mark.parametrize("text", ["sdk.tgz", "/srv/http://x", "ftp://a.test/x", "pypi:a==1"])
 def test_other_text_is_no_http_address(text):
     assert http_url(text) is None
+
+
+@pytest.mark.parametrize("text", ["me:SECRET@host/x.tgz", "https:/me:SECRET@host/x.tgz"])
+def test_a_mistyped_address_is_not_echoed_as_a_missing_path(text):
+    with pytest.raises(UsageError, match="Start it with https://") as refused:
+        source_url(text)
+    assert "SECRET" not in str(refused.value)
