@@ -79,7 +79,7 @@ def test_a_near_miss_is_refused_with_what_was_meant(glob, meant, kind):
 
 def test_each_alternative_of_an_exclude_is_checked():
     with pytest.raises(SdkpackError, match="Did you mean 'share/acme/internal'"):
-        packaged(excluding("share/acme/{a.dat,internl}"))
+        packaged(excluding("share/acme/{a.dat,internl}"), (*FILES, "share/acme/kept"))
 
 
 def test_an_exclude_may_start_with_the_name_of_a_source_that_is_a_folder():
