@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from posixpath import basename
+from posixpath import basename, dirname
 from typing import Protocol
 
-from generator.archives.tree import Tree, prefetch
+from generator.archives.tree import Member, Tree, prefetch, relative_path
 from generator.binaries import Binary, read_binary
 from generator.model.floors import ClaimedFloors
 from generator.model.plan import Format, Provider, provider_of
@@ -87,6 +87,15 @@ def read_binaries(files: Tree, paths: Iterable[str], machine: str = "") -> dict[
         if member.link is None and (binary := read_binary(path, member, machine)):
             binaries[path] = binary
     return binaries
+
+
+def with_aliases_as_links(files: Tree, libraries: Iterable[Library]) -> Tree:
+    """The files, with each one that stands in for a link shown as that link."""
+    links = {}
+    for library in libraries:
+        for alias in files.keys() & library.aliases:
+            links[alias] = Member.link_to(relative_path(library.path, dirname(alias)))
+    return files | links
 
 
 def contents_by_platform(files: Tree) -> list[PackageContents]:

@@ -20,6 +20,14 @@ ORIGIN = re.compile(r"(\$ORIGIN|\$\{ORIGIN\}|@loader_path|@executable_path)(?=/|
 _CONDA_DLL_FOLDERS = ("Library/bin", "Library/mingw-w64/bin", "bin", ".")
 
 
+def from_origin(entry: str, user: str) -> str | None:
+    """Where a path leads that starts at the folder of the binary `user`. None for any other."""
+    if origin := ORIGIN.match(entry):
+        own_folder = dirname(user) or "."
+        return posixpath.normpath(own_folder + entry[origin.end() :])
+    return None
+
+
 @dataclass(frozen=True)
 class Edge:
     """One need of one binary: `user` asks for the library `name`, and gets the file `path`."""
@@ -105,18 +113,16 @@ class Loader:
         for placeholder in self.contents.prefix_placeholders:
             if entry.startswith(placeholder):
                 return posixpath.normpath("." + entry.removeprefix(placeholder))
-        if origin := ORIGIN.match(entry):
-            own_folder = dirname(user) or "."
-            return posixpath.normpath(own_folder + entry[origin.end() :])
-        return None
+        return from_origin(entry, user)
 
     def dll_folders(self) -> list[str]:
-        """Those that conda puts on PATH, or that a wheel's Python code adds."""
+        """Those that activating a conda environment puts on PATH, or that a wheel's code adds."""
         contents = self.contents
+        supplied = [need.folder for need in contents.needs if need.folder]
         if contents.format == Format.CONDA:
-            return list(_CONDA_DLL_FOLDERS)
-        own = sorted({dirname(path) for path in contents.binaries})
-        return own + [need.folder for need in contents.needs if need.folder]
+            recorded = sorted({dirname(path) for path in contents.libraries or ()})
+            return list(dict.fromkeys([*_CONDA_DLL_FOLDERS, *recorded, *supplied]))
+        return sorted({dirname(path) for path in contents.binaries}) + supplied
 
     def _fold(self, name: str) -> str:
         return name.lower() if self._platform.ignores_case else name

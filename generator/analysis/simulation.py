@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from generator.analysis.contents import PackageContents
 from generator.analysis.loader import Load, Loader
 from generator.analysis.symbols import undefined_symbols
+from generator.binaries.elf_forwarder import forwarded_name
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ class LoadSimulation:
         for simulated in self.loads.values():
             needed |= {edge.name for edge in simulated.load.edges}
             missing |= {edge.name for edge in simulated.load.having("missing")}
+        for library in (self.contents.libraries or {}).values():
+            for alias in library.aliases:
+                needed.add(forwarded_name(alias, library.path))
         return sorted(needed - missing)
 
     def _simulate(self, path: str, after: str = "") -> SimulatedLoad:
@@ -76,7 +80,7 @@ class LoadSimulation:
         others = [other for other in self.alone if other != path]
         yield from (other for other in others if path in self.alone[other].load.binaries)
         undefined = self.alone[path].undefined
-        if self.contents.foreign and undefined:
+        if undefined:
             # A plugin takes symbols from whichever binary opens it.
             for other in others:
                 if undefined[0] in self.contents.binaries[other].exports():

@@ -4,6 +4,8 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from generator.analysis.contents import contents_by_platform
 from generator.api.arguments import PathLike, Paths, as_list
 from generator.archives.inputs import open_input
@@ -13,7 +15,13 @@ from generator.base.errors import SdkpackError, UsageError
 from generator.base.progress import log, task
 from generator.base.secrets import holds_secret, public_url
 from generator.drafting.draft import Draft, draft_platform
-from generator.drafting.sources import as_drafted, parse_source, source_spec, with_wheel_tag
+from generator.drafting.sources import (
+    as_drafted,
+    own_files,
+    parse_source,
+    source_spec,
+    with_wheel_tag,
+)
 from generator.drafting.writer import recipe_text
 from generator.model.addresses import public_location
 from generator.model.plan import Source
@@ -32,6 +40,7 @@ class DraftedRecipe:
     path: Path
     platforms: tuple[str, ...]
     undecided: tuple[str, ...]  # Libraries whose supplier the recipe must still be told.
+    baked_paths: tuple[str, ...] = ()  # Those that a package may be unable to mend.
 
 
 def init(
@@ -49,14 +58,17 @@ def init(
     drafts: dict[str, Draft] = {}
     pins: list[tuple[Source, str]] = []
     for given in as_list(sources):
-        source = parse_source(str(given))
+        source = replace(parse_source(str(given)), layout="tree")
         is_local = source.kind == "path"
         file = require_local(source) if is_local else cached_file(source, offline=False)
         with task(f"Reading {public_location(source)}"), Scratch() as scratch:
-            tree = open_input(source, file, scratch).tree
-            source = with_wheel_tag(source, tree)
-            spec = source_spec(source, path.parent)
-            found = [draft_platform(files, name, spec) for files in contents_by_platform(tree)]
+            opened = open_input(source, file, scratch)
+            source = with_wheel_tag(source, opened.tree)
+            spec, own = source_spec(source, path.parent), own_files(source, path)
+            found = [
+                draft_platform(contents, opened, name, spec, own)
+                for contents in contents_by_platform(opened.tree)
+            ]
         for draft in _worth_packaging(found, source):
             if draft.platform in drafts:
                 raise UsageError(
@@ -78,7 +90,8 @@ def init(
     undecided: set[str] = set()
     for draft in drafts.values():
         undecided.update(library for library, need in draft.needs.items() if need.undecided)
-    return DraftedRecipe(path, tuple(drafts), tuple(sorted(undecided)))
+    baked_paths = {baked for draft in drafts.values() for baked in draft.baked}
+    return DraftedRecipe(path, tuple(drafts), tuple(sorted(undecided)), tuple(sorted(baked_paths)))
 
 
 def _secrets_note(pins: list[tuple[Source, str]]) -> str:
@@ -114,8 +127,8 @@ def _worth_packaging(drafts: list[Draft], source: Source) -> list[Draft]:
             return chosen
     reasons: set[str] = set()
     for draft in drafts:
-        reasons.update(draft.left_out.values())
-    explanation = f" (its binaries are {' or '.join(sorted(reasons))})" if reasons else ""
+        reasons.update(rule.reason for rule in draft.files if rule.reason)
+    explanation = f" (what was left out is {' or '.join(sorted(reasons))})" if reasons else ""
     raise SdkpackError(
         f"{public_location(source)}: it holds no library or program to package{explanation}. "
         "`inspect` shows what it holds."

@@ -18,6 +18,7 @@ from generator.model.plan import Source
 
 LIBRARY_NAME = re.compile(r"\.(so(\.\d+)*|dylib|dll)$", re.IGNORECASE)
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\._[^/]*$|\.DS_Store$|Thumbs\.db$|pax_global_header$)")
+_DEEPEST_FOLDER_LINKS = 3  # One may lead through another, as in a macOS framework.
 _LAYOUT_FOLDERS = {"bin", "include", "lib", "lib64", "libs", "share"}
 
 
@@ -35,6 +36,20 @@ class Input:
     @property
     def label(self) -> str:
         return public_location(self.source)
+
+    @property
+    def keeps_tree(self) -> bool:
+        """Whether all its files are taken, and keep their places."""
+        return self.source.layout == "tree"
+
+    @property
+    def is_conda_package(self) -> bool:
+        return "info/index.json" in self.archive.files
+
+    def is_packaging_metadata(self, path: str) -> bool:
+        """Whether a file describes the wheel or the conda package that the SDK came in."""
+        top, _, _ = posixpath.join(self.root, path).partition("/")
+        return top.endswith(".dist-info") or (top == "info" and self.is_conda_package)
 
 
 def open_input(source: Source, path: Path, scratch: Scratch, sha256: str = "") -> Input:
@@ -76,7 +91,12 @@ def require_checksum(source: Source, sha256: str) -> None:
 def _usable_files(archive: Tree) -> Tree:
     """The files without litter, and with folder links followed."""
     files = {path: member for path, member in archive.items() if not _LITTER.search(path)}
-    return files | _through_folder_links(files)
+    for _ in range(_DEEPEST_FOLDER_LINKS):
+        links = _through_folder_links(files)
+        if links.keys() <= files.keys():
+            break
+        files = files | links
+    return files
 
 
 def _top_folder(files: Tree) -> str:

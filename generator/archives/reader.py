@@ -237,11 +237,10 @@ class _Reader:
 
     def add_zip_member(self, file: Path, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> None:
         name = info.filename
-        # Zip tools on Unix write UTF-8 names without the flag that says so.
-        unflagged = info.create_system == _ZIP_MADE_ON_UNIX and not info.flag_bits & _ZIP_UTF8
-        if unflagged and not name.isascii():
-            name = name.encode("cp437").decode(errors="replace")
+        if not name.isascii() and not info.flag_bits & _ZIP_UTF8:
             self.has_odd_names = True
+            if info.create_system == _ZIP_MADE_ON_UNIX:  # There, tools write UTF-8 and no flag.
+                name = name.encode("cp437").decode(errors="replace")
         path = self.clean(name)
         mode = info.external_attr >> 16
         if name.endswith(("/", "\\")):

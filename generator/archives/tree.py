@@ -160,11 +160,6 @@ class Member:
             ):
                 yield view
 
-    def mentions(self, text: str) -> bool:
-        """Whether it holds `text` as the end of a C string."""
-        with self.view() as data:
-            return data.find(text.encode() + b"\0") >= 0
-
     def sha256(self) -> str:
         if not self._sha256:
             digest = hashlib.sha256()
@@ -243,3 +238,9 @@ def paths_under(sorted_paths: Sequence[str], folder: str) -> Sequence[str]:
     """Those of the sorted paths that lie in a folder, at any depth."""
     # "0" is the character after "/".
     return sorted_paths[bisect(sorted_paths, f"{folder}/") : bisect(sorted_paths, f"{folder}0")]
+
+
+def relative_path(path: str, folder: str) -> str:
+    """The way from a folder to a path. Both start at one place, which they may climb out of."""
+    start = "/_" * (path.count("..") + folder.count("..") + 1)
+    return posixpath.relpath(f"{start}/{path}", f"{start}/{folder}")

@@ -1,10 +1,11 @@
-"""Reads ELF files as the loader does: through program headers, never sections.
+"""Reads ELF files as the loader does: through program headers.
 
 General ELF libraries build an object for each symbol, which on a large SDK takes longer than
 all the rest of a build. The names in capitals are those of the ELF specification.
 """
 
 import math
+import re
 import struct
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -29,6 +30,7 @@ _MACHINES = {
 # Where a file has no PT_GNU_STACK, glibc on these machines makes the stack executable.
 _EXECUTABLE_STACK_BY_DEFAULT = ("x86_64", "i686", "arm")
 _SMALLEST_PAGE = 4096
+_NOT_ZERO = re.compile(rb"[^\0]")
 _ANDROID_NOTE = b"Android\0"
 
 # The header.
@@ -48,6 +50,8 @@ PT_INTERP = 3
 PT_NOTE = 4
 PT_GNU_STACK = 0x6474E551
 _PF_X = 1
+
+_SHT_NOBITS = 8
 
 # The entries of the dynamic segment.
 DT_NULL = 0
@@ -96,6 +100,14 @@ class Segment(NamedTuple):
     def displacement(self) -> int:
         """The loader can map the segment only if this is a whole number of pages."""
         return self.address - self.offset
+
+
+class Section(NamedTuple):
+    """A part of the file as the linker saw it. The loader needs none."""
+
+    name: bytes
+    offset: int
+    size: int  # In the file.
 
 
 class VersionNeed(NamedTuple):
@@ -199,7 +211,11 @@ class Elf:
         self.headers_end = segment_table + segment_count * segment_size
         # A debug companion keeps its original's segments, but none of their content.
         self.is_debug_companion = any(not segment.size for segment in self.segments_of(PT_DYNAMIC))
-        self._require_whole(section_table + section_size * self.section_count)
+        self._section_headers = [
+            section_table + index * section_size for index in range(self.section_count)
+        ]
+        self._section_table_end = section_table + section_size * self.section_count
+        self._require_whole(self._section_table_end)
 
         self.entries = list(self._dynamic_entries())  # Each is a tag and its value.
         self.tags = dict(self.entries)
@@ -220,6 +236,29 @@ class Elf:
 
     def segments_of(self, kind: int) -> list[Segment]:
         return [segment for segment in self.segments if segment.type == kind]
+
+    def sections(self) -> list[Section]:
+        layout = "II16xQQ" if self.wide else "II8xII"
+        headers = [self.unpack(layout, header_at) for header_at in self._section_headers]
+        names_index = self.number("H", 38 + 3 * self.word_size)
+        if names_index >= len(headers):
+            return []
+        _, _, names_at, _ = headers[names_index]
+        sections = []
+        for name_index, kind, offset, size in headers:
+            name_at = names_at + name_index
+            name = self.data[name_at : self.data.find(b"\0", name_at)]
+            sections.append(Section(name, offset, 0 if kind == _SHT_NOBITS else size))
+        return sections
+
+    def payload_size(self) -> int:
+        """The bytes that were appended after all that the headers describe. Padding is none."""
+        ends = [self.headers_end, self._section_table_end]
+        ends += [segment.offset + segment.size for segment in self.segments if segment.size]
+        ends += [section.offset + section.size for section in self.sections() if section.size]
+        if _NOT_ZERO.search(self.data, max(ends)) is None:
+            return 0
+        return len(self.data) - max(ends)
 
     def table_offset(self, tag: int) -> int:
         """Where in the file the table is whose address a dynamic entry gives."""

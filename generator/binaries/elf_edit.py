@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from generator.archives.tree import Member, Scratch
 from generator.binaries.elf import DT_NEEDED, DT_RPATH, DT_RUNPATH, DT_SONAME, Elf
 from generator.binaries.elf_sections import with_section_headers
-from generator.binaries.model import Binary, CannotEdit, Linkage, present_rpath
+from generator.binaries.model import Binary, CannotEdit, Linkage
 from generator.model.platforms import Platform
 from generator.model.steps import Changes
 from generator.model.tools import PATCHELF
@@ -47,12 +47,8 @@ _BUDGET = _Budget(1 << 30)
 def changes_for(
     member: Member, binary: Binary, linkage: Linkage, platform: Platform
 ) -> Changes | None:
-    rpath = linkage.rpath("$ORIGIN", binary)
-    # RUNPATH loses to LD_LIBRARY_PATH, so RPATH is written wherever the loader reads it.
-    has_wrong_kind = binary.rpath if platform.reads_only_runpath else binary.runpath
-    keeps_rpath = present_rpath(binary) == rpath and not has_wrong_kind
     changes = Changes(
-        rpath=None if keeps_rpath else rpath,
+        rpath=linkage.rpath,
         soname=linkage.new_soname(binary),
         rename_needed=linkage.rename_needed,
         add_needed=linkage.add_needed,
@@ -66,9 +62,10 @@ def changes_for(
         has_both_kinds = bool(binary.rpath and binary.runpath)
         return replace(
             changes,
-            remove_rpath_first=not keeps_rpath
+            remove_rpath_first=linkage.rpath is not None
             and (has_both_kinds or _rpath_shares_its_string(elf)),
             restore_section_headers=not elf.section_count,
+            payload_size=elf.payload_size(),
         )
 
 
@@ -87,6 +84,7 @@ def patchelf_calls(changes: Changes, platform: Platform) -> list[list[str]]:
     for name in changes.add_needed:
         options += ["--add-needed", name]
     if changes.rpath:
+        # RUNPATH loses to LD_LIBRARY_PATH, so RPATH is written wherever the loader reads it.
         if not platform.reads_only_runpath:
             options.append("--force-rpath")
         options += ["--set-rpath", ":".join(changes.rpath)]
@@ -98,11 +96,14 @@ def patchelf_calls(changes: Changes, platform: Platform) -> list[list[str]]:
 
 
 def apply(member: Member, changes: Changes, platform: Platform, scratch: Scratch) -> Member:
-    source = member.content()
-    if changes.restore_section_headers:
+    """patchelf adds to a file's end, so a payload is taken off first and put back after."""
+    source, output = member.content(), scratch.new_path()
+    elf_size = member.size - changes.payload_size
+    if changes.restore_section_headers or changes.payload_size:
         with member.view() as data:
-            source = with_section_headers(Elf(data))
-    output = scratch.new_path()
+            source = data[:elf_size]
+        if changes.restore_section_headers:
+            source = with_section_headers(Elf(source))
     if isinstance(source, bytes):
         output.write_bytes(source)
         source = output
@@ -110,6 +111,9 @@ def apply(member: Member, changes: Changes, platform: Platform, scratch: Scratch
         with _BUDGET.take(member.size):
             _patchelf(options, source, output)
         source = output
+    if changes.payload_size:
+        with member.view() as data, output.open("ab") as file:
+            file.write(data[elf_size:])
     return Member.of(output, executable=True)
 
 

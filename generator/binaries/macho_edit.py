@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from generator.archives.tree import Member, Scratch
 from generator.binaries import codesign, macho
 from generator.binaries.macho import Command
-from generator.binaries.model import Binary, CannotEdit, DamagedBinary, Linkage, present_rpath
+from generator.binaries.model import Binary, CannotEdit, DamagedBinary, Linkage
 from generator.model.platforms import Platform
 from generator.model.steps import Changes
 
@@ -19,9 +19,8 @@ _MH_EXECUTE = 2
 def changes_for(
     member: Member, binary: Binary, linkage: Linkage, platform: Platform
 ) -> Changes | None:
-    rpath = linkage.rpath("@loader_path", binary)
     changes = Changes(
-        rpath=None if present_rpath(binary) == rpath else rpath,
+        rpath=linkage.rpath,
         soname=linkage.new_soname(binary) if binary.soname else "",  # A bundle can have none.
         rename_needed=linkage.rename_needed,
         add_needed=linkage.add_needed,
@@ -70,12 +69,17 @@ def _edited(command: Command, changes: Changes) -> Command:
 
 def _signed(original: bytes, loads: list[Command], identifier: bytes, platform: Platform) -> bytes:
     """The file with `loads` as its commands, and a new signature in place of any old one."""
-    old = [struct.unpack("<8xI4x", c.data)[0] for c in loads if c.kind == macho.LC_CODE_SIGNATURE]
-    code = bytearray(original[: old[0]] if old else original)
-    code += bytes(-len(code) % 16)
-    size = codesign.signature_size(len(code), identifier)
     segments = {c.data[8:24].rstrip(b"\0"): c for c in loads if c.kind in _SEGMENTS}
     linkedit = segments[b"__LINKEDIT"]
+    code_end = file_end = sum(macho.segment_span(linkedit))
+    entitlements: dict[int, bytes] = {}
+    for command in loads:
+        if command.kind == macho.LC_CODE_SIGNATURE:
+            (code_end,) = struct.unpack("<8xI4x", command.data)
+            entitlements = codesign.entitlements(original, code_end)
+    code = bytearray(original[:code_end])
+    code += bytes(-len(code) % 16)
+    size = codesign.signature_size(len(code), identifier, entitlements)
     table = [
         _grown(command, len(code) + size, platform) if command is linkedit else command.data
         for command in loads
@@ -94,7 +98,9 @@ def _signed(original: bytes, loads: list[Command], identifier: bytes, platform: 
     (file_type,) = struct.unpack_from("<I", original, 12)
     program = file_type == _MH_EXECUTE
     text = macho.segment_span(segments[b"__TEXT"])
-    return bytes(code + codesign.ad_hoc_signature(code, identifier, text, program=program))
+    signature = codesign.ad_hoc_signature(code, identifier, text, entitlements, program=program)
+    payload = original[file_end:]  # What was appended stays last.
+    return bytes(code + signature + payload)
 
 
 def _grown(linkedit: Command, file_size: int, platform: Platform) -> bytes:

@@ -73,27 +73,15 @@ class Binary:
         return " ".join(filter(None, (self.os, self.machine, floats, self.format)))
 
 
-def present_rpath(binary: Binary) -> tuple[str, ...]:
-    """The binary's search entries, spelled so that they can be compared with wanted ones."""
-    return tuple(entry.rstrip("/") for entry in binary.search_entries)
-
-
 @dataclass(frozen=True)
 class Linkage:
     """How a binary is to be linked in the package, whatever it is like now."""
 
-    folders: tuple[str, ...] = ()  # Those that it must search, relative to itself.
+    rpath: tuple[str, ...] | None = None  # As the loader spells it. None if its own will do.
     soname: str = ""  # Empty if any will do.
     rename_needed: tuple[Rename, ...] = ()
     add_needed: tuple[str, ...] = ()
     clear_execstack: bool = False
-
-    def rpath(self, origin: str, binary: Binary) -> tuple[str, ...]:
-        """The rpath to have. `origin` is the format's word for the binary's own folder."""
-        entries = [origin if folder == "." else f"{origin}/{folder}" for folder in self.folders]
-        if origin in present_rpath(binary) and origin not in entries:
-            entries.append(origin)  # The file may open its neighbours by name.
-        return tuple(entries)
 
     def new_soname(self, binary: Binary) -> str:
         return self.soname if self.soname != binary.soname else ""

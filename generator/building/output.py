@@ -127,5 +127,5 @@ def _folder_origin(source: Source, plan: Plan) -> Origin:
     rules = tuple(rule for rule in plan.files if rule.source == source.name)
     with Scratch() as scratch:
         opened = open_input(source, Path(source.location), scratch)
-        picks = select(msgspec.structs.replace(plan, files=rules), {source.name: opened})
-        return origin_of(opened, picks)
+        alone = msgspec.structs.replace(plan, files=rules, sources=(source,))
+        return origin_of(opened, select(alone, {source.name: opened}).picks)

@@ -36,7 +36,10 @@ def _fingerprint(target: Target, plan: Plan, templates: Templates) -> str:
 
     Where a source lies is left out, since a package's bytes must not depend on that.
     """
-    placeless = tuple(Source(source.name, "path", "", root=source.root) for source in plan.sources)
+    placeless = tuple(
+        Source(one.name, "path", "", root=one.root, layout=one.layout, prefix=one.prefix)
+        for one in plan.sources
+    )
     parts: list[object] = [
         __version__,
         replace(plan, sources=placeless),

@@ -53,7 +53,7 @@ def _write_conda(path: Path, name: str, target: Target, staged: StagedPackage, l
     size = sum(member.size for member in staged.files.values())
     with task(f"Writing {name}", size) as progress:
         stem = name.removesuffix(".conda")
-        write_conda(path, stem, staged.files, conda_info(target, staged), level, progress)
+        write_conda(path, stem, staged, conda_info(target, staged), level, progress)
 
 
 def _remove_older_wheels(target: Target, out: Path, written: list[Path]) -> None:

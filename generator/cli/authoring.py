@@ -26,6 +26,8 @@ def init(**arguments: Any) -> None:
     click.echo(drafted.path)
     if drafted.undecided:
         click.echo(f"Say in it who supplies: {', '.join(drafted.undecided)}", err=True)
+    if drafted.baked_paths:
+        click.echo(f"Say in it how the SDK is to find: {', '.join(drafted.baked_paths)}", err=True)
     platforms = " --platform '*'" if len(drafted.platforms) > 1 else ""
     click.echo(f"Next: sdkpack build {shlex.quote(str(drafted.path))}{platforms}", err=True)
 

@@ -3,19 +3,24 @@
 from collections.abc import Iterator
 
 from generator.cli.tables import human_size
-from generator.model.steps import Changes, CopyFile, CopyFolder, Edit, Link, Step, Write
+from generator.model.steps import Changes, CopyFile, CopyFolder, Edit, Link, MarkPrefix, Step, Write
 
 
 def step_lines(step: Step) -> Iterator[str]:
     match step:
         case CopyFolder():
             yield f"copy   {step.source}:{step.path}/ -> {step.destination}/"
+            if step.without:
+                yield f"         without {', '.join(step.without)}"
         case CopyFile():
             yield f"copy   {step.source}:{step.path} -> {step.destination}"
         case Link():
             yield f"link   {step.destination} -> {step.target}"
         case Write():
-            yield f"write  {step.destination} ({human_size(len(step.content))})"
+            reason = f": it {step.reason}" if step.reason else ""
+            yield f"write  {step.destination} ({human_size(len(step.content))}){reason}"
+        case MarkPrefix():
+            yield f"mark   {step.destination}: conda puts its prefix there when it installs it"
         case Edit():
             yield f"edit   {step.destination}: it {'; it '.join(step.reasons)}"
             for change in _described(step.changes):
@@ -37,5 +42,7 @@ def _described(changes: Changes) -> Iterator[str]:
         yield f"set the rpath to {':'.join(changes.rpath)}"
     elif changes.rpath is not None:
         yield "remove the rpath"
+    if changes.payload_size:
+        yield f"keep its last {human_size(changes.payload_size)} at its end"
     if changes.sign_as:
         yield "sign it ad hoc"

@@ -5,12 +5,15 @@ from posixpath import basename
 
 from generator.analysis.contents import PackageContents
 from generator.analysis.floors import measure, version_in
+from generator.archives.inputs import Input
 from generator.drafting import known
 from generator.drafting.needs import draft_needs
 from generator.drafting.roles import Part, classify
 from generator.drafting.rules import draft_rules
+from generator.drafting.settings import draft_settings
+from generator.drafting.skips import draft_skips
 from generator.model.plan import FileRule
-from generator.recipe.model import Floors, Need, SourceSpec
+from generator.recipe.model import BakedPath, CondaOptions, Floors, Need, SourceSpec
 
 _OPENMP = "libgomp.so.1"
 
@@ -25,11 +28,19 @@ class Draft:
     files: list[FileRule]
     needs: dict[str, Need]
     floors: dict[str, str]
-    left_out: dict[str, str]  # Each path, with the reason.
+    env: dict[str, str]
+    baked: dict[str, BakedPath]
+    conda: CondaOptions | None
 
 
-def draft_platform(contents: PackageContents, package_name: str, source: SourceSpec) -> Draft:
-    """Draft the rules, needs and floors for the binaries of one platform."""
+def draft_platform(
+    contents: PackageContents,
+    opened: Input,
+    package_name: str,
+    source: SourceSpec,
+    own_files: list[str],
+) -> Draft:
+    """Draft a recipe for the binaries of one platform. `own_files` are as for `draft_skips`."""
     parts = classify(contents, package_name)
     kept = [part for part in parts if part.role != "skip"]
     needed: set[str] = set()
@@ -37,15 +48,19 @@ def draft_platform(contents: PackageContents, package_name: str, source: SourceS
         needed.update(map(basename, part.binary.needed))
     cuda = known.cuda_major(needed)
     needs = draft_needs(contents, kept, cuda)
+    rules = draft_rules(contents, kept, draft_skips(contents, parts, opened, own_files))
+    settings = draft_settings(opened, rules, contents.platform)
     draft = Draft(
         platform=contents.platform.name,
         # cuDNN and others keep their SONAME from one CUDA to the next, so only this holds them.
         cuda=cuda if known.needs_cuda_package(needs, cuda) else "",
         sources={"sdk": source},
-        files=draft_rules(contents, kept),
+        files=rules,
         needs=needs,
         floors=_floors(contents, kept),
-        left_out={part.path: part.reason for part in parts if part.reason},
+        env=settings.env,
+        baked=settings.baked,
+        conda=settings.conda,
     )
     if _OPENMP in needs and contents.platform.conda_libgomp:
         _bundle_openmp(draft)

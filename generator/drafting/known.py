@@ -44,6 +44,10 @@ _OTHERS = {
     "libgomp.so.1": Need(conda="libgomp", host="the system's libgomp1 package"),
     "lib{omp,iomp5}.{so,dylib}": Need(conda="llvm-openmp", host="an OpenMP runtime"),
     "libgfortran.so.5": Need(conda="libgfortran5", host="the system's libgfortran5 package"),
+    "{libtbb.so.12,libtbbmalloc.so.2}": Need(
+        conda="tbb >=2021", pypi="tbb>=2021", folder="../../../lib"
+    ),
+    "libze_loader.so.1": Need(conda="level-zero", host="a Level Zero driver"),
     "lib{ssl,crypto}.so.3": Need(conda="openssl >=3,<4", host="the system's OpenSSL 3"),
     "lib{ssl,crypto}.so.1.1": Need(conda="openssl >=1.1.1,<1.2", host="the system's OpenSSL 1.1"),
     "{libz.1.dylib,zlib.dll}": Need(conda="libzlib", host="a zlib on the library path"),

@@ -7,17 +7,28 @@ from posixpath import basename, dirname
 from generator.analysis.contents import PackageContents
 from generator.analysis.symbols import uses_python
 from generator.archives.tree import Member, follow, identical
-from generator.binaries import Binary
+from generator.binaries import Binary, strings
 from generator.model.plan import Role
 from generator.model.platforms import BinaryFormat
 from generator.model.system import DRIVERS, GCC_RUNTIME, GLIBC, MSVC_RUNTIME, name_pattern
+from generator.vendoring.mentions import can_open_libraries
+from generator.vendoring.naming import HASHED_NAME
 
 THIRD_PARTY = re.compile(
     r"(^|/)((third|3rd)[-_]?(party|libs)|deps|extern(al)?|[^/]*\.(dy)?libs)/", re.IGNORECASE
 )
 EXAMPLES = re.compile(r"(^|/)(demos?|examples?|samples?|tests?|debug)/", re.IGNORECASE)
-_RUNTIMES = "libgomp* libomp* libiomp5* libgfortran* libquadmath* libz.* libssl.* libcrypto.*"
-_HASHED_NAME = re.compile(r"-[0-9a-f]{8}\.")  # As auditwheel renames what it bundles.
+FOR_CPYTHON = "for one CPython only"
+# What vendors commonly ship beside their own libraries and programs.
+_OTHERS_WORK = """
+    libgomp* libomp* libiomp5* libgfortran* libquadmath* libz.* libssl.* libcrypto.* libtbb*
+    libhwloc* libpugixml* libprotobuf* libglog* libgflags* libicu* libnuma* libdnnl* libmkl*
+    libcudart* libcublas* libcudnn* libnvrtc* libnvToolsExt* tbb*.dll hwloc*.dll icu*.dll
+    protoc protoc-* protoc.exe
+"""
+_TEST_NAME = re.compile(r"(^|[_-])tests?[_-]|[_-]tests?(\.|$)|[a-z]Tests?(\.|$)|gtest")
+_PROGRAM_FOLDER = re.compile(r"(^|/)(s?bin|tools?)(/|$)", re.IGNORECASE)
+_HELPER_FOLDER = re.compile(r"(^|/)(libexec|lib\w*|share|plugins?)(/|$)")
 
 
 @dataclass(eq=False)
@@ -29,6 +40,7 @@ class Part:
     file: str  # The regular file that the first path leads to.
     role: Role = "library"
     reason: str = ""  # Why it is left out.
+    is_offered: bool = True  # If not, it is packaged with no rule of its own.
 
     @property
     def path(self) -> str:
@@ -50,14 +62,22 @@ def classify(contents: PackageContents, package_name: str) -> list[Part]:
             part.role = "skip"
         elif part.binary.kind == "program":
             part.role = "program"
-        elif _is_third_party(part):
+            part.is_offered = not _is_third_party(part, package_name) and is_command(part.path)
+        elif _is_third_party(part, package_name):
             part.role = "bundled"
+        elif _TEST_NAME.search(basename(part.path)):
+            part.role, part.is_offered = "plugin", False
     kept = [part for part in parts if part.role != "skip"]
     libraries = [part for part in kept if part.role == "library"]
     if not libraries:  # An SDK of nothing but what is usually a helper.
-        libraries = [part for part in kept if part.role == "bundled"]
-        for part in libraries:
-            part.role = "library"
+        has_command = any(part.role == "program" and part.is_offered for part in kept)
+        for part in kept:
+            if not has_command and part.role != "program":
+                libraries.append(part)
+                part.role, part.is_offered = "library", True
+        for part in kept:
+            if not has_command and not libraries:
+                part.is_offered = True
     libraries.sort(key=lambda part: _rank_as_main(part, package_name, contents))
     if libraries:
         _mark_plugins(libraries, kept, contents)
@@ -88,34 +108,44 @@ def _why_left_out(part: Part) -> str:
     if EXAMPLES.search(part.path):
         return "an example or a test"
     if "/stubs/" in f"/{part.file}":
-        return "a link-time stub"
+        return "a stub, which links but cannot run"
     if name_pattern(DRIVERS).match(name):
-        return "part of the driver"
+        return "part of the driver, which must match the user's kernel"
     if name_pattern(f"{GLIBC} {GCC_RUNTIME} {MSVC_RUNTIME}").match(part.binary.soname or name):
         return "part of the system"
     if uses_python(part.binary) or re.search(r"\.(cpython-|abi3\.)", name):
-        return "for one CPython only"
+        return FOR_CPYTHON
     return ""
 
 
-def _is_third_party(part: Part) -> bool:
+def is_command(path: str) -> bool:
+    """Whether a program lies where users are meant to run it from, and is no test."""
+    if _TEST_NAME.search(basename(path)):
+        return False
+    folder = dirname(path)
+    return bool(_PROGRAM_FOLDER.fullmatch(basename(folder))) or not _HELPER_FOLDER.search(folder)
+
+
+def _is_third_party(part: Part, package_name: str) -> bool:
     name = basename(part.file)
-    return bool(
-        THIRD_PARTY.search(part.file)
-        or _HASHED_NAME.search(name)
-        or name_pattern(_RUNTIMES).match(name)
-    )
+    if THIRD_PARTY.search(part.file) or HASHED_NAME.search(name):
+        return True
+    is_the_sdk = _bare(name).startswith(_bare(package_name))
+    return bool(name_pattern(_OTHERS_WORK).match(name)) and not is_the_sdk
+
+
+def _bare(name: str) -> str:
+    """A file's or a package's name, without what differs between the two."""
+    return re.sub(r"^lib|[-_]|\..*", "", name.lower())
 
 
 def _rank_as_main(
     part: Part, package_name: str, contents: PackageContents
 ) -> tuple[bool, int, bool, int]:
     """A sort key that puts the likeliest main library first."""
-    word = re.sub(r"^lib|[-_]", "", package_name)
-    stem = re.sub(r"^lib|[-_]|\..*", "", basename(part.file).lower())
     called_plugin = "plugin" in part.file.lower()
     depth = part.file.count("/")
-    named_otherwise = stem != word
+    named_otherwise = _bare(basename(part.file)) != _bare(package_name)
     return called_plugin, depth, named_otherwise, -contents.files[part.file].size
 
 
@@ -125,24 +155,26 @@ def _mark_plugins(libraries: list[Part], kept: list[Part], contents: PackageCont
     linked: set[str] = set()
     for part in kept:
         linked.update(basename(name).lower() for name in part.binary.needed)
+    words = {
+        part: set(map(basename, strings.file_names(contents.files[part.file])))
+        for part in kept
+        if others and can_open_libraries(part.binary)
+    }
     for part in others:
         if any(name.lower() in linked for name in part.names):
             continue
-        if opened := _paths_opened_by_name(part, kept, contents):
+        if opened := _paths_opened_by_name(part, words):
             part.role = "plugin"
             part.paths = opened + [path for path in part.paths if path not in opened]
         elif _looks_like_plugin(part, main):
             part.role = "plugin"
 
 
-def _paths_opened_by_name(part: Part, kept: list[Part], contents: PackageContents) -> list[str]:
+def _paths_opened_by_name(part: Part, words: dict[Part, set[str]]) -> list[str]:
     """Those of the part's paths whose name stands in another binary that can open libraries."""
-    for other in kept:
-        can_open = other.binary.format != BinaryFormat.ELF or "dlopen" in other.binary.imports()
-        if other is not part and can_open:
-            file = contents.files[other.file]
-            if named := [path for path in part.paths if file.mentions(basename(path))]:
-                return named
+    for other, names in words.items():
+        if other is not part and (named := [p for p in part.paths if basename(p) in names]):
+            return named
     return []
 
 

@@ -8,38 +8,50 @@ from posixpath import basename, dirname
 from msgspec.structs import replace
 
 from generator.analysis.contents import PackageContents
-from generator.base.globs import fits
-from generator.drafting.roles import EXAMPLES, THIRD_PARTY, Part
+from generator.archives.tree import follow
+from generator.base.globs import glob_pattern
+from generator.drafting.roles import EXAMPLES, THIRD_PARTY, Part, is_command
 from generator.model.plan import FileRule
+from generator.model.platforms import BinaryFormat
 from generator.model.system import name_pattern
+from generator.vendoring.picks import checksum_beside
+from generator.vendoring.tree_roles import is_script
 
-_LICENSE = re.compile(r"(licen[cs]e|copying|copyright|eula|notice|third.?party.?notices)", re.I)
+_LICENSE = re.compile(
+    r"licen[cs]e|copying|copyright|eula|notice|.*third.?party.?(notices|programs|licen[cs]es)",
+    re.IGNORECASE,
+)
 _CODE = (".h", ".hpp", ".c", ".cc", ".cpp", ".py", ".pyi", ".pyc", ".cmake")
-_NOT_DATA = "{doc,man,info,licenses,cmake,pkgconfig,lintian,aclocal}"  # Folders of share.
+_FEWEST_OWN_SYMBOLS = 16  # A linker adds about this many to any library.
 
 
-def draft_rules(contents: PackageContents, parts: list[Part]) -> list[FileRule]:
-    """Rules for the binaries that are kept, and for the files that go with them."""
+def draft_rules(
+    contents: PackageContents, parts: list[Part], skips: list[FileRule]
+) -> list[FileRule]:
+    """Rules for what is offered to users, and the `skips`. The rest of a tree needs none."""
     paths = [
         path
         for path in contents.files
         if not EXAMPLES.search(path) and not path.startswith("info/recipe/")
     ]
+    skipped = re.compile("|".join(glob_pattern(rule.match).pattern for rule in skips), re.DOTALL)
+    paths = [path for path in paths if not skipped.fullmatch(path) and follow(contents.files, path)]
     return [
+        *skips,
         *_binary_rules(contents, parts),
+        *_script_rules(contents, paths),
         *_license_rules(paths),
         *_static_rules(contents, paths),
-        *_header_rules(contents, paths),
-        *_data_rules(contents),
+        *_header_rules(paths),
     ]
 
 
 def glob_for(folder: str, names: Iterable[str]) -> str:
     """A glob for just these files of a folder."""
-    return posixpath.join(_literal(folder), _either(sorted({_literal(name) for name in names})))
+    return posixpath.join(literal(folder), _either(sorted({literal(name) for name in names})))
 
 
-def _literal(path: str) -> str:
+def literal(path: str) -> str:
     """A glob has no escapes, so `?` stands for each character that is special in one."""
     return re.sub(r"[*?{},]", "?", path)
 
@@ -50,17 +62,23 @@ def _either(globs: list[str]) -> str:
 
 def _binary_rules(contents: PackageContents, parts: list[Part]) -> Iterator[FileRule]:
     """One rule for the binaries of a folder that are treated alike."""
-    home = next((dirname(part.file) for part in parts if part.role == "library"), "")
+    public = [part for part in parts if part.role == "library"]
     groups: dict[FileRule, list[str]] = {}  # Here a rule's `match` is still just its folder.
     for part in parts:
         folder = dirname(part.path)
+        has_checksum = bool(checksum_beside(contents.files, part.paths))
         needs_clearing = part.binary.executable_stack and part.binary.kind == "library"
-        rule = FileRule(folder, part.role, clear_execstack=needs_clearing)
+        if not (part.is_offered or has_checksum or needs_clearing):
+            continue
+        rule = FileRule(
+            folder,
+            part.role,
+            third_party=part.role == "program" and not part.is_offered,
+            link="always" if _only_links_others(part, public) else None,
+            unmodified=has_checksum and not needs_clearing,
+            clear_execstack=needs_clearing,
+        )
         names = [basename(path) for path in part.paths if dirname(path) == folder]
-        if part.role == "plugin":  # It is taken under the name that it is opened by.
-            names = [basename(part.path)]
-            if folder.startswith(home + "/"):
-                rule = replace(rule, to=folder.removeprefix(home + "/"))
         groups.setdefault(rule, []).extend(names)
     main = basename(parts[0].path) if parts else ""
     for rule, names in groups.items():
@@ -69,6 +87,32 @@ def _binary_rules(contents: PackageContents, parts: list[Part]) -> Iterator[File
         if rule.role == "library" and main in names and main != min(names):
             yield replace(rule, match=glob_for(folder, [main]))
         yield replace(rule, match=_shortest_glob(contents, folder, names))
+
+
+def _only_links_others(part: Part, public: list[Part]) -> bool:
+    """A library with no code of its own is there to bring in others, such as a GPU back end."""
+    if part.role != "library" or part.binary.format != BinaryFormat.ELF:
+        return False
+    needed = set(part.binary.needed)
+    links_others = any(other.names & needed for other in public if other is not part)
+    return (
+        links_others
+        and all(name.startswith("_") for name in part.binary.exports())
+        and len(part.binary.exports()) < _FEWEST_OWN_SYMBOLS
+    )
+
+
+def _script_rules(contents: PackageContents, paths: list[str]) -> Iterator[FileRule]:
+    """The scripts that lie in a bin folder."""
+    scripts = []
+    for path in paths:
+        if basename(dirname(path)) == "bin" and is_command(path) and not _is_third_party(path):
+            file = contents.files[follow(contents.files, path)[-1]]
+            is_for_windows = path.lower().endswith((".bat", ".cmd"))
+            if is_script(path, file.head(2)) and is_for_windows != contents.platform.has_rpath:
+                scripts.append(path)
+    for folder, names in _by_folder(scripts).items():
+        yield FileRule(glob_for(folder, names), "program")
 
 
 def _shortest_glob(contents: PackageContents, folder: str, names: list[str]) -> str:
@@ -80,14 +124,24 @@ def _shortest_glob(contents: PackageContents, folder: str, names: list[str]) -> 
     for globs in candidates:
         pattern = name_pattern(" ".join(globs))
         if {name for name in beside if pattern.match(name)} == set(names):
-            return posixpath.join(_literal(folder), _either(globs))
+            return posixpath.join(literal(folder), _either(globs))
     return glob_for(folder, names)
 
 
 def _license_rules(paths: list[str]) -> Iterator[FileRule]:
     licenses = [p for p in paths if _LICENSE.match(basename(p)) and not p.endswith(_CODE)]
-    for folder, names in _by_folder(licenses).items():
-        yield FileRule(glob_for(folder, names), "license")
+    whole_folders = _folders_named(paths, ("licenses", "licences", "licensing", "LICENSES"))
+    for folder in whole_folders:
+        yield FileRule(f"{_any_release(literal(folder))}/**", "license")
+    in_folders = tuple(folder + "/" for folder in whole_folders)
+    single = [path for path in licenses if not path.startswith(in_folders)]
+    for folder, names in _by_folder(single).items():
+        yield FileRule(_any_release(glob_for(folder, names)), "license")
+
+
+def _any_release(glob: str) -> str:
+    """A wheel's metadata folder has its version in its name."""
+    return re.sub(r"^[^/]+\.dist-info/", "*.dist-info/", glob)
 
 
 def _static_rules(contents: PackageContents, paths: list[str]) -> Iterator[FileRule]:
@@ -97,20 +151,27 @@ def _static_rules(contents: PackageContents, paths: list[str]) -> Iterator[FileR
         yield FileRule(glob_for(folder, names), "static", third_party=_is_third_party(folder))
 
 
-def _header_rules(contents: PackageContents, paths: list[str]) -> Iterator[FileRule]:
-    folders = _folders_named(contents.files, ("include", "inc", "Headers"))
+def _header_rules(paths: list[str]) -> Iterator[FileRule]:
+    names = ("include", "inc", "Headers")
+    headers = [path for path in paths if path.endswith((".h", ".hh", ".hpp"))]
+    folders = _folders_named(headers, names)
+    # Headers deep in a tree serve the SDK itself, as a compiler's do.
+    shallowest = min((folder.count("/") for folder in folders), default=0)
     for folder in folders:
-        yield FileRule(f"{_literal(folder)}/**", "header", third_party=_is_third_party(folder))
-    if not folders and any(path.endswith((".h", ".hpp")) for path in paths):
-        yield FileRule("**/*.{h,hpp}", "header")
-
-
-def _data_rules(contents: PackageContents) -> Iterator[FileRule]:
-    for folder in _folders_named(contents.files, ("share",)):
-        match, not_data = f"{_literal(folder)}/**", f"{_literal(folder)}/{_NOT_DATA}/**"
-        inside = [path for path in contents.files if path.startswith(folder + "/")]
-        if not all(fits(path, not_data) for path in inside):
-            yield FileRule(match, "data", exclude=(not_data,))
+        if folder.count("/") > shallowest and not _is_third_party(folder):
+            continue
+        inner = [
+            path.removeprefix(folder + "/") for path in headers if path.startswith(folder + "/")
+        ]
+        yield FileRule(
+            f"{literal(folder)}/**",
+            "header",
+            third_party=_is_third_party(folder),
+            include=tuple(_folders_named(inner, ("include",))),
+        )
+    if headers and not folders:
+        top = posixpath.commonpath([dirname(path) for path in headers])
+        yield FileRule(posixpath.join(literal(top), "**/*.{h,hh,hpp}"), "header")
 
 
 def _is_third_party(folder: str) -> bool:

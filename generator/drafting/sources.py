@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from generator.archives.tree import Tree
 from generator.base.errors import UsageError
 from generator.base.secrets import public_url, redact
+from generator.drafting.rules import literal
 from generator.model.addresses import public_conda_location, tidy_conda_location
 from generator.model.plan import Source
 from generator.model.platforms import this_platform
@@ -60,4 +61,16 @@ def source_spec(source: Source, recipe_folder: Path) -> SourceSpec:
     location = as_drafted(source).location
     if source.kind == "path":
         location = Path(os.path.relpath(location, os.path.realpath(recipe_folder))).as_posix()
-    return msgspec.convert({source.kind: escaped(location), "tag": source.tag}, SourceSpec)
+    stated = {source.kind: escaped(location), "tag": source.tag, "layout": source.layout}
+    return msgspec.convert(stated, SourceSpec)
+
+
+def own_files(source: Source, recipe: Path) -> list[str]:
+    """Globs for what sdkpack itself writes into a source that is a folder."""
+    if source.kind != "path":
+        return []
+    globs = []
+    for path in (recipe, recipe.with_suffix(".lock"), Path("dist"), Path("rendered")):
+        if path.resolve().is_relative_to(source.location):
+            globs.append(literal(path.resolve().relative_to(source.location).as_posix()))
+    return globs

@@ -4,14 +4,16 @@ from typing import Any
 
 import msgspec
 
-from generator.base.errors import some
 from generator.drafting.draft import Draft
 from generator.recipe.model import Package
 
 _COMMENTS = {
     "cuda": "The CUDA release that it needs. conda then takes only packages of that release.",
     "floors": "The oldest systems that the binaries run on, for conda. Wheel tags are measured.",
-    "files": "The first rule that matches a file wins. Files that no rule matches are left out.",
+    "files": "All files keep their places. These rules say what is offered, and what is left out.",
+    "conda": "Its binaries hold their prefix, so it is installed in place of that package.",
+    "env": "Variables that lead it to its own files. {prefix} is the top of its tree.",
+    "baked": "Paths that its files have fixed, and that a package may be unable to mend.",
     "needs": "Who supplies each library that the package does not hold.",
 }
 _TEST = """\
@@ -29,9 +31,9 @@ def recipe_text(package: Package, drafts: list[Draft]) -> str:
         _paragraph("cuda", drafts),  # A plain key has to come before the first table.
         _toml({"package": package}),
     ]
-    for key in ("sources", "floors", "files", "needs"):
+    for key in ("sources", "floors", "conda", "files", "needs", "env", "baked"):
         paragraphs.append(_paragraph(key, drafts))
-    paragraphs += [_left_out(drafts), _TEST]
+    paragraphs.append(_TEST)
     return "\n".join(paragraph for paragraph in paragraphs if paragraph)
 
 
@@ -46,19 +48,6 @@ def _paragraph(key: str, drafts: list[Draft]) -> str:
     if all(value == first for value in values.values()):
         return comment + _toml({key: first})
     return comment + _toml({"on": {platform: {key: value} for platform, value in stated.items()}})
-
-
-def _left_out(drafts: list[Draft]) -> str:
-    """Comments on the binaries that no rule takes."""
-    import tomlkit
-
-    paths_by_reason: dict[str, list[str]] = {}
-    for draft in drafts:
-        for path, reason in draft.left_out.items():
-            # Quoted, so that a line break in a name cannot end the comment.
-            paths_by_reason.setdefault(reason, []).append(tomlkit.string(path).as_string())
-    lines = [f"# Left out as {why}: {some(paths)}\n" for why, paths in paths_by_reason.items()]
-    return "".join(lines)
 
 
 def _toml(tables: dict[str, Any]) -> str:

@@ -24,6 +24,7 @@ Role = Literal[
     "library", "bundled", "plugin", "program", "header", "static", "data", "license", "skip"
 ]
 SHARED_ROLES = ("library", "plugin", "bundled")
+LayoutName = Literal["roles", "tree"]
 
 
 def doc(description: str) -> Meta:
@@ -38,14 +39,25 @@ class FileRule(Table, frozen=True):
     """Gives a role to some of a source's files. The first rule that matches a file wins."""
 
     match: Annotated[str, doc("A glob. `*` stays in one folder; the path under `**` is kept.")]
-    role: Annotated[Role, doc("What the files are, which decides where they go.")]
+    role: Annotated[Role, doc("What the files are, and so what is offered to users.")]
     source: Annotated[str, doc("The source to look in. Default: `sdk`, or else the first.")] = ""
     exclude: Annotated[tuple[str, ...], doc("Globs of files or folders to pass over.")] = ()
-    to: Annotated[str, doc("A subfolder of the role's folder to put the files in.")] = ""
+    reason: Annotated[str, doc("For `skip`: why the files are left out.")] = ""
+    to: Annotated[
+        str, doc("A subfolder of the role's folder, or of the tree, to put the files in.")
+    ] = ""
     optional: Annotated[bool, doc("Its globs may match nothing.")] = False
     third_party: Annotated[
-        bool, doc("Keep headers or static libraries in a private folder, like `bundled`.")
+        bool, doc("The files are not the vendor's own, so they are kept private, like `bundled`.")
     ] = False
+    include: Annotated[
+        tuple[str, ...], doc("For `header`: subfolders that are include folders too.")
+    ] = ()
+    link: Annotated[
+        Literal["always", "never"] | None,
+        doc("Whether programs link these libraries even if they call nothing there, or never."),
+    ] = None
+    keep_name: Annotated[bool, doc("For `bundled`: give it no private name in a wheel.")] = False
     opened_by: Annotated[
         str, doc("A glob for the file name of the binary that opens these at run time.")
     ] = ""
@@ -74,6 +86,8 @@ class Source(Table, frozen=True):
     sha256: str = ""
     override: bool = False  # Given on the command line, so the lock has no say.
     root: str = ""
+    layout: LayoutName = "roles"
+    prefix: str = ""  # Where the vendor built it to be installed.
     hint: str = ""
     expect: dict[str, tuple[str, ...]] = {}
     public_url: bool = False  # The recipe says that its addresses hold no secret.
@@ -114,6 +128,9 @@ class Plan(Table, frozen=True, kw_only=True):
     manylinux: bool = True
     script_suffix: str = ""
     dev_package: str = ""
+    tree_folder: str = ""  # Where a source that keeps its tree goes.
+    env: dict[str, str] = {}  # Values can hold ${prefix}, ${lib} and ${data}.
+    harmless_paths: tuple[str, ...] = ()  # Globs of baked paths that need not be relocated.
     defines: tuple[str, ...] = ()
     uses: dict[str, str] = {}  # Each SDK that this one needs, with the folder that it installs to.
     floors: ClaimedFloors = ClaimedFloors()
@@ -126,6 +143,16 @@ class Plan(Table, frozen=True, kw_only=True):
     @property
     def platform(self) -> Platform:
         return PLATFORMS[self.platform_name]
+
+    @property
+    def holds_links(self) -> bool:
+        """Whether the package can hold symbolic links."""
+        return self.format == Format.CONDA and self.platform.has_rpath
+
+    @property
+    def has_stand_ins(self) -> bool:
+        """Whether small files take the place of links to its libraries."""
+        return self.format == Format.WHEEL and self.platform.has_stand_ins
 
     def to_json(self) -> bytes:
         return json.format(json.encode(self, enc_hook=str)) + b"\n"

@@ -18,6 +18,8 @@ class Library(Struct, frozen=True, omit_defaults=True):
     path: str
     role: Role
     soname: str = ""
+    aliases: tuple[str, ...] = ()  # The files that stand in for links to it, in a wheel.
+    alternative: bool = False  # It is public, but is loaded and linked only on request.
     callers: tuple[str, ...] = ()  # The binaries that open it at run time.
     unmodified: bool = False
     after: tuple[str, ...] = ()  # What its caller has loaded by the time that it is opened.
@@ -38,6 +40,10 @@ class Record(Struct, frozen=True, kw_only=True):
     libraries: tuple[Library, ...]
     test: Call | None = None  # Its `library` is a path.
     contents: tuple[str, ...] = ()  # A file of each role, which a test expects to find.
+    sdk: str = ""  # What CMake and pkg-config know it by.
+    programs: dict[str, str] = {}  # The path of each program that is offered, by its command.
+    env: dict[str, str] = {}  # With ${root}, like `cflags`.
+    library_dir: str = ""
     include_dirs: tuple[str, ...] = ()
     link: tuple[str, ...] = ()  # The files that a program links against.
     cflags: tuple[str, ...] = ()  # With ${root} for site-packages or the conda prefix.

@@ -19,17 +19,18 @@ class CopyFile(Struct, frozen=True, tag="copy"):
 
 
 class CopyFolder(Struct, frozen=True, tag="copy folder"):
-    """Copies a folder that holds only regular files. None of the copies is executable."""
+    """Copies a folder's regular files. None of the copies is executable."""
 
     source: str
     path: str
     destination: str
     role: Role
+    without: tuple[str, ...] = ()  # Its links, and the few files that are not wanted.
 
 
 class Link(Struct, frozen=True, tag="link"):
     destination: str
-    target: str  # A name in the same folder.
+    target: str  # A file or a folder, from the link's own folder.
 
 
 class Rename(Struct, frozen=True):
@@ -47,6 +48,7 @@ class Changes(Struct, frozen=True, omit_defaults=True):
     add_needed: tuple[str, ...] = ()
     clear_execstack: bool = False
     restore_section_headers: bool = False  # patchelf refuses a file that has none.
+    payload_size: int = 0  # The bytes after the end of the ELF data, which must stay last.
     sign_as: str = ""  # The identifier of a new ad-hoc signature.
 
 
@@ -59,11 +61,21 @@ class Edit(Struct, frozen=True, tag="edit"):
 
 
 class Write(Struct, frozen=True, tag="write"):
-    """Adds a file that no source has, such as the record."""
+    """Adds a file that no source has, such as the record, or a mended copy of one."""
 
     destination: str
     content: bytes
+    executable: bool = False
+    reason: str = ""  # It completes a sentence that starts with the file's name.
+
+
+class MarkPrefix(Struct, frozen=True, tag="mark prefix"):
+    """Has conda put its prefix in place of some text in a file, when it installs the file."""
+
+    destination: str
+    placeholder: str
+    is_binary: bool  # Then the file must keep its length.
 
 
 Copy = CopyFile | CopyFolder
-Step = CopyFile | CopyFolder | Link | Edit | Write
+Step = CopyFile | CopyFolder | Link | Edit | Write | MarkPrefix

@@ -22,6 +22,8 @@ GLIBC = """
 GCC_RUNTIME = "libstdc++.so.6 libgcc_s.so.1"
 DRIVERS = "libcuda.so* libnvidia-ml.so* libnvidia-encode.so* libnvcuvid.so* nvcuda.dll nvml.dll"
 MSVC_RUNTIME = "vcruntime140*.dll msvcp140*.dll concrt140.dll vcomp140.dll"
+GNU_OPENMP = "libgomp[-.]*"
+LLVM_OPENMP = "libomp[-.]* libiomp5* libomp140*"
 MUSL = "ld-musl-*.so.1 libc.musl-*.so.1 libc.so libz.so.1"
 _ANDROID = """
     libc.so libm.so libdl.so libz.so liblog.so libstdc++.so libandroid.so libjnigraphics.so

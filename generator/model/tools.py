@@ -28,6 +28,7 @@ BUILD = Tool("build", ">=1.2,<2")
 WHEEL = Tool("wheel", ">=0.45,<1")
 PIP = Tool("pip", ">=23.2")
 CPH = Tool("conda-package-handling", ">=2.2,<3")
+SED = Tool("sed")  # GNU's, which can edit a binary.
 BSDTAR = Tool("libarchive")
 
 # What the engine imports.

@@ -11,22 +11,27 @@ import zstandard
 from generator.archives.tree import CHUNK, Member, Tree, follow
 from generator.base.progress import Task
 from generator.base.workers import CORES
+from generator.model.steps import MarkPrefix
+from generator.vendoring.stage import StagedPackage
 
 _INFO_LEVEL = 1  # Most of it is hashes, where a harder search finds only matches that cost bytes.
 _SMALL_FILE = 1 << 14
 _NEEDS_ZIP64 = 1 << 30  # Known before compressing, and safely under zipfile's own limit.
 
 
-def write_conda(path: Path, stem: str, files: Tree, info: Tree, level: int, progress: Task) -> None:
-    """Write the payload `files` and the `info` folder, to which this adds paths.json."""
-    files = dict(sorted(files.items()))
+def write_conda(
+    path: Path, stem: str, staged: StagedPackage, info: Tree, level: int, progress: Task
+) -> None:
+    """Write the payload and the `info` folder, to which this adds paths.json."""
+    files = dict(sorted(staged.files.items()))
+    marks = {mark.destination: mark for mark in staged.prefix_marks}
     # Small files keep this thread busy, which leaves the compressor time for one level more.
     if sum(member.size for member in files.values()) < len(files) * _SMALL_FILE:
         level += 1
     with zipfile.ZipFile(path, "w") as package:
         package.writestr(_entry("metadata.json"), '{"conda_pkg_format_version": 2}')
         digests = _write_tarball(package, f"pkg-{stem}.tar.zst", files, level, progress)
-        paths = [_path_entry(name, files, digests) for name in files]
+        paths = [_path_entry(name, files, digests, marks.get(name)) for name in files]
         listing = msgspec.json.encode({"paths": paths, "paths_version": 1})
         info = info | {"info/paths.json": Member.of(listing)}
         _write_tarball(
@@ -41,14 +46,21 @@ def _entry(name: str) -> zipfile.ZipInfo:
     return entry
 
 
-def _path_entry(name: str, files: Tree, digests: dict[str, str]) -> dict[str, object]:
-    real = follow(files, name)[-1]  # A link reports its target's hash and size.
-    return {
+def _path_entry(
+    name: str, files: Tree, digests: dict[str, str], mark: MarkPrefix | None
+) -> dict[str, object]:
+    # A link reports its target's hash and size. One to a folder reports those of no bytes.
+    *_, real = follow(files, name) or [name]
+    entry: dict[str, object] = {
         "_path": name,
-        "path_type": "hardlink" if real == name else "softlink",
+        "path_type": "hardlink" if files[name].link is None else "softlink",
         "sha256": digests[real],
         "size_in_bytes": files[real].size,
     }
+    if mark:
+        entry["prefix_placeholder"] = mark.placeholder
+        entry["file_mode"] = "binary" if mark.is_binary else "text"
+    return entry
 
 
 def _write_tarball(

@@ -1,16 +1,12 @@
 """Completes a staged wheel: its module, and the metadata that depends on the binaries."""
 
 import json
-import re
 from dataclasses import dataclass
-from posixpath import basename
 
 from generator.archives.tree import Member, Tree, inside
 from generator.model.names import module_name
 from generator.pack.sbom import cyclonedx
 from generator.vendoring.stage import StagedPackage
-
-_SCRIPT_NAME = re.compile(r"\w[\w.+-]*")
 
 
 @dataclass(frozen=True)
@@ -67,11 +63,9 @@ def _entry_points(staged: StagedPackage) -> str:
         f"[cmake.prefix]\n{plan.sdk} = {plan.module}\n",
         f"[pkg_config]\n{plan.sdk} = {plan.module}.lib.pkgconfig\n",
     ]
-    programs = sorted(basename(path).removesuffix(".exe") for path in staged.programs)
     scripts = [
         f"{name}{plan.script_suffix} = {plan.module}.__main__:run_program\n"
-        for name in programs
-        if _SCRIPT_NAME.fullmatch(name)
+        for name in sorted(staged.record.programs)
     ]
     if scripts:
         groups.append("[console_scripts]\n" + "".join(scripts))

@@ -34,6 +34,9 @@ _OUTPUT_KEPT = 65536  # Bytes, from the end.
 CTYPES_SCRIPT = """
 import ctypes, os, sys
 function, returns, *paths = sys.argv[1:]
+if os.name == "nt":
+    for folder in filter(os.path.isdir, os.environ.get("PATH", "").split(";")):
+        os.add_dll_directory(os.path.abspath(folder))
 for path in paths:
     if os.name == "nt":
         os.add_dll_directory(os.path.dirname(path))
@@ -133,6 +136,16 @@ def host_environment(search: Iterable[str]) -> dict[str, str]:
     if "SYSTEMROOT" in os.environ:  # Python on Windows does not start without it.
         return {"SYSTEMROOT": os.environ["SYSTEMROOT"]}
     return {}
+
+
+def package_environment(
+    settings: Mapping[str, str], root: Path, dll_folders: Iterable[Path]
+) -> dict[str, str]:
+    """What activating the package would set. `settings` are those of its record."""
+    env = {name: value.replace("${root}", str(root)) for name, value in settings.items()}
+    if os.name == "nt":
+        env["PATH"] = os.pathsep.join(dict.fromkeys(map(str, dll_folders)))
+    return env
 
 
 def load(paths: Sequence[Path], env: dict[str, str], limit: float = TIME_LIMIT) -> None:
@@ -240,7 +253,9 @@ def _test_package(prefix: Path, record: dict[str, Any]) -> Iterator[tuple[str, R
         search += need.get("search", [])
         if "host" in need:
             suppliers[need["library"]] = need["host"]
-    env = host_environment(search)
+    folders = [(prefix / entry["path"]).parent for entry in record["libraries"]]
+    folders += [prefix / need["folder"] for need in record["needs"] if "folder" in need]
+    env = host_environment(search) | package_environment(record["env"], prefix, folders)
     test_call = record["test"]
 
     def load_and_call(paths: list[Path]) -> None:

@@ -22,7 +22,7 @@ _COMPANIONS = {
     ("sources", "public_url"): ("url", "conda"),
     ("sources", "tag"): ("pypi", "conda"),
     ("sources", "hint"): ("path",),
-    ("needs", "folder"): ("pypi",),
+    ("needs", "folder"): ("pypi", "recipe"),
     ("needs", "search"): ("host",),
     ("needs", "variant"): ("recipe",),
 }
@@ -30,6 +30,10 @@ _BINARY_ROLES = (*SHARED_ROLES, "program")
 # A key of a rule that has an effect only on some roles.
 _ROLES = {
     "third_party": ("header", "static", "data", "program"),
+    "reason": ("skip",),
+    "include": ("header",),
+    "link": ("library", "static"),
+    "keep_name": ("bundled",),
     "clear_execstack": _BINARY_ROLES,
     "opened_by": _BINARY_ROLES,
     "unmodified": _BINARY_ROLES,

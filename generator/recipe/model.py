@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from generator.model.plan import Call, FileRule, Table, doc
+from generator.model.plan import Call, FileRule, LayoutName, Table, doc
 
 
 class Package(Table, frozen=True):
@@ -48,6 +48,13 @@ class SourceSpec(Table, frozen=True):
         bool, doc("The query in `url` is no secret, so rendered files may hold it.")
     ] = False
     root: Annotated[str, doc("The folder, or a glob for it, where patterns start.")] = ""
+    layout: Annotated[
+        LayoutName,
+        doc("With `tree`, all files are taken and keep their places. Otherwise roles place them."),
+    ] = "roles"
+    prefix: Annotated[
+        str, doc("The folder that the vendor built it for, if its files do not show that.")
+    ] = ""
     hint: Annotated[str, doc("The command that makes a missing `path`.")] = ""
     expect: Annotated[
         dict[str, tuple[str, ...]], doc("Phrases that must be in the source's files, by file.")
@@ -66,7 +73,10 @@ class Need(Table, frozen=True):
     ] = ""
     conda: Annotated[str, doc("For conda packages: a requirement.")] = ""
     pypi: Annotated[str, doc("For wheels: a requirement. Give `folder` too.")] = ""
-    folder: Annotated[str, doc("Where the `pypi` package puts it, under site-packages.")] = ""
+    folder: Annotated[
+        str,
+        doc("Where the `pypi` package puts it, from site-packages, or `recipe`'s tree has it."),
+    ] = ""
     host: Annotated[
         str, doc("What supplies it on the user's machine, for a format with no package.")
     ] = ""
@@ -79,6 +89,15 @@ class Need(Table, frozen=True):
     ] = ""
     opened_by: Annotated[str, doc("A glob for binaries that open it at run time.")] = ""
     undecided: Annotated[str, doc("A question left by `init`. `build` stops and asks it.")] = ""
+
+
+class BakedPath(Table, frozen=True):
+    """A path of the SDK that one of its files looks for in a fixed place. The key may be a glob."""
+
+    harmless: Annotated[str, doc("Why the SDK works without finding it there.")] = ""
+    undecided: Annotated[
+        str, doc("A question left by `init`. A format that cannot mend the path stops and asks it.")
+    ] = ""
 
 
 _Version = Meta(pattern=r"^(\d+(\.\d+)*)?$")
@@ -99,6 +118,10 @@ class CondaOptions(Table, frozen=True):
     fallback: Annotated[
         bool, doc("Rank this variant below the others, so that it is not the default.")
     ] = False
+    replaces: Annotated[
+        str,
+        doc("The conda package that the tree came from. It goes where that does, and excludes it."),
+    ] = ""
     depends: Annotated[tuple[str, ...], doc("More run requirements.")] = ()
 
 
@@ -136,6 +159,11 @@ class Layer(Table, frozen=True):
     sources: Annotated[dict[str, SourceSpec], doc("By name.")] = {}
     files: Annotated[tuple[FileRule, ...], doc("Rules for files. The first match wins.")] = ()
     needs: Annotated[dict[str, Need], doc("By library name.")] = {}
+    env: Annotated[
+        dict[str, str],
+        doc("Variables to set for users. They can hold `{prefix}`, `{lib}` and `{data}`."),
+    ] = {}
+    baked: Annotated[dict[str, BakedPath], doc("By the path in the source.")] = {}
     floors: Floors = Floors()
     test: Call | None = None
     conda: CondaOptions = CondaOptions()

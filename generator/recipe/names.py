@@ -83,6 +83,14 @@ class PackageNames:
         """The conda package for headers and static libraries, if they are split off."""
         return f"{self.package.name}-dev" if self.settings.conda.split else ""
 
+    def tree_folder(self, package_format: Format) -> str:
+        """Where a vendor's tree goes. In conda, no other package has a file there."""
+        if package_format == Format.WHEEL:
+            return self.module
+        if self.settings.conda.replaces:
+            return ""
+        return f"{self.platform.conda_top}opt/{self.package.name}"
+
     def pin(self, package_format: Format) -> str:
         """The requirement that only this cell's package meets."""
         if package_format == Format.WHEEL:

@@ -1,10 +1,13 @@
 """Turns a recipe's needs into what supplies each library to a package of one format."""
 
+import posixpath
 from collections.abc import Iterator, Mapping
+from posixpath import basename, dirname
 
 from msgspec.structs import replace
 
-from generator.model.plan import Format, Provider
+from generator.base.globs import fits
+from generator.model.plan import SHARED_ROLES, Format, Provider
 from generator.model.platforms import OS, Platform
 from generator.model.system import MSVC_RUNTIME
 from generator.recipe.conda_specs import conda_spelling
@@ -39,17 +42,38 @@ def _provider(
 ) -> Provider:
     """Another recipe comes first, then a package of the format, and then the host."""
     provider = Provider(library, linked_by=need.linked_by, opened_by=need.opened_by)
-    if package_format == Format.CONDA:
-        package = supplier.pin(Format.CONDA) if supplier else conda_spelling(need.conda)
-        if package:
-            return replace(provider, package=package, folder=platform.conda_library_folder)
-    elif supplier:
-        module = supplier.module
-        package = supplier.pin(Format.WHEEL)
-        return replace(provider, package=package, folder=f"{module}/lib", module=module)
-    elif need.pypi:
+    for_conda = package_format == Format.CONDA
+    if supplier:
+        return replace(
+            provider,
+            package=supplier.pin(package_format),
+            folder=_folder_in(supplier, library, need, package_format),
+            module="" if for_conda else supplier.module,
+        )
+    if for_conda and need.conda:
+        package = conda_spelling(need.conda)
+        return replace(provider, package=package, folder=platform.conda_library_folder)
+    if not for_conda and need.pypi:
         return replace(provider, package=need.pypi, folder=need.folder)
     return replace(provider, host=need.host, search=need.search)
+
+
+def _folder_in(supplier: PackageNames, library: str, need: Need, package_format: Format) -> str:
+    """Where another recipe's package has a library. In a tree, the rule that takes it tells."""
+    sources = supplier.settings.sources
+    rules = [rule for rule in supplier.settings.files if rule.role in SHARED_ROLES]
+    naming_it = [rule for rule in rules if fits(library, basename(rule.match))]
+    public = [rule for rule in rules if rule.role == "library"]
+    rule = next(iter(naming_it + public), None)
+    source = sources.get(rule.source if rule and rule.source else "sdk") or next(
+        iter(sources.values()), None
+    )
+    if source and source.layout == "tree":
+        inner = need.folder or (rule.to or dirname(rule.match) if rule else "lib")
+        return posixpath.normpath(posixpath.join(supplier.tree_folder(package_format), inner))
+    if package_format == Format.CONDA:
+        return supplier.platform.conda_library_folder
+    return f"{supplier.module}/lib"
 
 
 def _compiler_runtimes(

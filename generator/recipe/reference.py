@@ -14,6 +14,7 @@ _HEADINGS = {
     "SourceSpec": "[sources.NAME]",
     "FileRule": "[[files]]",
     "Need": "[needs.LIBRARY]",
+    "BakedPath": "[baked.PATH]",
     "Floors": "[floors]",
     "Call": "[test]",
     "CondaOptions": "[conda]",

@@ -22,6 +22,8 @@ from generator.recipe.placeholders import FILLED_KEYS, filled
 from generator.recipe.validation import settings_faults
 
 PYPI_RELEASE = re.compile(r"\w[\w.-]*==[\w.+!]+")
+# These depend on the format, so the engine fills them in.
+_PACKAGE_FOLDERS = {name: f"${{{name}}}" for name in ("prefix", "lib", "data")}
 WHEEL_TAG = re.compile(r"[\w.]+-[\w.]+-[\w.]+")
 
 
@@ -32,7 +34,8 @@ def settings_of(cell: Cell) -> Layer:
     try:
         for key in FILLED_KEYS:
             if key in tables:
-                tables[key] = filled(tables[key], values)
+                known = _PACKAGE_FOLDERS | values if key == "env" else values
+                tables[key] = filled(tables[key], known)
     except UsageError as error:
         raise cell.error(str(error)) from None
     needs = {}
@@ -59,7 +62,13 @@ def source_of(cell: Cell, name: str, spec: SourceSpec, override: str | None) -> 
         except UsageError as error:
             raise cell.recipe.error(f"[sources.{name}] {error}") from None
     return replace(
-        source, root=spec.root, hint=spec.hint, expect=spec.expect, public_url=spec.public_url
+        source,
+        root=spec.root,
+        layout=spec.layout,
+        prefix=spec.prefix,
+        hint=spec.hint,
+        expect=spec.expect,
+        public_url=spec.public_url,
     )
 
 

@@ -87,7 +87,8 @@ class Target(PackageNames):
         """What it does not install, but has to agree with."""
         constrains = [cuda_version_pin(self.settings.cuda)] if self._only_agrees_with_cuda else []
         # No version is below 0a0, so these cannot be installed beside it.
-        return constrains + [f"{name} <0a0" for name in self.conflicting_packages]
+        excluded = {*self.conflicting_packages, self.settings.conda.replaces}
+        return constrains + [f"{name} <0a0" for name in sorted(excluded - {"", self.package.name})]
 
     @property
     def track_feature(self) -> str:
@@ -149,6 +150,11 @@ class Target(PackageNames):
             manylinux=self.settings.wheel.manylinux,
             script_suffix=f"-{self.variant}" if wheel and self.has_siblings else "",
             dev_package="" if wheel else self.dev_package,
+            tree_folder=self.tree_folder(package_format),
+            env=self.settings.env,
+            harmless_paths=tuple(
+                glob for glob, path in self.settings.baked.items() if path.harmless
+            ),
             defines=package.defines,
             uses=uses,
             floors=ClaimedFloors() if wheel else self.conda_floors,

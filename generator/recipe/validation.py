@@ -13,6 +13,7 @@ from generator.recipe.model import Layer, Need, Package
 from generator.recipe.names import PackageNames
 
 _LONGEST_CONDA_FIELD = 64
+_ENVIRONMENT_FOLDER = re.compile(r"^\.\./\.\./(\.\./lib(64)?|Library)(?=/|$)")
 _LINE_BREAK_OR_CONTROL = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]")
 
 
@@ -25,6 +26,7 @@ def settings_faults(settings: Layer) -> Iterator[str]:
     for library, need in settings.needs.items():
         yield from _need_faults(library, need)
     yield from _requirement_faults(settings)
+    yield from _path_faults(settings)
 
 
 def package_faults(package: Package) -> Iterator[str]:
@@ -54,6 +56,7 @@ def _line_faults(settings: Layer) -> Iterator[str]:
     """These go into line-based metadata, where a second line would be read as another field."""
     package = settings.package
     texts = [package.homepage, *package.license_files, *package.defines]
+    texts += [settings.conda.replaces, *settings.env.values()]
     texts += settings.wheel.depends + settings.conda.depends
     for library, need in settings.needs.items():
         texts += [library, need.conda, need.pypi]
@@ -63,7 +66,8 @@ def _line_faults(settings: Layer) -> Iterator[str]:
 
 
 def _rule_faults(settings: Layer) -> Iterator[str]:
-    if not settings.sources or not settings.files:
+    has_tree = any(source.layout == "tree" for source in settings.sources.values())
+    if not settings.sources or not (settings.files or has_tree):
         yield "a recipe needs a source and a [[files]] rule. `init` drafts them."
     for rule in settings.files:
         if rule.source not in settings.sources:
@@ -71,6 +75,9 @@ def _rule_faults(settings: Layer) -> Iterator[str]:
             yield f"no source is named {rule.source!r}. {hint}"
         if rule.to and not _is_plain_folder(rule.to):
             yield f"to = {rule.to!r} must be a plain relative folder, such as plugins/gpu."
+        for folder in rule.include:
+            if not _is_plain_folder(folder):
+                yield f"include = {folder!r} must be a plain relative folder, such as api/include."
         if rule.unmodified and rule.clear_execstack:
             yield f"{rule.match} cannot be both `unmodified` and `clear_execstack`. Choose one."
 
@@ -79,8 +86,11 @@ def _need_faults(library: str, need: Need) -> Iterator[str]:
     table = f'[needs."{library}"]'
     if not any((need.recipe, need.conda, need.pypi, need.host, need.linked_by, need.undecided)):
         yield f"{table} names no supplier. Give `recipe`, `conda`, `pypi` or `host`."
-    if need.pypi and not _is_plain_folder(need.folder):
-        yield f"{table} needs `folder`: where the library is, under site-packages."
+    if need.pypi and not _is_plain_folder(_ENVIRONMENT_FOLDER.sub("_", need.folder)):
+        yield (
+            f"{table} needs `folder`: where the library is, under site-packages. For the "
+            "environment's own lib, write ../../../lib, or on Windows ../../Library/bin."
+        )
     if need.linked_by and "*" in library:
         yield f"{table} has `linked_by`, so it must be the library's exact name."
 
@@ -95,6 +105,24 @@ def _requirement_faults(settings: Layer) -> Iterator[str]:
     for text in [*settings.wheel.depends, *(need.pypi for need in needs)]:
         if text and not _is_pip_requirement(text):
             yield f'{text!r} is not a pip requirement. Write it like "name>=1.2".'
+
+
+def _path_faults(settings: Layer) -> Iterator[str]:
+    for name, value in settings.env.items():
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            yield f"[env] cannot set {name!r}. Use letters, digits and _."
+        if name.upper() in ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"):
+            yield f"[env] would replace the user's {name}. Use the role `program`, or `opened_by`."
+        if '"' in value:
+            yield f"env.{name} holds a double quote, which Windows scripts cannot. Remove it."
+    for path, baked in settings.baked.items():
+        if not (baked.harmless or baked.undecided):
+            yield f'[baked."{path}"] needs `harmless`, with the reason.'
+    for name, source in settings.sources.items():
+        if source.prefix and not re.fullmatch(r"(\w:)?/.*[^/]/?", source.prefix):
+            yield f"sources.{name}.prefix must be an absolute folder, such as /opt/acme."
+    if not re.fullmatch(r"[a-z0-9_.-]*", settings.conda.replaces):
+        yield "conda.replaces must be just the name of a conda package."
 
 
 def _is_plain_version(text: str) -> bool:

@@ -53,6 +53,7 @@ class CondaRecipe:
                 self._makers.setdefault(name, []).append(target)
         self.is_split = len(self._makers) > 1
         self.has_windows_cell = any(target.platform.os == OS.WINDOWS for target in self.targets)
+        self.detects_prefix = any(cell.script.may_mark_prefix for cell in cells)
         self.runs_engine = not all(cell.script.is_plain for cell in cells)
 
     def files(self, templates: Templates) -> Tree:

@@ -75,6 +75,8 @@ def _plain_cell(
     needed = [_UNPACKERS[source.unpacker] for source in sources if source.unpacker]
     if script.has_edits:
         needed.append(tools.PATCHELF)
+    if script.may_mark_prefix:
+        needed.append(tools.SED)
 
     packages = []
     files: Tree = {}

@@ -3,13 +3,18 @@
 from collections.abc import Iterator
 
 from generator.model.plan import FileRule, Plan, Provider
-from generator.vendoring.folders import folders, third_party_folder
+from generator.vendoring.folders import rule_folder
 
 
 def explain(plan: Plan) -> Iterator[str]:
     """One sentence for each rule, and one for each need that the recipe declares."""
+    trees = [source.name for source in plan.sources if source.layout == "tree"]
+    for name in trees:
+        yield f"The source {name} goes to {plan.tree_folder or 'the prefix'}/ as it is laid out."
     for rule in plan.files:
-        yield _explain_rule(rule, plan)
+        yield _explain_rule(rule, plan, in_tree=rule.source in trees)
+    for name, value in plan.env.items():
+        yield f"{name} is set to {value}."
     for need in plan.needs:
         if need.linked_by:
             yield f"{need.linked_by} is linked to {need.library}{_supplier(need)}."
@@ -17,20 +22,19 @@ def explain(plan: Plan) -> Iterator[str]:
             yield f"{need.opened_by} can open {need.library}{_supplier(need)}."
 
 
-def _explain_rule(rule: FileRule, plan: Plan) -> str:
+def _explain_rule(rule: FileRule, plan: Plan, *, in_tree: bool) -> str:
     files = rule.match if len(plan.sources) == 1 else f"{rule.match} of {rule.source}"
     if rule.exclude:
         files += f", apart from {' and '.join(rule.exclude)},"
     if rule.role == "skip":
-        return f"{files} is left out."
+        return f"{files} is left out: {rule.reason}." if rule.reason else f"{files} is left out."
     if rule.role == "license":
         return f"{files} is kept as a licence."
-    place = [getattr(folders(plan), "library" if rule.role == "plugin" else rule.role)]
-    if rule.third_party:
-        place.append(third_party_folder(plan))
-    if rule.to:
-        place.append(rule.to)
-    sentence = f"{files} goes to {'/'.join(place)}/ with the role {rule.role}"
+    if in_tree and not rule.to:
+        sentence = f"{files} has the role {rule.role}"
+    else:
+        folder = rule_folder(rule, plan, in_tree=in_tree)
+        sentence = f"{files} goes to {folder}/ with the role {rule.role}"
     if rule.unmodified:
         sentence += ", byte for byte"
     if rule.clear_execstack:

@@ -9,7 +9,7 @@ from generator.archives.tree import Member, Tree
 from generator.binaries.elf_edit import patchelf_calls
 from generator.model.plan import Role
 from generator.model.platforms import Platform
-from generator.model.steps import CopyFile, CopyFolder, Edit, Link, Step, Write
+from generator.model.steps import CopyFile, CopyFolder, Edit, Link, MarkPrefix, Step, Write
 
 _HEADINGS: dict[Role, str] = {
     "library": "Public libraries.",
@@ -27,6 +27,7 @@ _HEADINGS: dict[Role, str] = {
 class FolderCopy:
     path: str
     destination: str
+    unwanted: list[str]  # The destinations to remove again.
 
 
 @dataclass
@@ -44,7 +45,6 @@ class RoleCopies:
     heading: str
     folders: list[FolderCopy] = field(default_factory=list)
     files: list[FileCopies] = field(default_factory=list)
-    links: list[Link] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,8 @@ class PatchelfEdit:
     destination: str
     comment: str
     calls: list[list[str]]
+    payload_size: int
+    original: str  # The file that it is a copy of.
 
 
 @dataclass
@@ -62,7 +64,12 @@ class Listing:
     written: Tree = field(default_factory=dict)
     new_folders: list[str] = field(default_factory=list)
     copies: list[RoleCopies] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
     edits: list[PatchelfEdit] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # On those of `written` that need a reason.
+    executables: list[str] = field(default_factory=list)  # Among `written`.
+    text_marks: dict[str, list[str]] = field(default_factory=dict)  # Files, by their placeholder.
+    binary_marks: dict[str, list[str]] = field(default_factory=dict)
 
 
 def list_steps(
@@ -72,13 +79,14 @@ def list_steps(
     listing = Listing(written_from)
     by_role = {role: RoleCopies(heading) for role, heading in _HEADINGS.items()}
     files: dict[tuple[Role, str, str, bool], FileCopies] = {}
-    role_in_folder: dict[str, Role] = {}
+    originals: dict[str, str] = {}
     new_folders = set()
     for step in steps:
         match step:
             case CopyFolder():
                 path = _unpacked_path(step, stripped)
-                by_role[step.role].folders.append(FolderCopy(path, step.destination))
+                unwanted = [posixpath.join(step.destination, inner) for inner in step.without]
+                by_role[step.role].folders.append(FolderCopy(path, step.destination, unwanted))
                 new_folders.add(step.destination)
             case CopyFile():
                 folder, name = posixpath.split(step.destination)
@@ -87,21 +95,35 @@ def list_steps(
                 if key not in files:
                     files[key] = FileCopies(folder, new_name, step.executable)
                     by_role[step.role].files.append(files[key])
-                files[key].paths.append(_unpacked_path(step, stripped))
-                role_in_folder.setdefault(folder, step.role)
+                originals[step.destination] = _unpacked_path(step, stripped)
+                files[key].paths.append(originals[step.destination])
                 new_folders.add(folder)
             case Link():
-                by_role[role_in_folder[dirname(step.destination)]].links.append(step)
+                listing.links.append(step)
+                new_folders.add(dirname(step.destination))
             case Edit():
-                comment = f"{basename(step.destination)} {', and '.join(step.reasons)}."
-                calls = patchelf_calls(step.changes, platform)
-                listing.edits.append(PatchelfEdit(step.destination, comment, calls))
+                listing.edits.append(_patchelf_edit(step, originals[step.destination], platform))
             case Write():
                 listing.written[step.destination] = Member.of(step.content)
                 new_folders.add("")
+                if step.reason:
+                    listing.notes.append(f"{step.destination} {step.reason}.")
+                if step.executable:
+                    listing.executables.append(step.destination)
+            case MarkPrefix():
+                marks = listing.binary_marks if step.is_binary else listing.text_marks
+                marks.setdefault(step.placeholder, []).append(step.destination)
     listing.copies = [copies for copies in by_role.values() if copies.folders or copies.files]
     listing.new_folders = _innermost(new_folders)
     return listing
+
+
+def _patchelf_edit(edit: Edit, original: str, platform: Platform) -> PatchelfEdit:
+    comment = f"{basename(edit.destination)} {', and '.join(edit.reasons)}."
+    if edit.changes.payload_size:
+        comment += " What is appended to it must stay last."
+    calls = patchelf_calls(edit.changes, platform)
+    return PatchelfEdit(edit.destination, comment, calls, edit.changes.payload_size, original)
 
 
 def _unpacked_path(step: CopyFile | CopyFolder, stripped: Mapping[str, str]) -> str:

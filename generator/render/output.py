@@ -38,6 +38,8 @@ class OutputFolder:
         self._to_remove = sorted(
             name for name in self._written if name not in files and (path / name).is_file()
         )
+        for name in self._to_write:
+            _require_room(path / name)
 
     def drift(self) -> list[Path]:
         """The files that `write` would add, change or remove."""
@@ -140,3 +142,12 @@ def _read_manifest(path: Path) -> dict[str, str]:
         for name, checksum in checksums.items()
         if not Path(name).is_absolute() and ".." not in Path(name).parts
     }
+
+
+def _require_room(file: Path) -> None:
+    """Refuse, before anything is written, a folder in a file's place or a file in a folder's."""
+    if file.is_dir():
+        raise SdkpackError(f"{file} is a folder, and a file is to go there. Move it away.")
+    for folder in file.parents:
+        if folder.is_file():
+            raise SdkpackError(f"{folder} is a file, and a folder is to go there. Move it away.")

@@ -13,8 +13,7 @@ from generator.building.plans import plan_for, recipe_licenses
 from generator.building.staging import StagedTarget, require_decided, stage_target
 from generator.building.steps import all_steps
 from generator.model.plan import Format, Source
-from generator.model.platforms import OS
-from generator.model.steps import CopyFile, CopyFolder, Edit, Step
+from generator.model.steps import CopyFile, CopyFolder, Edit, MarkPrefix, Step
 from generator.pack.distinfo import wheel_file_name
 from generator.recipe.target import Target
 from generator.render.explaining import explain
@@ -37,6 +36,17 @@ class EngineScript:
     explanation: list[str]
     why_not_plain: str = ""
     is_plain = False
+
+    @property
+    def may_mark_prefix(self) -> bool:
+        """Unread, any conda package or tree may turn out to hold its prefix."""
+        return any(
+            source.layout == "tree"
+            or source.prefix
+            or source.kind == "conda"
+            or source.location.endswith((".conda", ".tar.bz2"))
+            for source in self.sources
+        )
 
 
 @dataclass(frozen=True)
@@ -65,6 +75,11 @@ class PlainScript:
     @property
     def has_edits(self) -> bool:
         return any(isinstance(step, Edit) for package in self.packages for step in package.steps)
+
+    @property
+    def may_mark_prefix(self) -> bool:
+        steps = (step for package in self.packages for step in package.steps)
+        return any(isinstance(step, MarkPrefix) for step in steps)
 
 
 Script = EngineScript | PlainScript
@@ -138,13 +153,17 @@ def _obstacles(script: PlainScript, inputs: list[Input]) -> Iterator[str]:
     for source in script.sources:
         if source.url_variable and script.format == Format.CONDA:
             yield f"a conda builder would keep the secret address of the source {source.name}"
-    needs_batch_file = script.format == Format.CONDA and script.target.platform.os == OS.WINDOWS
+    needs_batch_file = (
+        script.format == Format.CONDA and script.target.platform.script_suffix == ".bat"
+    )
     for package in script.packages:
         for step in (*package.steps, *package.license_steps):
             if isinstance(step, Edit) and step.changes.sign_as:
                 yield f"{step.destination} needs a Mach-O edit, and Apple's tools write other bytes"
             if isinstance(step, Edit) and step.changes.restore_section_headers:
                 yield f"patchelf cannot edit {step.destination}, which has no section headers"
+            if needs_batch_file and isinstance(step, MarkPrefix):
+                yield f"a .bat file cannot put the prefix into {step.destination}"
             path = step.path if isinstance(step, CopyFile | CopyFolder) else ""
             if needs_batch_file and _NOT_ON_WINDOWS.search(path + step.destination):
                 yield f"a .bat file cannot name {step.destination}"

@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from generator.archives.inputs import open_input, require_checksum
 from generator.archives.reader import read_tree
-from generator.archives.tree import Scratch, save_tree
+from generator.archives.tree import Member, Scratch, save_tree
 from generator.base.atomic import partial_file
 from generator.base.checksums import file_sha256
 from generator.base.errors import SdkpackError
 from generator.model.plan import Plan, Source
+from generator.model.steps import MarkPrefix
 from generator.sources.download import download, require_local
 from generator.vendoring.stage import StagedPackage, Stager
 
@@ -70,8 +71,25 @@ def install_into_prefix(folder: Path) -> None:
     with Scratch() as scratch:
         by_name = {package.name: package for package in stage(folder, paths, scratch)}
         package = by_name[os.environ["PKG_NAME"]]
-        save_tree(package.files, Path(os.environ["PREFIX"]))
+        prefix = os.environ["PREFIX"]
+        marked = {
+            mark.destination: _with_build_prefix(package.files[mark.destination], mark, prefix)
+            for mark in package.prefix_marks
+        }
+        save_tree(package.files | marked, Path(prefix))
         save_tree(package.licenses, work / LICENSE_FOLDER)
+
+
+def _with_build_prefix(member: Member, mark: MarkPrefix, prefix: str) -> Member:
+    """A builder knows a placeholder by its being the prefix that it builds in."""
+    old, new = mark.placeholder.encode(), prefix.replace("\\", "/").encode()
+    if mark.is_binary and len(old) != len(new):
+        raise SdkpackError(
+            f"{mark.destination}: its placeholder has {len(old)} characters, and the builder's "
+            f"prefix has {len(new)}. Give conda-build --prefix-length {len(old)}, or use "
+            "`sdkpack build`."
+        )
+    return Member.of(member.read().replace(old, new), executable=member.executable)
 
 
 def _with_full_address(source: Source) -> Source:

@@ -67,6 +67,11 @@ def shell_options(words: list[str]) -> str:
     return _CONTINUED.join(lines) + _CONTINUED
 
 
+def sed_pattern(text: str) -> str:
+    """A pattern for just this text, to stand between the bars of s|...|."""
+    return re.sub(r"[.*\[\]^$\\|]", r"\\\g<0>", text)
+
+
 def batch_path(path: str, variable: str = "") -> str:
     """The same for a .bat file that has turned delayed expansion off.
 
@@ -96,6 +101,7 @@ def _comment(start: str, text: str) -> str:
 FILTERS: dict[str, Callable[..., str]] = {
     "batch_comment": batch_comment,
     "batch_path": batch_path,
+    "sed_pattern": sed_pattern,
     "shell_comment": shell_comment,
     "shell_options": shell_options,
     "shell_path": shell_path,

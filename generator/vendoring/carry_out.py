@@ -8,7 +8,7 @@ from generator.archives.tree import Member, Scratch, Tree, paths_under
 from generator.base.workers import in_parallel
 from generator.binaries import apply_changes
 from generator.model.platforms import Platform
-from generator.model.steps import Changes, CopyFile, CopyFolder, Edit, Link, Step, Write
+from generator.model.steps import Changes, CopyFile, CopyFolder, Edit, Link, MarkPrefix, Step, Write
 
 
 class StepRunner:
@@ -37,9 +37,11 @@ class StepRunner:
                 case Link():
                     files[step.destination] = Member.link_to(step.target)
                 case Write():
-                    files[step.destination] = Member.of(step.content)
+                    files[step.destination] = Member.of(step.content, executable=step.executable)
                 case Edit():
                     edits.append(step)
+                case MarkPrefix():
+                    pass  # It changes the list of files, and not the file.
         # Edits are the slow steps, and none depends on another, so the largest start first.
         edits.sort(key=lambda edit: files[edit.destination].size, reverse=True)
         edited = in_parallel(
@@ -55,9 +57,12 @@ class StepRunner:
     def _folder(self, copy: CopyFolder) -> Tree:
         source = self._sources[copy.source]
         files = {}
+        without = set(copy.without)
         for path in paths_under(self._listings[copy.source], copy.path):
-            destination = posixpath.join(copy.destination, path.removeprefix(copy.path + "/"))
-            files[destination] = source[path].with_mode(executable=False)
+            inner = path.removeprefix(copy.path + "/")
+            if inner not in without:
+                destination = posixpath.join(copy.destination, inner)
+                files[destination] = source[path].with_mode(executable=False)
         return files
 
     def _edit(self, copy: CopyFile, edit: Edit, platform: Platform) -> Member:

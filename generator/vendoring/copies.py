@@ -1,39 +1,39 @@
-"""Turns a layout into copy and link steps. A folder that is taken whole becomes one step."""
+"""Turns a layout into copy steps. A folder that is taken whole becomes one step."""
 
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from msgspec.structs import replace
+
 from generator.archives.inputs import Input
 from generator.archives.tree import paths_under
-from generator.model.steps import CopyFile, CopyFolder, Link, Step
+from generator.model.steps import CopyFile, CopyFolder, Step
 from generator.vendoring.layout import Entry
 
 # Libraries and programs are always named one by one, which is how a reviewer wants to see them.
 _FOLDER_ROLES = ("header", "data", "license")
+_FILES_PER_EXCEPTION = 4  # With more exceptions, a list of what is wanted is as clear.
 
 
 def copy_steps(entries: Mapping[str, Entry], inputs: Mapping[str, Input]) -> list[Step]:
-    """Whole folders first, then single files, then links."""
+    """The steps for the entries that are no links: whole folders first, then single files."""
     files: list[CopyFile] = []
-    links: list[Link] = []
     for destination, entry in entries.items():
-        if entry.link:
-            links.append(Link(destination, entry.link))
-        else:
+        if not entry.link:
             rule = entry.pick.rule
             path = posixpath.join(inputs[rule.source].root, entry.pick.chain[-1])
             files.append(CopyFile(rule.source, path, destination, rule.role, entry.executable))
     folders, covered = _whole_folders(files, inputs)
     # A folder's copy has no executable file, so each of those is copied again over it.
     single = [copy for copy in files if copy.executable or copy.destination not in covered]
-    return [*folders, *single, *links]
+    return [*folders, *single]
 
 
 def _whole_folders(
     files: list[CopyFile], inputs: Mapping[str, Input]
 ) -> tuple[list[CopyFolder], set[str]]:
-    """The largest folders whose every file is copied alike, and the destinations that they fill."""
+    """The largest folders whose files are nearly all copied alike, and the places they fill."""
     directly_in: dict[CopyFolder, list[str]] = defaultdict(list)
     for copy in files:
         folder, _, name = copy.path.rpartition("/")
@@ -52,11 +52,25 @@ def _whole_folders(
     covered: set[str] = set()
     # The most files first. Of two folders with the same files, the inner one says more.
     ranked = sorted(anywhere_in, key=lambda copy: (-len(anywhere_in[copy]), -len(copy.path)))
+    roles = {copy.destination: copy.role for copy in files}
     for candidate in ranked:
         destinations = anywhere_in[candidate]
-        is_whole = len(destinations) == len(paths_under(listings[candidate.source], candidate.path))
-        if is_whole and len(destinations) > 1 and destinations[0] not in covered:
-            folders.append(candidate)
+        held = paths_under(listings[candidate.source], candidate.path)
+        is_worthwhile = len(destinations) > max(
+            1, _FILES_PER_EXCEPTION * (len(held) - len(destinations))
+        )
+        if not is_worthwhile or destinations[0] in covered:
+            continue
+        inner = (path.removeprefix(candidate.path + "/") for path in held)
+        places = {posixpath.join(candidate.destination, path): path for path in inner}
+        unwanted = places.keys() - destinations
+        # A script copies these too and then removes them, which must undo no earlier copy.
+        if unwanted.isdisjoint(covered) and all(
+            roles.get(place, candidate.role) == candidate.role for place in unwanted
+        ):
+            folders.append(
+                replace(candidate, without=tuple(sorted(map(places.__getitem__, unwanted))))
+            )
             covered.update(destinations)
     return folders, covered
 

@@ -2,46 +2,55 @@
 
 import hashlib
 from collections.abc import Iterable
-from posixpath import basename
+from posixpath import basename, dirname
 
 import msgspec
 
 from generator.analysis.simulation import LoadSimulation
 from generator.archives.inputs import Input
 from generator.base.errors import SdkpackError
-from generator.model.plan import Call, Plan, Provider, provider_of
+from generator.model.plan import Call, Format, Plan, Provider, provider_of
 from generator.model.platforms import BinaryFormat
 from generator.model.record import Library, Origin, Record
-from generator.vendoring.devfiles import compiler_flags, linker_flags
-from generator.vendoring.folders import folders, third_party_folder
+from generator.vendoring.folders import folders
 from generator.vendoring.layout import Layout
-from generator.vendoring.linking import Linker
-from generator.vendoring.selection import Pick
+from generator.vendoring.offers.environment import variables
+from generator.vendoring.offers.interface import Interface, is_alternative
+from generator.vendoring.offers.programs import offered_programs
+from generator.vendoring.opening import callers_of, named
+from generator.vendoring.picks import Pick
 
 
-def libraries_of(linker: Linker) -> dict[str, Library]:
+def libraries_of(plan: Plan, layout: Layout) -> dict[str, Library]:
     """What the layout alone says of each binary."""
+    public = [placed for placed in layout.binaries if placed.rule.role == "library"]
     return {
         placed.path: Library(
             placed.path,
             placed.rule.role,
-            callers=tuple(linker.callers[placed.path]),
+            aliases=placed.links if plan.format == Format.WHEEL else (),
+            alternative=placed.rule.role == "library" and is_alternative(placed, public),
+            callers=tuple(callers_of(layout, placed)),
             unmodified=placed.rule.unmodified,
         )
-        for placed in linker.layout.binaries
+        for placed in layout.binaries
     }
 
 
-def describe(linker: Linker, simulation: LoadSimulation, sources: Iterable[Origin]) -> Record:
+def describe(
+    plan: Plan,
+    layout: Layout,
+    interface: Interface,
+    simulation: LoadSimulation,
+    sources: Iterable[Origin],
+) -> Record:
     """The record of a package that has passed the checks."""
-    plan, layout = linker.plan, linker.layout
+    openers = {need.library: named(layout, need.opened_by) for need in plan.needs}
     libraries = [
-        _with_simulated_needs(library, simulation, linker)
-        for library in libraries_of(linker).values()
+        _with_simulated_needs(library, simulation, openers)
+        for library in (simulation.contents.libraries or {}).values()
     ]
     public = [library.path for library in libraries if library.role == "library"]
-    include_dirs = _include_dirs(plan, layout)
-    link = _files_to_link(plan, layout, public)
     one_of_each_role = {entry.pick.rule.role: path for path, entry in layout.entries.items()}
     return Record(
         name=plan.name,
@@ -53,28 +62,24 @@ def describe(linker: Linker, simulation: LoadSimulation, sources: Iterable[Origi
         sources=tuple(sources),
         needs=_needs_in_use(plan, libraries),
         libraries=tuple(libraries),
-        test=_located(plan.test, public, linker, simulation) if plan.test else None,
+        test=_located(plan.test, public, layout, simulation) if plan.test else None,
         contents=tuple(one_of_each_role.values()),
-        include_dirs=include_dirs,
-        link=link,
-        cflags=compiler_flags(plan, include_dirs),
-        libs=linker_flags(plan, link),
+        sdk=plan.sdk,
+        programs=offered_programs(plan, layout),
+        env=variables(plan),
+        library_dir=_library_dir(plan, layout, [*public, *interface.offered]),
+        include_dirs=interface.include_dirs,
+        link=interface.linked,
+        cflags=interface.compiler_flags,
+        libs=interface.linker_flags,
     )
 
 
-def _include_dirs(plan: Plan, layout: Layout) -> tuple[str, ...]:
-    headers = folders(plan).header
-    if any(layout.entries[path].pick.rule.third_party for path in layout.with_role("header")):
-        return headers, f"{headers}/{third_party_folder(plan)}"
-    return (headers,)
-
-
-def _files_to_link(plan: Plan, layout: Layout, public: list[str]) -> tuple[str, ...]:
-    """The public libraries, or the static and import libraries that stand for them."""
-    if public and not plan.platform.links_import_libraries:
-        return tuple(public)
-    static = layout.with_role("static")
-    return tuple(path for path in static if not layout.entries[path].pick.rule.third_party)
+def _library_dir(plan: Plan, layout: Layout, offered: list[str]) -> str:
+    """In a tree, it is the folder of the first library."""
+    if offered and layout.entries[offered[0]].pick.in_tree:
+        return dirname(offered[0])
+    return folders(plan).library
 
 
 def origin_of(opened: Input, picks: list[Pick]) -> Origin:
@@ -86,15 +91,16 @@ def origin_of(opened: Input, picks: list[Pick]) -> Origin:
     return Origin(opened.source.name, "folder", hashlib.sha256(listing.encode()).hexdigest())
 
 
-def _with_simulated_needs(library: Library, simulation: LoadSimulation, linker: Linker) -> Library:
-    """The library, with what the simulated load shows that it takes."""
+def _with_simulated_needs(
+    library: Library, simulation: LoadSimulation, openers: dict[str, list[str]]
+) -> Library:
+    """The library, with what the simulated load shows that it takes.
+
+    `openers` are the binaries that open each outside library.
+    """
     load = simulation.loads[library.path].load
     outside = [basename(edge.name) for edge in load.having("dependency", "host")]
-    opened = [
-        need.library
-        for need in linker.plan.needs
-        if load.binaries.keys() & linker.named(need.opened_by)
-    ]
+    opened = [name for name, paths in openers.items() if load.binaries.keys() & paths]
     return msgspec.structs.replace(
         library,
         soname=simulation.contents.binaries[library.path].soname,
@@ -114,9 +120,9 @@ def _needs_in_use(plan: Plan, libraries: list[Library]) -> tuple[Provider, ...]:
     )
 
 
-def _located(call: Call, public: list[str], linker: Linker, simulation: LoadSimulation) -> Call:
+def _located(call: Call, public: list[str], layout: Layout, simulation: LoadSimulation) -> Call:
     """The test call, with the path of the library that defines its function."""
-    for path in linker.named(call.library) or public:
+    for path in named(layout, call.library) or public:
         binary = simulation.contents.binaries[path]
         if binary.format != BinaryFormat.ELF or call.function in binary.exports():
             return msgspec.structs.replace(call, library=path)

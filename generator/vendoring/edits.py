@@ -1,11 +1,18 @@
 """Turns each binary's linkage into an edit step, with the reasons for it."""
 
+import re
 from collections.abc import Iterator
+from posixpath import basename
 
-from generator.binaries import Binary, changes_for
-from generator.binaries.model import present_rpath
+from generator.base.errors import SdkpackError, some
+from generator.base.progress import log
+from generator.binaries import Binary, changes_for, strings
 from generator.model.steps import Changes, Edit
+from generator.vendoring.layout import Layout, PlacedBinary
 from generator.vendoring.linking import Linker
+from generator.vendoring.picks import checksum_beside
+
+_LIST_OF_CHECKSUMS = re.compile(r"(^|/)((md5|sha\d*)sums?|checksums?)(\.\w+)?$", re.IGNORECASE)
 
 
 def edit_steps(linker: Linker) -> list[Edit]:
@@ -17,17 +24,47 @@ def edit_steps(linker: Linker) -> list[Edit]:
         pick, linkage = placed.pick, linker.linkage(placed)
         changes = changes_for(pick.path, pick.member, placed.binary, linkage, linker.plan.platform)
         if changes:
-            edits[placed.path] = Edit(placed.path, changes, tuple(_reasons(placed.binary, changes)))
+            edits[placed.path] = Edit(placed.path, changes, tuple(_reasons(placed, changes)))
+            _guard_checksum(linker.layout, placed, edits[placed.path])
+    _warn_of_stale_lists(linker.layout, list(edits))
     return list(edits.values())
 
 
-def _reasons(binary: Binary, changes: Changes) -> Iterator[str]:
+def _guard_checksum(layout: Layout, placed: PlacedBinary, edit: Edit) -> None:
+    """A binary that checks itself against a file beside it stops working if it is edited."""
+    pick = placed.pick
+    checksum = checksum_beside(pick.opened.tree, pick.chain)
+    if not checksum:
+        return
+    fact = f"{pick.path} {edit.reasons[0]}, and an edit voids its checksum in {checksum}."
+    if any(entry.pick.path == checksum for entry in layout.entries.values()):
+        raise SdkpackError(
+            f"{fact} To keep its bytes, give its rule `unmodified = true`. If nothing reads the "
+            "checksum, leave that out with a `skip` rule."
+        )
+    log.warning("%s That file is not packaged.", fact)
+
+
+def _warn_of_stale_lists(layout: Layout, edited: list[str]) -> None:
+    for path, entry in layout.entries.items():
+        if _LIST_OF_CHECKSUMS.search(path):
+            stale = [
+                name for name in map(basename, edited) if strings.holds(entry.pick.member, name)
+            ]
+            if stale:
+                log.warning("%s no longer holds for the edited %s", entry.pick.path, some(stale))
+
+
+def _reasons(placed: PlacedBinary, changes: Changes) -> Iterator[str]:
     """Each completes a sentence that starts with the binary's name."""
+    binary = placed.binary
     if changes.add_needed:
         yield f"uses {', '.join(changes.add_needed)} without linking to it"
     for rename in changes.rename_needed:
         yield f"asks for {rename.old}, which is packaged as {rename.new}"
-    if changes.soname:
+    if changes.soname and placed.is_private:
+        yield "gets a private name, so that no other wheel's build can take its place"
+    elif changes.soname:
         yield f"calls itself {binary.soname}" if binary.soname else "has no SONAME"
     if changes.clear_execstack:
         yield "asks for an executable stack, which glibc 2.41 refuses"
@@ -38,7 +75,7 @@ def _reasons(binary: Binary, changes: Changes) -> Iterator[str]:
 
 
 def _rpath_fault(binary: Binary, wanted: tuple[str, ...]) -> str:
-    present = present_rpath(binary)
+    present = tuple(entry.rstrip("/") for entry in binary.search_entries)
     if any(entry.startswith("/") for entry in present):
         return "has an rpath that names the vendor's machine"
     if not present:
@@ -46,5 +83,5 @@ def _rpath_fault(binary: Binary, wanted: tuple[str, ...]) -> str:
     if present != wanted:
         return "has an rpath that does not fit the package's layout"
     if binary.runpath:
-        return "has a RUNPATH, which LD_LIBRARY_PATH would override"
+        return "has a RUNPATH, which the unmodified libraries that it loads would not inherit"
     return "has an RPATH, which Android ignores"

@@ -5,82 +5,65 @@ from collections import defaultdict
 from dataclasses import dataclass
 from posixpath import basename, dirname
 
-from generator.base.errors import SdkpackError, did_you_mean
-from generator.base.globs import fits
+from generator.analysis.loader import from_origin
 from generator.binaries import Linkage
 from generator.model.plan import Plan, provider_of
 from generator.model.platforms import BinaryFormat
 from generator.model.steps import Rename
-from generator.vendoring.folders import folders
 from generator.vendoring.layout import Layout, PlacedBinary
-
-_CALLER_ROLES = ("library", "program")
-_APPLE_SYSTEM_FOLDERS = ("/usr/lib/", "/System/")
+from generator.vendoring.mentions import Mentions
+from generator.vendoring.opening import folders_opened_from, named
+from generator.vendoring.rpaths import APPLE_SYSTEM_FOLDERS, Rpaths, searched_folders
 
 
 @dataclass(frozen=True)
 class _Place:
     """Where a needed library is installed, and the name to ask for it by."""
 
-    folder: str  # Empty for one that the host supplies.
-    name: str
+    folder: str  # Empty if no search path is needed for it.
+    asked_as: str
 
 
 class Linker:
-    """Knows, for the binaries of one layout, who needs whom and who opens whom."""
+    """Knows, for the binaries of one layout, who needs whom."""
 
-    def __init__(self, plan: Plan, layout: Layout) -> None:
+    def __init__(self, plan: Plan, layout: Layout, mentions: Mentions) -> None:
         self.plan = plan
         self.layout = layout
         self._is_macho = plan.platform.binary_format == BinaryFormat.MACHO
-        self._by_name: dict[str, PlacedBinary] = {}
+        self._rpaths = Rpaths(plan, layout)
+        self._by_name: dict[str, list[PlacedBinary]] = defaultdict(list)
+        self._by_path: dict[str, PlacedBinary] = {}
         # Of two libraries with one name, a public one is meant before a plugin.
         for placed in sorted(layout.binaries, key=lambda placed: placed.rule.role == "plugin"):
             for name in placed.aliases:
-                self._by_name.setdefault(name, placed)
-        self.callers = {placed.path: self._callers(placed) for placed in layout.binaries}
-        self._opened_folders = self._folders_opened_from()
+                self._by_name[name].append(placed)
+            self._by_path |= dict.fromkeys((placed.path, *placed.links), placed)
+        self._opened_folders = folders_opened_from(plan, layout, mentions)
         self._unstated_needs: dict[str, list[str]] = defaultdict(list)
         for need in plan.needs:
-            for user in self.named(need.linked_by):
+            for user in named(layout, need.linked_by):
                 self._unstated_needs[user].append(need.library)
-
-    def named(self, glob: str) -> list[str]:
-        """The paths of the binaries that a recipe means by a file name."""
-        if not glob:
-            return []
-        paths = [
-            placed.path
-            for placed in self.layout.binaries
-            if any(fits(name, glob) for name in placed.aliases)
-        ]
-        if not paths:
-            raise SdkpackError(
-                f"the recipe names the binary {glob!r}, which is not in the package. "
-                + did_you_mean(glob, self._by_name)
-            )
-        return paths
 
     def linkage(self, placed: PlacedBinary) -> Linkage:
         """How this binary is to be linked."""
         binary = placed.binary
-        to_search = list(self._opened_folders[placed.path])
+        to_search = set(self._opened_folders[placed.path])
         renames = []
         for needed in dict.fromkeys((*binary.needed, *binary.optional)):
-            place = self._find(needed)
-            if place and place.folder:
-                to_search.append(place.folder)
-                if self._spelled(place.name) != needed:
-                    renames.append(Rename(needed, self._spelled(place.name)))
+            if place := self._find(needed, placed):
+                to_search.add(place.folder)
+                if place.asked_as != needed:
+                    renames.append(Rename(needed, place.asked_as))
         added = []
         already_linked = {basename(name) for name in binary.needed} | placed.aliases
         for needed in self._unstated_needs[placed.path]:
             if needed not in already_linked:
-                place = self._find(needed) or _Place("", needed)
-                to_search.append(place.folder)
-                added.append(self._spelled(place.name))
+                place = self._find(needed, placed) or _Place("", self._spelled(needed))
+                to_search.add(place.folder)
+                added.append(place.asked_as)
         return Linkage(
-            folders=self._relative_folders(placed, to_search),
+            rpath=self._rpaths.rpath_for(placed, to_search - {""}),
             soname=self._soname(placed),
             rename_needed=tuple(renames),
             add_needed=tuple(added),
@@ -94,65 +77,69 @@ class Linker:
     def _soname(self, placed: PlacedBinary) -> str:
         """Without a plain SONAME, whatever links against a library records a path instead."""
         binary = placed.binary
-        if binary.kind == "library" and (placed.rule.role == "library" or "/" in binary.soname):
+        if placed.is_private:
+            return placed.name
+        if binary.kind != "library":
+            return ""
+        if placed.pick.in_tree:
+            if binary.soname.startswith("@rpath/") and ".framework/" in binary.soname:
+                return ""
+            if self._is_macho and placed.rule.role != "library":
+                return ""  # Only a linker reads it, and this one is not offered to any.
+        if placed.rule.role == "library" or "/" in binary.soname:
             return self._spelled(basename(binary.soname) or placed.name)
         return ""
 
-    def _callers(self, placed: PlacedBinary) -> list[str]:
-        """The binaries that open this one at run time."""
-        callers = self.named(placed.rule.opened_by)
-        if not callers and placed.rule.role == "plugin":
-            callers = [one.path for one in self.layout.binaries if one.rule.role in _CALLER_ROLES]
-        return [path for path in callers if path != placed.path]
-
-    def _folders_opened_from(self) -> dict[str, set[str]]:
-        """For each binary, the folders of the libraries that it opens at run time."""
-        opened: dict[str, set[str]] = defaultdict(set)
-        for path, callers in self.callers.items():
-            for caller in callers:
-                opened[caller].add(dirname(path))
-        for need in self.plan.needs:
-            for caller in self.named(need.opened_by):
-                opened[caller].add(need.folder)
-        # On Android a guess is not worth a RUNPATH, which would raise the floor to API 24.
-        if not self.plan.platform.reads_only_runpath:
-            for library in self._possible_plugins():
-                for other in self.layout.binaries:
-                    if other is not library and _opens_libraries(other):
-                        opened[other.path].add(dirname(library.path))
-        return opened
-
-    def _possible_plugins(self) -> list[PlacedBinary]:
-        """A public library that nothing links may be opened, under a name made at run time."""
-        binaries = self.layout.binaries
-        needed = {basename(name) for placed in binaries for name in placed.binary.needed}
-        return [one for one in binaries if one.rule.role == "library" and not one.aliases & needed]
-
-    def _find(self, needed: str) -> _Place | None:
-        """Where a needed library is. None leaves it to the system."""
-        if self._is_macho and needed.startswith(_APPLE_SYSTEM_FOLDERS):
+    def _find(self, needed: str, user: PlacedBinary) -> _Place | None:
+        """Where a needed library is. None leaves it to the system or to the host."""
+        if self._is_macho and needed.startswith(APPLE_SYSTEM_FOLDERS):
             return None
         name = basename(needed)
-        if library := self._by_name.get(name):
-            folder = dirname(library.path)
-            has_that_name = f"{folder}/{name}" in self.layout.entries
-            return _Place(folder, name if has_that_name else library.name)
-        if provider := provider_of(name, self.plan.needs):
-            return _Place(provider.folder, name)
+        if user.pick.in_tree and (place := self._by_own_search(needed, user)):
+            return place
+        if name in self._by_name:
+            return self._place_of(self._nearest(self._by_name[name], user), name)
+        provider = provider_of(name, self.plan.needs)
+        if provider and provider.folder:
+            return _Place(provider.folder, self._spelled(name))
         return None
 
-    def _relative_folders(self, placed: PlacedBinary, to_search: list[str]) -> tuple[str, ...]:
-        """The folders in the order to search them, relative to the binary."""
-        # The private folder comes first, so that no other package's copy in lib/ can win.
-        private = folders(self.plan).bundled
-        relatives = []
-        for folder in sorted(set(to_search) - {""}, key=lambda folder: (folder != private, folder)):
-            relative = posixpath.relpath(folder, dirname(placed.path))
-            if ":" in relative:
-                raise SdkpackError(f"an rpath cannot hold the colon in {folder!r}. Rename it.")
-            relatives.append(relative)
-        return tuple(relatives)
+    def _by_own_search(self, needed: str, user: PlacedBinary) -> _Place | None:
+        """The library that the vendor meant, if the binary's own search leads to one."""
+        tried = {}  # Each path, with the folder of the search path that leads to it.
+        if path := from_origin(needed, user.path):
+            if "@executable" not in needed or user.binary.kind == "program":
+                tried[path] = ""
+        elif needed.startswith("@rpath/") or not (self._is_macho or "/" in needed):
+            for folder in searched_folders(user, self.plan.platform):
+                tried[posixpath.join(folder, needed.removeprefix("@rpath/"))] = folder
+        for path, folder in tried.items():
+            if library := self._by_path.get(path):
+                if self._answers_at(library, path):
+                    return _Place(folder, needed)
+                return self._place_of(library, basename(needed))
+        return None
 
+    def _nearest(self, libraries: list[PlacedBinary], user: PlacedBinary) -> PlacedBinary:
+        """A tree can hold several builds of a library, each beside its own users."""
+        if not user.pick.in_tree:
+            return libraries[0]
+        return max(libraries, key=lambda one: len(posixpath.commonpath([one.path, user.path])))
 
-def _opens_libraries(placed: PlacedBinary) -> bool:
-    return placed.rule.role in _CALLER_ROLES and "dlopen" in placed.binary.imports()
+    def _place_of(self, library: PlacedBinary, name: str) -> _Place:
+        folder = dirname(library.path)
+        has_that_name = self._answers_at(library, f"{folder}/{name}")
+        return _Place(folder, self._spelled(name if has_that_name else library.name))
+
+    def _answers_at(self, library: PlacedBinary, path: str) -> bool:
+        """Whether a binary that is linked to the library can get it through this path."""
+        if path == library.path:
+            return True
+        # Through a link in another folder, the library would take that folder for its own.
+        if path not in library.links or dirname(path) != dirname(library.path):
+            return False
+        if self.plan.holds_links:
+            return True
+        # A stand-in has no symbol versions, and its name is not private.
+        can_forward = not (library.binary.versions_defined or library.is_private)
+        return can_forward and library.pick.in_tree and not self.layout.entries[path].for_linker

@@ -1,7 +1,7 @@
 """Notices slips among a source's rules by which an unwanted file would be packaged."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from generator.archives.inputs import Input
 from generator.base.errors import SdkpackError
@@ -18,8 +18,9 @@ class RuleMatch:
     rule: FileRule
     opened: Input
     paths: list[str]
-    idle_excludes: list[str]  # Those of the rule's `exclude` globs that match none of its files.
-    taken: list[str]  # Those of `paths` that no earlier rule matches.
+    idle_excludes: list[str] = field(default_factory=list)  # Its globs that exclude nothing.
+    excluded: set[str] = field(default_factory=set)
+    taken: list[str] = field(default_factory=list)  # Those of `paths` that no earlier rule matches.
 
 
 def check_rules(plan: Plan, matches: Sequence[RuleMatch]) -> None:

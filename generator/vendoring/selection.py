@@ -9,54 +9,51 @@ from msgspec.structs import replace
 
 from generator.archives.inputs import LIBRARY_NAME, Input
 from generator.archives.reader import MAX_BYTES
-from generator.archives.tree import Member, Tree, follow, prefetch
+from generator.archives.tree import Tree, follow, prefetch
 from generator.base.errors import SdkpackError, did_you_mean
-from generator.base.globs import alternatives, glob_pattern, kept_path
+from generator.base.globs import alternatives, glob_pattern
 from generator.binaries import read_binary
 from generator.model.plan import SHARED_ROLES, FileRule, Plan
 from generator.vendoring.exclusion import left_out, without_top
+from generator.vendoring.picks import LINKED_ROLES, Pick, how_to_leave_out
 from generator.vendoring.rule_slips import RuleMatch, check_rules
+from generator.vendoring.tree_roles import with_tree_roles
 
-_LINKED_ROLES = ("library", "bundled")
-_FLATTENED_ROLES = (*_LINKED_ROLES, "program")
 _UNINSTALLABLE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff\\]")
 _LINKER_SCRIPT = re.compile(rb"(?:INPUT|GROUP)\s*\(\s*([^\s),]+)")
+_SEVERAL_INPUTS = re.compile(rb"(?:INPUT|GROUP)\s*\(\s*[^\s),]+[\s,]+[^\s),]")
 _LINK_SAVED_AS_TEXT = re.compile(rb"([\w.+/-]+)\s*")  # As some zip tools do.
 _LARGEST_TEXT_LINK = 1024
 
 
 @dataclass(frozen=True)
-class Pick:
-    """A file of a source, with the rule that took it."""
-
-    rule: FileRule
-    chain: list[str]  # The matched path, then each link's target down to the regular file.
-    member: Member
-
-    @property
-    def path(self) -> str:
-        """Its path in the source."""
-        return self.chain[0]
-
-    @property
-    def relative(self) -> str:
-        """The path to keep: what `**` matched, or else the file's name."""
-        if self.rule.role in _FLATTENED_ROLES:
-            return posixpath.basename(self.path)
-        return kept_path(self.path, self.rule.match)
+class Selection:
+    picks: list[Pick]  # In the order of their rules.
+    leftovers: dict[str, list[str]]  # For each source, the files that the recipe says nothing of.
 
 
-def select(plan: Plan, inputs: Mapping[str, Input]) -> list[Pick]:
-    """The files to package, in the order of their rules. The first rule that matches wins."""
+def select(plan: Plan, inputs: Mapping[str, Input]) -> Selection:
+    """The files to package. The first rule that matches a file wins."""
     matches: list[RuleMatch] = []
     seen: dict[str, set[str]] = {name: set() for name in inputs}
+    excluded: dict[str, set[str]] = {name: set() for name in inputs}
     for rule in plan.files:
         match = _match(rule, inputs[rule.source])
         match.taken = [path for path in match.paths if path not in seen[rule.source]]
         seen[rule.source].update(match.taken)
+        excluded[rule.source].update(match.excluded)
         matches.append(match)
-    for name in inputs:
-        check_rules(plan, [match for match in matches if match.rule.source == name])
+
+    leftovers = {}
+    for source in plan.sources:
+        opened = inputs[source.name]
+        own_matches = [match for match in matches if match.rule.source == source.name]
+        check_rules(plan, own_matches)
+        unmatched = sorted(opened.tree.keys() - seen[source.name])
+        if opened.keeps_tree:
+            matches.append(_the_rest(opened, unmatched, own_matches))
+        else:
+            leftovers[source.name] = [p for p in unmatched if p not in excluded[source.name]]
 
     picks = []
     for match in matches:
@@ -71,7 +68,19 @@ def select(plan: Plan, inputs: Mapping[str, Input]) -> list[Pick]:
             f"{MAX_BYTES >> 30} GiB. Take fewer."
         )
     prefetch(pick.member for pick in picks)
-    return picks
+    return Selection(with_tree_roles(picks, plan.platform), leftovers)
+
+
+def _the_rest(opened: Input, unmatched: list[str], matches: list[RuleMatch]) -> RuleMatch:
+    """The files of a tree that no rule names, but for links to those that are left out."""
+    skipped = {path for match in matches if match.rule.role == "skip" for path in match.taken}
+    taken = [
+        path
+        for path in unmatched
+        if skipped.isdisjoint(follow(opened.tree, path)[-1:])
+        and not opened.is_packaging_metadata(path)
+    ]
+    return RuleMatch(FileRule("**", "data", opened.source.name), opened, taken, taken=taken)
 
 
 def _match(rule: FileRule, opened: Input) -> RuleMatch:
@@ -92,11 +101,11 @@ def _match(rule: FileRule, opened: Input) -> RuleMatch:
             if not found:
                 idle_excludes.append(glob)
     paths = [path for path in paths if path not in excluded]
-    if rule.role in _LINKED_ROLES:
+    if rule.role in LINKED_ROLES:
         paths = [path for path in paths if _is_library(opened.tree, path)]
     if not paths and rule.role != "skip":
         _require_optional(rule, opened)
-    return RuleMatch(rule, opened, paths, idle_excludes, taken=[])
+    return RuleMatch(rule, opened, paths, idle_excludes, excluded)
 
 
 def _paths_for(rule: FileRule, tree: Tree) -> list[str]:
@@ -129,7 +138,7 @@ def _require_optional(rule: FileRule, opened: Input) -> None:
             f"Did you mean {folder + '**'!r}?"
         )
     if not rule.optional:
-        kind = " that is a shared library" if rule.role in _LINKED_ROLES else ""
+        kind = " that is a shared library" if rule.role in LINKED_ROLES else ""
         raise SdkpackError(
             f"{opened.label}: the pattern {rule.match!r} matches nothing{kind}. "
             f"{did_you_mean(rule.match, opened.tree)} "
@@ -142,7 +151,7 @@ def _pick(rule: FileRule, path: str, opened: Input) -> Pick | None:
     if _UNINSTALLABLE.search(path + rule.to):
         raise SdkpackError(
             f"{opened.label}: installers cannot take the name {path!r}, which has a backslash, a "
-            "control character or bytes that are not UTF-8. Add it to the rule's `exclude`."
+            "control character or bytes that are not UTF-8. " + how_to_leave_out(opened)
         )
     tree = opened.tree
     chain = follow(tree, path)
@@ -151,25 +160,26 @@ def _pick(rule: FileRule, path: str, opened: Input) -> Pick | None:
             return None
         raise SdkpackError(
             f"{opened.label}: the link {path!r} points to {tree[path].link!r}, which the source "
-            "does not hold. Add it to the rule's `exclude`."
+            "does not hold. " + how_to_leave_out(opened)
         )
-    if rule.role in SHARED_ROLES:
-        while (target := _text_link(tree, chain[-1])) and set(target).isdisjoint(chain):
+    if rule.role in SHARED_ROLES or opened.keeps_tree:
+        while (target := _text_link(opened, chain[-1])) and set(target).isdisjoint(chain):
             chain += target
-    return Pick(rule, chain, tree[chain[-1]])
+    return Pick(rule, opened, chain, tree[chain[-1]])
 
 
-def _text_link(tree: Tree, path: str) -> list[str]:
+def _text_link(opened: Input, path: str) -> list[str]:
     """Where a small text file that stands in for a library leads.
 
     Only one that is named as a library counts: a plugin's settings may hold just a file name too.
     """
+    tree = opened.tree
     member = tree[path]
     if member.size > _LARGEST_TEXT_LINK or not LIBRARY_NAME.search(path):
         return []
     text = member.read()
     found = _LINKER_SCRIPT.search(text) or _LINK_SAVED_AS_TEXT.fullmatch(text)
-    if found is None:
+    if found is None or (opened.keeps_tree and _SEVERAL_INPUTS.search(text)):
         return []
     name = posixpath.basename(found[1].decode(errors="replace"))
     return follow(tree, posixpath.join(posixpath.dirname(path), name))

@@ -1,13 +1,13 @@
 """The engine from end to end: a plan and its sources in, each package's steps and files out."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from generator.analysis.checks import require_sound, run_checks
-from generator.analysis.contents import PackageContents, read_binaries
+from generator.analysis.contents import PackageContents, read_binaries, with_aliases_as_links
 from generator.analysis.floors import wheel_platform_tag
 from generator.analysis.simulation import LoadSimulation
 from generator.archives.inputs import Input
@@ -16,15 +16,26 @@ from generator.base.errors import SdkpackError
 from generator.base.progress import log
 from generator.model.plan import Format, Plan
 from generator.model.record import Record, record_path
-from generator.model.steps import Step, Write
+from generator.model.steps import CopyFile, Link, MarkPrefix, Step, Write
 from generator.model.system import system_libraries
+from generator.vendoring.builders import as_builders_keep
 from generator.vendoring.carry_out import StepRunner
 from generator.vendoring.copies import copy_steps
 from generator.vendoring.describe import describe, libraries_of, origin_of
-from generator.vendoring.devfiles import development_files
 from generator.vendoring.edits import edit_steps
-from generator.vendoring.layout import Layout, lay_out
+from generator.vendoring.kinds import is_build_file
+from generator.vendoring.layout import Layout
+from generator.vendoring.leftovers import account_for
 from generator.vendoring.linking import Linker
+from generator.vendoring.links import link_steps
+from generator.vendoring.mentions import Mentions
+from generator.vendoring.offers.environment import activation_scripts
+from generator.vendoring.offers.interface import Interface, interface_of
+from generator.vendoring.offers.own_target import cmake_files, pkg_config_file
+from generator.vendoring.offers.programs import launchers
+from generator.vendoring.offers.vendor_files import VendorFiles
+from generator.vendoring.placing import lay_out
+from generator.vendoring.relocation import Relocator
 from generator.vendoring.selection import select
 
 
@@ -39,13 +50,16 @@ class StagedPackage:
     license_steps: list[Step]  # Their destinations start at the format's folder of licences.
     licenses: Tree  # What `license_steps` make.
     platform_tag: str = ""  # For a wheel.
-    programs: tuple[str, ...] = ()
     declared_libraries: tuple[str, ...] = ()  # Needs that auditwheel may call external.
 
     @property
     def wants_audit(self) -> bool:
         """Whether auditwheel has anything to say about it."""
         return "manylinux" in self.platform_tag and bool(self.record.libraries)
+
+    @property
+    def prefix_marks(self) -> list[MarkPrefix]:
+        return [step for step in self.steps if isinstance(step, MarkPrefix)]
 
     @property
     def name(self) -> str:
@@ -62,48 +76,68 @@ class Stager:
 
     def stage(self, plan: Plan) -> list[StagedPackage]:
         """The plan's package, then its development package if it has one."""
-        picks = select(plan, self._inputs)
-        layout = lay_out(plan, picks, self._recipe_licenses)
+        selection = select(plan, self._inputs)
+        picks = as_builders_keep(selection.picks, plan)
+        mentions = Mentions(picks, plan.platform)
+        layout = lay_out(plan, picks, self._recipe_licenses, mentions)
         if not layout.entries:
             raise SdkpackError(f"{plan.name} would be empty. Correct its [[files]] rules.")
-        linker = Linker(plan, layout)
-        dev_paths = set(layout.with_role("header", "static")) if plan.dev_package else set()
-        entries = {path: entry for path, entry in layout.entries.items() if path not in dev_paths}
-        dev_entries = {path: entry for path, entry in layout.entries.items() if path in dev_paths}
-        steps = [*copy_steps(entries, self._inputs), *edit_steps(linker)]
-        dev_steps = copy_steps(dev_entries, self._inputs) if plan.dev_package else []
+        for name, leftovers in selection.leftovers.items():
+            account_for(plan, layout, self._inputs[name], leftovers)
+        relocator = Relocator(plan, layout, picks)
+        mending = [*edit_steps(Linker(plan, layout, mentions)), *relocator.steps()]
+        dev_paths = _development_paths(layout) if plan.dev_package else set()
+        steps = self._steps_for(layout.entries.keys() - dev_paths, plan, layout, mending)
+        dev_steps = self._steps_for(dev_paths, plan, layout, mending)
 
         # The checks judge the files as the steps really leave them, and the record describes those.
         files = self._runner.run(steps, plan.platform)
         dev_files = self._runner.run(dev_steps, plan.platform)
-        simulation = LoadSimulation(_contents(plan, files | dev_files, linker))
+        simulation = LoadSimulation(_contents(plan, files | dev_files, layout))
         _require_sound(plan, simulation)
-        origins = [origin_of(self._inputs[source.name], picks) for source in plan.sources]
-        record = describe(linker, simulation, origins)
-        generated = [
-            write
-            for write in development_files(plan, record)
-            if write.destination not in layout.entries
-        ]
+        origins = [origin_of(self._inputs[source.name], selection.picks) for source in plan.sources]
+        interface = interface_of(plan, layout)
+        record = describe(plan, layout, interface, simulation, origins)
+        for_running = [*launchers(plan, layout, record), *activation_scripts(plan, record)]
+        for_running = [write for write in for_running if write.destination not in layout.entries]
+        for_building = _build_files(plan, layout, interface, relocator)
 
         if plan.dev_package:
-            dev_record = replace(record, name=plan.dev_package, libraries=(), needs=(), test=None)
+            dev_record = replace(
+                record,
+                name=plan.dev_package,
+                libraries=(),
+                needs=(),
+                test=None,
+                programs={},
+                env={},
+            )
             return [
-                self._package(plan, layout, record, steps, files, []),
-                self._package(plan, layout, dev_record, dev_steps, dev_files, generated),
+                self._package(plan, layout, record, steps, files, for_running),
+                self._package(plan, layout, dev_record, dev_steps, dev_files, for_building),
             ]
-        package = self._package(plan, layout, record, steps, files, generated)
+        package = self._package(plan, layout, record, steps, files, for_running + for_building)
         if plan.format == Format.WHEEL:
             system = simulation.contents.system
             package = dataclasses.replace(
                 package,
                 platform_tag=wheel_platform_tag(simulation.contents, manylinux=plan.manylinux),
-                programs=tuple(layout.with_role("program")),
                 declared_libraries=tuple(
                     name for name in simulation.accounted_libraries() if not system.match(name)
                 ),
             )
         return [package]
+
+    def _steps_for(
+        self, paths: set[str], plan: Plan, layout: Layout, mending: Sequence[Step]
+    ) -> list[Step]:
+        """The steps that put some of the layout's paths in place."""
+        entries = {path: entry for path, entry in layout.entries.items() if path in paths}
+        return [
+            *copy_steps(entries, self._inputs),
+            *link_steps(plan, layout, entries),
+            *(step for step in mending if step.destination in paths),
+        ]
 
     def _package(
         self,
@@ -122,25 +156,52 @@ class Stager:
         return StagedPackage(
             plan,
             record,
-            steps=[*steps, *writes],
+            steps=_without_overwritten([*steps, *writes]),
             files=files | self._runner.run(writes, plan.platform),
             license_steps=license_steps,
             licenses=self._runner.run(license_steps, plan.platform),
         )
 
 
-def _contents(plan: Plan, files: Tree, linker: Linker) -> PackageContents:
-    layout = linker.layout
-    paths = [placed.path for placed in layout.binaries] + layout.with_role("static", "data")
+def _development_paths(layout: Layout) -> set[str]:
+    """The vendor's CMake files go with the static libraries, since they insist on finding those."""
+    return {*layout.with_role("header", "static"), *filter(is_build_file, layout.entries)}
+
+
+def _build_files(
+    plan: Plan, layout: Layout, interface: Interface, relocator: Relocator
+) -> list[Write]:
+    """The files for CMake and pkg-config. Where the vendor has one at the same path, that wins."""
+    vendor_files = VendorFiles(plan, layout, relocator)
+    vendors = vendor_files.writes()
+    own = cmake_files(plan, interface, vendor_files.cmake_packages.get(plan.sdk))
+    own.append(pkg_config_file(plan, interface))
+    taken = layout.entries.keys() | {write.destination for write in vendors}
+    return [write for write in own if write.destination not in taken] + vendors
+
+
+def _without_overwritten(steps: list[Step]) -> list[Step]:
+    """Only the last text for a path is written, and the file that it replaces is not copied."""
+    last = {step.destination: step for step in steps if isinstance(step, Write)}
+    return [
+        step
+        for step in steps
+        if not isinstance(step, CopyFile | Link | Write) or last.get(step.destination, step) is step
+    ]
+
+
+def _contents(plan: Plan, files: Tree, layout: Layout) -> PackageContents:
+    libraries = libraries_of(plan, layout)
+    paths = [*libraries, *filter(files.__contains__, layout.with_role("static", "data"))]
     return PackageContents(
         plan.format,
         plan.platform,
-        files,
+        with_aliases_as_links(files, libraries.values()),
         read_binaries(files, paths, plan.platform.machine),
         system_libraries(plan.platform, plan.format),
         plan.floors,
         needs=plan.needs,
-        libraries=libraries_of(linker),
+        libraries=libraries,
         origins={placed.path: placed.pick.path for placed in layout.binaries},
     )
 

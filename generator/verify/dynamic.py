@@ -45,11 +45,14 @@ class DynamicChecks:
 
     def load_tests(self, time_limit: float) -> list[Check]:
         """The `load` check, and the `call` check if the package names a function for it."""
-        call = self._package.record.test if self._package.record else None
+        record = self._package.record
+        call = record.test if record else None
         try:
             environment = self._install()
             self.simulation = self._simulate_in(environment)
-            tests = LoadTests(self.simulation, environment, time_limit)
+            tests = LoadTests(
+                self.simulation, environment, record.env if record else {}, time_limit
+            )
             checks = [tests.load_all()]
             if call:
                 checks.append(tests.call(call))

@@ -37,8 +37,13 @@ class LoadTests:
     """The `load` and `call` checks of one installed package."""
 
     def __init__(
-        self, simulation: LoadSimulation, environment: Environment, time_limit: float
+        self,
+        simulation: LoadSimulation,
+        environment: Environment,
+        settings: dict[str, str],
+        time_limit: float,
     ) -> None:
+        """`settings` are the variables that the package's record asks for."""
         self._simulation = simulation
         self._environment = environment
         self._time_limit = time_limit
@@ -47,13 +52,14 @@ class LoadTests:
 
         contents = simulation.contents
         self._emulator: Emulator | None = None
+        dll_folders = [environment.root / folder for folder in simulation.loader.dll_folders()]
         if contents.platform is this_platform():
             search = [folder for need in contents.needs for folder in need.search]
             self._variables = load_test.host_environment(search)
         else:
-            dll_folders = [environment.root / folder for folder in simulation.loader.dll_folders()]
             self._emulator = emulator_for(contents.platform, dll_folders)
-            self._variables = self._emulator.environment
+            self._variables = dict(self._emulator.environment)
+        self._variables |= load_test.package_environment(settings, environment.root, dll_folders)
 
     def load_all(self) -> Check:
         """Load every library."""

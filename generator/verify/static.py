@@ -5,7 +5,7 @@ from collections import Counter
 import msgspec
 
 from generator.analysis.checks import CHECKS, Finding, run_checks
-from generator.analysis.contents import PackageContents, read_binaries
+from generator.analysis.contents import PackageContents, read_binaries, with_aliases_as_links
 from generator.analysis.simulation import LoadSimulation
 from generator.model.floors import ClaimedFloors
 from generator.model.plan import Format, Provider
@@ -73,11 +73,12 @@ def _contents_on(platform: Platform, package: Package) -> PackageContents:
     placeholders = {
         entry.prefix_placeholder for entry in package.conda_paths if entry.prefix_placeholder
     }
+    files = with_aliases_as_links(package.files, record.libraries if record else ())
     return PackageContents(
         format=package.format,
         platform=platform,
-        files=package.files,
-        binaries=read_binaries(package.files, package.files, platform.machine),
+        files=files,
+        binaries=read_binaries(files, files, platform.machine),
         system=system,
         floors=_floors_on(platform, package.floors),
         needs=record.needs if record else USUAL_HOSTS,

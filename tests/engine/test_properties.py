@@ -109,7 +109,9 @@ def test_a_damaged_binary_is_read_and_edited_or_refused(kind):
                 binary = read_binary("sample", member)
                 if binary and binary.loadable and (platform := binary.platform()):
                     binary.imports(), binary.exports()
-                    if changes := changes_for("sample", member, binary, Linkage(("x",)), platform):
+                    if changes := changes_for(
+                        "sample", member, binary, Linkage(("$ORIGIN/x",)), platform
+                    ):
                         apply_changes("sample", member, changes, platform, scratch)
             except api.SdkpackError:
                 refused += 1

@@ -14,11 +14,13 @@ def check_architecture(simulation: LoadSimulation) -> Iterator[Finding]:
             continue
         # Packages carry other systems' launchers as data, such as setuptools' cli.exe.
         is_launcher = binary.kind == "program" and binary.format != platform.binary_format
+        # So does a tree, such as a cross compiler's. Its record lists what it means to load.
+        is_data = not simulation.contents.foreign and not simulation.contents.recorded(path)
         yield Finding(
             path,
             f"wrong architecture: it is {binary.describe()}, "
             f"but the package is for {platform.name}.",
-            "note" if is_launcher else "failure",
+            "note" if is_launcher or is_data else "failure",
         )
 
 

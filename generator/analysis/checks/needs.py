@@ -7,10 +7,7 @@ from generator.analysis.checks.finding import Finding
 from generator.analysis.contents import PackageContents
 from generator.analysis.loader import Edge, Load
 from generator.analysis.simulation import LoadSimulation
-from generator.model.system import name_pattern
-
-_GNU_OPENMP = "libgomp[-.]*"
-_LLVM_OPENMP = "libomp[-.]* libiomp5* libomp140*"
+from generator.model.system import GNU_OPENMP, LLVM_OPENMP, name_pattern
 
 
 def check(simulation: LoadSimulation) -> Iterator[Finding]:
@@ -89,8 +86,8 @@ def _check_versions(path: str, load: Load) -> Iterator[Finding]:
 def _check_openmp(path: str, load: Load) -> Iterator[Finding]:
     """Two OpenMP runtimes of one family crash a process."""
     loaded = sorted({edge.path or edge.name for edge in load.edges if edge.where != "missing"})
-    gnu = [name for name in loaded if name_pattern(_GNU_OPENMP).match(basename(name))]
-    llvm = [name for name in loaded if name_pattern(_LLVM_OPENMP).match(basename(name))]
+    gnu = [name for name in loaded if name_pattern(GNU_OPENMP).match(basename(name))]
+    llvm = [name for name in loaded if name_pattern(LLVM_OPENMP).match(basename(name))]
     for family in (gnu, llvm):
         if len(family) > 1:
             yield Finding(path, f"it loads two OpenMP runtimes: {' and '.join(family)}.")

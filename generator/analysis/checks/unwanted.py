@@ -1,7 +1,7 @@
 """The package holds no driver, no stub and no second copy of a library."""
 
 from collections.abc import Iterator
-from posixpath import basename
+from posixpath import basename, dirname
 
 from generator.analysis.checks.finding import Finding
 from generator.analysis.contents import PackageContents
@@ -43,7 +43,7 @@ def _check_duplicates(contents: PackageContents, libraries: list[str]) -> Iterat
     for members in identical(paths_by_member):
         original, *copies = [path for member in members for path in paths_by_member[member]]
         if copies:
-            is_needed = all(_must_keep_its_name(contents, copy) for copy in copies)
+            is_needed = all(_must_stay(contents, copy, original) for copy in copies)
             yield Finding(
                 original,
                 f"it has duplicate copies, {some(copies)}: a process can load it twice, "
@@ -52,9 +52,14 @@ def _check_duplicates(contents: PackageContents, libraries: list[str]) -> Iterat
             )
 
 
-def _must_keep_its_name(contents: PackageContents, path: str) -> bool:
-    """Plugins are opened by name, and a DLL's importers cannot be pointed at another."""
+def _must_stay(contents: PackageContents, copy: str, original: str) -> bool:
+    """Plugins are opened by name, and a DLL's importers cannot be pointed at another.
+
+    A copy in another folder of the vendor's tree has other neighbours.
+    """
     if contents.platform.binary_format == BinaryFormat.PE:
         return True
-    recorded = contents.recorded(path)
-    return recorded is not None and recorded.role == "plugin"
+    recorded = [contents.recorded(copy), contents.recorded(original)]
+    if any(library and library.role == "plugin" for library in recorded):
+        return True
+    return not contents.foreign and dirname(copy) != dirname(original)

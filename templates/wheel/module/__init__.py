@@ -16,7 +16,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-__all__ = ["LoadError", "SonameConflictWarning", "cmake_dir", "include_dir", "lib_dir", "load"]
+__all__ = [
+    "LoadError",
+    "SonameConflictWarning",
+    "cmake_dir",
+    "cmake_prefix",
+    "include_dir",
+    "lib_dir",
+    "load",
+]
 
 _HERE = Path(__file__).resolve().parent
 _SITE_PACKAGES = _HERE.parent  # Where the record's paths start.
@@ -42,34 +50,43 @@ class SonameConflictWarning(RuntimeWarning):
 
 def lib_dir() -> Path:
     """The folder of the package's libraries."""
-    return _HERE / "lib"
+    return _SITE_PACKAGES / _RECORD["library_dir"]
 
 
 def include_dir() -> Path:
     """The folder of the package's headers."""
-    return _HERE / "include"
+    folders = _RECORD["include_dirs"]
+    return _SITE_PACKAGES / folders[0] if folders else _HERE / "include"
 
 
 def cmake_dir() -> Path:
     """The folder of the package's CMake configuration."""
-    return next((lib_dir() / "cmake").iterdir())
+    return _HERE / "lib" / "cmake" / _RECORD["sdk"]
+
+
+def cmake_prefix() -> Path:
+    """What to give CMAKE_PREFIX_PATH, for the vendor's CMake packages and for this one's own."""
+    return _HERE
 
 
 def load(name: str | None = None) -> ctypes.CDLL:
     """Load the library with this file name, after what it needs.
 
-    With no name, load every public library and return the first.
+    With no name, load the public libraries that a program would link, and return the first.
     """
     libraries = [library for library in _RECORD["libraries"] if library["role"] != "program"]
     if name is None:
-        chosen = [library for library in libraries if library["role"] == "library"]
+        public = [library for library in libraries if library["role"] == "library"]
+        chosen = [library for library in public if not library.get("alternative")] or public[:1]
     else:
-        chosen = [library for library in libraries if _file_of(library).name == name]
+        chosen = [library for library in libraries if name in _names_of(library)][:1]
     if not chosen:
         names = ", ".join(_file_of(library).name for library in libraries) or "none"
         raise LoadError(f"{_PACKAGE} has no {name or 'public library'}. It has: {names}.")
+    os.environ.update(_settings())
     for library in libraries:
         file = _file_of(library)
+        _add_dll_directory(file.parent)
         _warn_of_conflict(library.get("soname") or file.name, file)
     handles = [_load_library(library) for library in chosen]
     return handles[0]
@@ -79,11 +96,24 @@ def _file_of(library: dict[str, Any]) -> Path:
     return _SITE_PACKAGES / library["path"]
 
 
+def _names_of(library: dict[str, Any]) -> list[str]:
+    """The names that the vendor gave it, and the one that it has here."""
+    return [Path(path).name for path in (library["path"], *library.get("aliases", ()))]
+
+
+def _settings() -> dict[str, str]:
+    """The variables that the SDK needs, but for those that the user has set."""
+    return {
+        name: value.replace("${root}", str(_SITE_PACKAGES))
+        for name, value in _RECORD["env"].items()
+        if name not in os.environ
+    }
+
+
 def _load_library(library: dict[str, Any]) -> ctypes.CDLL:
     """Load one of the package's own libraries, once."""
     if library["path"] in _handles:
         return _handles[library["path"]]
-    _add_dll_directory(lib_dir())
     for name in library.get("needs", ()):
         _load_need(name)
     for name in library.get("opens", ()):  # It may open these later, and loads without them.
@@ -179,9 +209,13 @@ def _copies_of_missing(error: OSError, folders: Sequence[Path]) -> list[Path]:
 
 
 def _add_dll_directory(folder: Path) -> None:
-    """Windows has no rpath, so it is told of each folder."""
+    """Windows has no rpath, so it is told of each folder.
+
+    A DLL that another opens by name, or that is delay-loaded, is sought only on PATH.
+    """
     if sys.platform == "win32" and folder not in _dll_directories:
         _dll_directories[folder] = os.add_dll_directory(str(folder))
+        os.environ["PATH"] = os.pathsep.join([str(folder), os.environ.get("PATH", "")])
 
 
 def _warn_of_conflict(soname: str, path: Path) -> None:

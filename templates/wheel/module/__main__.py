@@ -1,38 +1,77 @@
 """Prints what a compiler needs to build against this package, and starts its programs."""
 
+from __future__ import annotations
+
 import argparse
+import errno
 import os
 import shlex
-import subprocess
+import signal
 import sys
 from pathlib import Path
 
-from . import _HERE, _RECORD, _SITE_PACKAGES, cmake_dir, include_dir, lib_dir
+from . import (
+    _HERE,
+    _RECORD,
+    _SITE_PACKAGES,
+    _settings,
+    cmake_dir,
+    cmake_prefix,
+    include_dir,
+    lib_dir,
+)
+
+_STARTING_ENVIRONMENT = Path("/proc/self/environ")
 
 
 def run_program() -> None:
     """The console scripts' entry point: runs the program that the script is named for."""
     script, *arguments = sys.argv
-    program = str(_program_for(_without_exe(Path(script).name)))
-    if os.name == "nt":  # There, exec would return to the shell before the program has ended.
-        sys.exit(subprocess.call([program, *arguments]))
-    os.execv(program, [program, *arguments])
+    command = [str(_program_for(Path(script).name)), *arguments]
+    os.environ.update(_settings())
+    if os.name == "nt":
+        sys.exit(_run_on_windows(command))
+    _undo_pythons_start()
+    try:
+        os.execv(command[0], command)
+    except OSError as error:
+        if error.errno == errno.ENOEXEC:  # A shell runs a script that has no #! line by itself.
+            os.execv("/bin/sh", ["/bin/sh", *command])
+        sys.exit(f"{command[0]} could not be started: {error.strerror}")
 
 
 def _program_for(script_name: str) -> Path:
     """A script has the name of its program, perhaps followed by the variant."""
-    if os.name == "nt":  # Programs lie with the DLLs, which is how they find them.
-        programs = [(_without_exe(path.name), path) for path in sorted(lib_dir().rglob("*.exe"))]
-    else:
-        programs = [(path.name, path) for path in sorted((_HERE / "bin").rglob("*"))]
-    for name, path in programs:
+    if os.name == "nt" and script_name.lower().endswith(".exe"):
+        script_name = script_name[: -len(".exe")]
+    for name, path in _RECORD["programs"].items():
         if script_name in (name, f"{name}-{_RECORD['variant']}"):
-            return path
+            return _SITE_PACKAGES / path
     sys.exit(f"{_RECORD['name']} has no program {script_name}. Install it again.")
 
 
-def _without_exe(name: str) -> str:
-    return name[: -len(".exe")] if name.endswith(".exe") else name
+def _undo_pythons_start() -> None:
+    """Python ignores two signals and may set a locale, and a program would inherit all three."""
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    if _STARTING_ENVIRONMENT.exists() and "LC_CTYPE" not in _RECORD["env"]:
+        os.environ.pop("LC_CTYPE", None)
+        for entry in _STARTING_ENVIRONMENT.read_bytes().split(b"\0"):
+            name, _, value = entry.partition(b"=")
+            if name == b"LC_CTYPE":
+                os.environb[name] = value
+
+
+def _run_on_windows(command: list[str]) -> int:
+    """There, exec would return to the shell before the program has ended."""
+    import subprocess
+
+    folders = [Path(library["path"]).parent for library in _RECORD["libraries"]]
+    folders += [Path(need["folder"]) for need in _RECORD["needs"] if "folder" in need]
+    search = dict.fromkeys(str(_SITE_PACKAGES / folder) for folder in folders)
+    os.environ["PATH"] = os.pathsep.join([*search, os.environ.get("PATH", "")])
+    signal.signal(signal.SIGINT, lambda *_: None)  # The program gets Ctrl-C too, and decides.
+    return subprocess.call(command)
 
 
 def _flags(key: str) -> str:
@@ -45,8 +84,9 @@ def main() -> None:
     answers = {
         "--cflags": _flags("cflags"),
         "--libs": _flags("libs"),
+        "--cmake-prefix": cmake_prefix(),
         "--cmake-dir": cmake_dir(),
-        "--pkg-config-dir": lib_dir() / "pkgconfig",
+        "--pkg-config-dir": _HERE / "lib" / "pkgconfig",
         "--include-dir": include_dir(),
         "--lib-dir": lib_dir(),
     }

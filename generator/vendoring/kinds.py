@@ -1,0 +1,29 @@
+"""Tells by its path what a file that is no binary is for."""
+
+import re
+
+_BUILD_FILE = re.compile(r"\.(cmake|pc)$")
+_DOCUMENT = re.compile(
+    r"(^|/)(docs?|man|info|licen[cs]es|locale|gtk-doc|[\w-]*completions?|site-functions)/"
+    r"|(^|/)(readme|licen[cs]e|copying|copyright|change|news|authors|notice|release.?notes)[^/]*$"
+    r"|\.(md|rst|pdf|html?)$",
+    re.IGNORECASE,
+)
+_FOR_DEVELOPERS = re.compile(
+    r"\.(h|hh|hpp|hxx|inl|inc|c|cc|cpp|cxx|cu|cuh|m4|mk|in|a|la|lib|exp|def|pdb|debug|dbg|gir)$"
+    r"|\.dSYM/|(^|/)(CMakeLists\.txt|CMakeCache\.txt|Makefile)$"
+)
+
+
+def is_build_file(path: str) -> bool:
+    """Whether CMake or pkg-config reads it."""
+    return _BUILD_FILE.search(path) is not None
+
+
+def is_document(path: str) -> bool:
+    """Whether it is for people to read. Translations count, since programs work without them."""
+    return _DOCUMENT.search(path) is not None
+
+
+def may_be_read_at_run_time(path: str) -> bool:
+    return not (is_build_file(path) or is_document(path) or _FOR_DEVELOPERS.search(path))

@@ -1,0 +1,82 @@
+"""The programs that a package puts on PATH, and in conda the launchers that do so."""
+
+import re
+from posixpath import basename, dirname
+
+from generator.archives.tree import relative_path
+from generator.model.plan import Format, Plan
+from generator.model.record import Record
+from generator.model.steps import Write
+from generator.vendoring.folders import folders
+from generator.vendoring.layout import Layout
+from generator.vendoring.offers.environment import ROOT, batch_text, dll_folders, shell_word
+
+_COMMAND = re.compile(r"\w[\w.+-]*")
+_WINDOWS_SUFFIX = re.compile(r"\.(exe|bat|cmd)$", re.IGNORECASE)
+# Through a link, a program would look for its files beside the link.
+_SHELL_LAUNCHER = """\
+#!/bin/sh
+here=$0
+if [ -L "$here" ]; then here=$(readlink -f "$here"); fi
+case $here in */*) here=${{here%/*}} ;; *) here=. ;; esac
+case $here in /*) ;; *) here=$PWD/$here ;; esac
+{defaults}exec {program} "$@"
+"""
+
+
+def offered_programs(plan: Plan, layout: Layout) -> dict[str, str]:
+    """The path of each, by its command. Of two with one name, the earlier rule's is offered."""
+    programs: dict[str, str] = {}
+    for path in layout.with_role("program"):
+        pick, command = layout.entries[path].pick, basename(path)
+        if not plan.platform.has_rpath:
+            command, has_suffix = _WINDOWS_SUFFIX.subn("", command)
+            if not has_suffix:
+                continue
+        if _COMMAND.fullmatch(command) and not (pick.in_tree and pick.rule.third_party):
+            programs.setdefault(command, path)
+    return programs
+
+
+def launchers(plan: Plan, layout: Layout, record: Record) -> list[Write]:
+    """For each program that stays in the vendor's tree, a script on conda's PATH that runs it."""
+    if plan.format != Format.CONDA:
+        return []
+    on_path = folders(plan).program
+    writes = []
+    for command, path in record.programs.items():
+        if not layout.entries[path].pick.in_tree or dirname(path) == on_path:
+            continue
+        reason = f"runs {path}"
+        if plan.platform.has_rpath:
+            text = _shell_launcher(path, record)
+            writes.append(Write(f"{on_path}/{command}", text.encode(), True, reason))
+        else:
+            text = _batch_launcher(path, plan, record)
+            writes.append(Write(f"{on_path}/{command}.bat", text.encode(), False, reason))
+    return writes
+
+
+def _shell_launcher(path: str, record: Record) -> str:
+    """It also sets the variables that are unset, for a user who has not activated anything."""
+    defaults = "".join(
+        f'[ -n "${{{name}+set}}" ] || export {name}={shell_word(value, "$here/..")}\n'
+        for name, value in record.env.items()
+    )
+    return _SHELL_LAUNCHER.format(
+        defaults=defaults, program=shell_word(f"{ROOT}/{path}", "$here/..")
+    )
+
+
+def _batch_launcher(path: str, plan: Plan, record: Record) -> str:
+    root = "%~dp0" + relative_path("", folders(plan).program).replace("/", "\\")
+
+    def from_root(inner: str) -> str:
+        return batch_text(f"{ROOT}/{inner}".replace("/", "\\"), root)
+
+    search = ";".join(map(from_root, [*dll_folders(plan, record), folders(plan).library]))
+    lines = ["@setlocal DisableDelayedExpansion", f'@set "PATH={search};%PATH%"']
+    for name, value in record.env.items():
+        lines.append(f'@if not defined {name} set "{name}={batch_text(value, root)}"')
+    lines += [f'@"{from_root(path)}" %*', "@exit /b %errorlevel%"]
+    return "".join(line + "\r\n" for line in lines)

@@ -1,0 +1,161 @@
+"""Lets CMake and pkg-config find the vendor's own files, under the vendor's names."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from posixpath import basename, dirname
+
+from generator.archives.tree import relative_path
+from generator.model.plan import Plan
+from generator.model.steps import Write
+from generator.vendoring.folders import folders
+from generator.vendoring.layout import Layout
+from generator.vendoring.relocation import Relocator
+
+_CMAKE_CONFIG = re.compile(r"(?P<name>[\w.+-]+?)(Config|-config)\.cmake")
+_VERSION_ENDINGS = ("Version.cmake", "-version.cmake")
+_NOT_OFFERED = re.compile(r"(^|/)(demos?|examples?|samples?|tests?|Modules\w*|Templates)/")
+_LIBRARY_STEM = re.compile(r"(?:/lib|\s-l:?(?:lib)?|/(?=[\w+-]+\.(?:dll|lib)\b))([\w+-]+)")
+_LIBS_LINE = re.compile(r"^Libs\s*:[^\r\n]*", re.MULTILINE)
+_REQUIRES_LINE = re.compile(r"^Requires(\.private)?\s*:[^\r\n]*", re.MULTILINE)
+_PACKAGE_NAME = re.compile(r"(?<=[\s:,])[\w.+-]+")
+
+
+@dataclass(frozen=True)
+class CMakePackage:
+    """A package that `find_package` knows by its config file."""
+
+    name: str
+    config: str  # Its path in the package, like `version`.
+    version: str
+
+
+def cmake_text(text: str) -> str:
+    """Text for the inside of CMake's quotes."""
+    return re.sub(r'([\\"$;])', r"\\\1", text)
+
+
+def forwarding(package: CMakePackage, path: str, folder: str) -> str:
+    """CMake commands that run one of a vendor's files from another folder."""
+    there = f"${{CMAKE_CURRENT_LIST_DIR}}/{cmake_text(relative_path(dirname(path), folder))}"
+    variable = "_sdk_folder" if path == package.version else f"{package.name}_DIR"
+    return (
+        f'get_filename_component({variable} "{there}" ABSOLUTE)\n'
+        f'include("${{{variable}}}/{basename(path)}")\n'
+    )
+
+
+class VendorFiles:
+    """The CMake and pkg-config files of a layout. Those of bundled libraries stay private."""
+
+    def __init__(self, plan: Plan, layout: Layout, relocator: Relocator) -> None:
+        self._plan = plan
+        self._layout = layout
+        self._relocator = relocator
+        self._lib = folders(plan).static
+        files = [
+            path
+            for path, entry in layout.entries.items()
+            if path.endswith((".cmake", ".pc"))
+            and not entry.link
+            and not _NOT_OFFERED.search(entry.pick.path)
+        ]
+        self._files = sorted(files, key=lambda path: (path.count("/"), path))
+        self._stems: dict[str, set[str]] = {"library": set(), "bundled": set()}
+        for placed in layout.binaries:
+            if placed.rule.role in self._stems:
+                self._stems[placed.rule.role].update(map(_stem, placed.aliases))
+        self.cmake_packages = {one.name.lower(): one for one in self._cmake_packages()[::-1]}
+
+    def writes(self) -> list[Write]:
+        return [*self._cmake_forwarders(), *self._pkg_config_files()]
+
+    def _cmake_packages(self) -> list[CMakePackage]:
+        packages = []
+        for path in self._files:
+            found = _CMAKE_CONFIG.fullmatch(basename(path))
+            if found is None:
+                continue
+            start = f"{dirname(path)}/{found['name']}".lower()
+            if self._is_offered(
+                [other for other in self._files if other.lower().startswith(start)]
+            ):
+                versions = [path.removesuffix(".cmake") + ending for ending in _VERSION_ENDINGS]
+                version = next(filter(self._layout.entries.__contains__, versions), "")
+                packages.append(CMakePackage(found["name"], path, version))
+        return packages
+
+    def _is_offered(self, paths: list[str]) -> bool:
+        """Whether these files describe the SDK itself, and not only something that it bundles."""
+        named: set[str] = set()
+        for path in paths:
+            pick = self._layout.entries[path].pick
+            if pick.rule.third_party:
+                return False
+            named.update(_LIBRARY_STEM.findall(pick.member.read().decode(errors="replace")))
+        return bool(named & self._stems["library"]) or not named & self._stems["bundled"]
+
+    def _cmake_forwarders(self) -> Iterator[Write]:
+        """CMake looks in each folder that starts with the name, so no other package has these."""
+        for lowercase, package in sorted(self.cmake_packages.items()):
+            is_ours = lowercase == self._plan.sdk  # The package's own config file runs that one.
+            is_in_reach = package.config.lower().startswith(
+                f"{self._lib}/cmake/{lowercase}".lower()
+            )
+            if is_ours or is_in_reach:
+                continue
+            folder = f"{self._lib}/cmake/{package.name}-{self._plan.name}"
+            for path in filter(None, (package.config, package.version)):
+                text = forwarding(package, path, folder)
+                yield Write(f"{folder}/{basename(path)}", text.encode(), reason=f"runs {path}")
+
+    def _pkg_config_files(self) -> Iterator[Write]:
+        """A private file that an offered one requires is offered too, under a private name."""
+        paths = {
+            basename(path).removesuffix(".pc"): path
+            for path in reversed(self._files)
+            if path.endswith(".pc")
+        }
+        offered = sorted(name for name, path in paths.items() if self._is_offered([path]))
+        new_names = {
+            name: name if name in offered else f"{self._plan.sdk}-{name}" for name in paths
+        }
+
+        def renamed(required: re.Match[str]) -> str:
+            if required[0] in paths and required[0] not in offered:
+                offered.append(required[0])
+            return new_names.get(required[0], required[0])
+
+        for name in offered:  # The list grows as it is walked.
+            destination = f"{self._lib}/pkgconfig/{new_names[name]}.pc"
+            text = self._relocator.build_file(paths[name], at=destination)
+            text = _REQUIRES_LINE.sub(lambda line: _PACKAGE_NAME.sub(renamed, line[0]), text)
+            text = _LIBS_LINE.sub(lambda line: self._mended_libs(line[0]), text)
+            reason = f"is the vendor's {basename(paths[name])}, with its paths mended"
+            yield Write(destination, text.encode(errors="surrogateescape"), reason=reason)
+
+    def _mended_libs(self, line: str) -> str:
+        """Each library is asked for by a name that can be linked, and is found when it is run."""
+        if not self._plan.platform.has_rpath:
+            return line
+        line = re.sub(r"(?<=\s)-l([\w.+-]+)", lambda flag: self._link_flag(flag[1]), line)
+        searched = re.findall(r'-L("[^"]+"|\S+)', line)
+        return line + "".join(f" -Wl,-rpath,{folder}" for folder in searched)
+
+    def _link_flag(self, stem: str) -> str:
+        name = f"lib{stem}.{self._plan.platform.library_suffix}"
+        for placed in self._layout.binaries:
+            if name not in placed.aliases or self._plan.holds_links or placed.name == name:
+                continue
+            entry = self._layout.entries.get(f"{dirname(placed.path)}/{name}")
+            if entry is None or not entry.for_linker:
+                if placed.name.endswith(".dylib"):
+                    return "-l" + placed.name.removeprefix("lib").removesuffix(".dylib")
+                return f"-l:{placed.name}"
+        return f"-l{stem}"
+
+
+def _stem(file_name: str) -> str:
+    """What comes between `lib` and the first dot."""
+    stem, _, _ = file_name.removeprefix("lib").partition(".")
+    return stem

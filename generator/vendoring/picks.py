@@ -1,0 +1,67 @@
+"""A file of a source that is to be packaged."""
+
+import posixpath
+from dataclasses import dataclass
+
+from generator.archives.inputs import Input
+from generator.archives.tree import Member, Tree
+from generator.base.globs import kept_path
+from generator.model.plan import FileRule
+
+LINKED_ROLES = ("library", "bundled")
+_FLATTENED_ROLES = (*LINKED_ROLES, "program")
+_CHECKSUM_SUFFIXES = ("hmac", "chk", "sha1", "sha256", "sha512", "md5", "sig", "sign", "asc")
+
+
+@dataclass(frozen=True, eq=False)
+class Pick:
+    """A file of a source, with the rule that took it."""
+
+    rule: FileRule
+    opened: Input
+    chain: list[str]  # The matched path, then each link's target down to the regular file.
+    member: Member
+
+    @property
+    def path(self) -> str:
+        """Its path in the source."""
+        return self.chain[0]
+
+    @property
+    def archive_path(self) -> str:
+        """Its path from the top of the archive, which may lie above the source's root."""
+        return posixpath.join(self.opened.root, self.path)
+
+    @property
+    def is_link(self) -> bool:
+        return len(self.chain) > 1
+
+    @property
+    def in_tree(self) -> bool:
+        """Whether its place follows from the vendor's tree, and not from its role."""
+        return self.opened.keeps_tree
+
+    @property
+    def relative(self) -> str:
+        """The path to keep: what `**` matched, or else the file's name."""
+        if self.rule.role in _FLATTENED_ROLES and not self.in_tree:
+            return posixpath.basename(self.path)
+        return kept_path(self.path, self.rule.match)
+
+
+def checksum_beside(tree: Tree, chain: list[str]) -> str:
+    """The path of a file that holds the checksum or the signature of a binary, if there is one."""
+    for path in chain:
+        folder, name = posixpath.split(path)
+        for stem in (name, f".{name}", name.rpartition(".")[0]):
+            for suffix in _CHECKSUM_SUFFIXES:
+                if (candidate := posixpath.join(folder, f"{stem}.{suffix}")) in tree:
+                    return candidate
+    return ""
+
+
+def how_to_leave_out(opened: Input) -> str:
+    """In a tree, a file that its rule excludes is still packaged."""
+    if opened.keeps_tree:
+        return "Leave it out with a `skip` rule."
+    return "Add it to the rule's `exclude`."

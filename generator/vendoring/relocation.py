@@ -1,0 +1,220 @@
+"""Makes baked paths lead into the package, and stops where its format cannot."""
+
+import re
+from collections.abc import Callable, Iterator
+from posixpath import basename, dirname
+
+from generator.archives.inputs import Input
+from generator.archives.placeholders import DEFAULT_PLACEHOLDER
+from generator.archives.tree import relative_path
+from generator.base.errors import SdkpackError
+from generator.base.globs import fits
+from generator.binaries import strings
+from generator.model.plan import Format, Plan
+from generator.model.steps import MarkPrefix, Write
+from generator.vendoring import shell_scripts
+from generator.vendoring.baked import BakedPaths
+from generator.vendoring.folders import joined
+from generator.vendoring.kinds import is_build_file
+from generator.vendoring.layout import Layout
+from generator.vendoring.offers.environment import ROOT, variables
+from generator.vendoring.picks import Pick
+
+_OWN_FOLDER = {".cmake": "${CMAKE_CURRENT_LIST_DIR}", ".pc": "${pcfiledir}"}
+_LIBRARY_NAME = re.compile(r"(?<![\w.+-])[\w.+-]+\.(so(\.\d+)*|dylib)(?![\w.+-])")
+_MOST_PATHS_SHOWN = 10
+
+# Spells a path of the package, to stand for a match in a file's text.
+Speller = Callable[[str, re.Match[str]], str]
+
+
+class Relocator:
+    """Mends the files of one layout."""
+
+    def __init__(self, plan: Plan, layout: Layout, picks: list[Pick]) -> None:
+        self._plan = plan
+        self._layout = layout
+        self._baked: dict[str, BakedPaths] = {}
+        self._places: dict[str, dict[str, str]] = {}
+        sources: dict[str, Input] = {pick.rule.source: pick.opened for pick in picks}
+        for name, opened in sources.items():
+            self._baked[name] = BakedPaths(opened, [one for one in picks if one.opened is opened])
+        # A stand-in cannot be linked, and elsewhere a wheel has dropped a library's other names.
+        self._real_names = {
+            alias: basename(placed.path)
+            for placed in layout.binaries
+            if not plan.holds_links and placed.rule.role != "program"
+            for alias in placed.aliases
+        }
+        for placed in layout.binaries:
+            self._real_names.pop(basename(placed.path), None)
+
+    def steps(self) -> list[Write | MarkPrefix]:
+        """The steps that mend the layout's files where they lie."""
+        holders = {pick.member for baked in self._baked.values() for pick in baked.holders()}
+        steps: list[Write | MarkPrefix] = []
+        stuck: dict[str, str] = {}
+        for path, entry in self._layout.entries.items():
+            pick = entry.pick
+            if entry.link:
+                continue
+            if is_build_file(path):
+                steps += self._rewritten(path, self.build_file(path, at=path))
+            elif pick.member in holders:
+                mending = list(self._mend(path, pick))
+                steps += mending
+                stuck |= dict.fromkeys(self._left_stuck(pick, is_mended=bool(mending)), pick.path)
+        if stuck:
+            raise self._refusal(stuck)
+        return steps
+
+    def build_file(self, path: str, at: str) -> str:
+        """The text that a CMake or pkg-config file of the layout must have to work at `at`."""
+        pick = self._layout.entries[path].pick
+        own_folder = _OWN_FOLDER[path[path.rindex(".") :]]
+
+        def from_own_folder(target: str) -> str:
+            return f"{own_folder}/{relative_path(target, dirname(at))}"
+
+        text = _text_of(pick)
+        if dirname(at) != dirname(path):
+            text = text.replace(own_folder, from_own_folder(dirname(path)))
+        text = self._with_paths(text, pick, lambda target, _: from_own_folder(target))
+        return _LIBRARY_NAME.sub(lambda name: self._real_names.get(name[0], name[0]), text)
+
+    def _mend(self, path: str, pick: Pick) -> Iterator[Write | MarkPrefix]:
+        """The steps for a file that holds a baked path, if there are any that help."""
+        baked = self._baked[pick.rule.source]
+        placeholder = baked.placeholders.get(joined(pick.opened.root, pick.chain[-1]))
+        if not strings.is_text(pick.member):
+            if placeholder and self._plan.format == Format.CONDA:
+                yield MarkPrefix(path, placeholder.text, placeholder.is_binary)
+        elif self._plan.format == Format.CONDA:
+            prefix = placeholder.text if placeholder else DEFAULT_PLACEHOLDER
+            text = self._with_paths(_text_of(pick), pick, lambda to, _: joined(prefix, to))
+            yield from self._rewritten(path, text)
+            if prefix in text:
+                yield MarkPrefix(path, prefix, is_binary=False)
+        else:
+            yield from self._rewritten(path, self._script_for_wheel(path, pick))
+
+    def _script_for_wheel(self, path: str, pick: Pick) -> str:
+        """Nothing mends a wheel as it is installed, so a script has to find its own place."""
+        text = shell_scripts.with_portable_interpreter(
+            _text_of(pick), self._baked[pick.rule.source].pattern
+        )
+        if not shell_scripts.is_shell_script(text):
+            return text
+        mended = self._with_paths(text, pick, shell_scripts.path_in_script)
+        if mended == text:
+            return text
+        return shell_scripts.finding_its_root(mended, relative_path("", dirname(path)))
+
+    def _rewritten(self, path: str, text: str) -> list[Write]:
+        entry = self._layout.entries[path]
+        if text == _text_of(entry.pick):
+            return []
+        reason = "is the vendor's, with its paths mended"
+        return [Write(path, text.encode(errors="surrogateescape"), entry.executable, reason)]
+
+    def _with_paths(self, text: str, pick: Pick, spell: Speller) -> str:
+        """The text, with each baked path replaced by the place of what it means."""
+        baked = self._baked[pick.rule.source]
+        if not baked.has_prefixes:
+            return text
+
+        def mended(match: re.Match[str]) -> str:
+            path = baked.meaning(match, pick)
+            if path is None:
+                return match[0]
+            if pick.opened.is_conda_package and not path.is_in_sdk:  # It is a dependency's.
+                return spell(path.target, match) if self._plan.format == Format.CONDA else match[0]
+            place = self._place_of(path.target, pick)
+            return match[0] if place is None else spell(place, match)
+
+        return baked.pattern.sub(mended, text)
+
+    def _place_of(self, target: str, holder: Pick) -> str | None:
+        """Where the package has what lay at a path of the holder's archive."""
+        source = holder.rule.source
+        if source not in self._places:
+            self._places[source] = _places(self._layout, holder.opened, self._plan)
+        places, known = self._places[source], target
+        while known and known not in places:
+            known = dirname(known)
+        if known not in places:
+            return None
+        return joined(places[known], target.removeprefix(known).lstrip("/"))
+
+    def _left_stuck(self, pick: Pick, *, is_mended: bool) -> Iterator[str]:
+        """The paths, in the source, that a file needs and that it still will not find."""
+        is_text = strings.is_text(pick.member)
+        if is_text and (self._plan.format == Format.CONDA or _is_shell_script(pick)):
+            return
+        for target in self._baked[pick.rule.source].needed_at_run_time(pick):
+            place = self._place_of(target, pick) or ""
+            if is_mended and not is_text and place == target:
+                continue  # conda puts its prefix there, and the file lies at that very place.
+            path = path_in_source(target, pick.opened)
+            if not self._is_answered(path, place):
+                yield path
+
+    def _is_answered(self, path: str, place: str) -> bool:
+        """Whether the recipe calls the path harmless, or has a variable lead to its place."""
+        if any(fits(path, glob) for glob in self._plan.harmless_paths):
+            return True
+        wanted = joined(ROOT, place)
+        for value in variables(self._plan).values():
+            for given in re.findall(re.escape(ROOT) + r"[^:;,\s]*", value):
+                if given.startswith(wanted) or wanted.startswith(given.rstrip("/") + "/"):
+                    return True
+        return False
+
+    def _refusal(self, stuck: dict[str, str]) -> SdkpackError:
+        paths = sorted(stuck)[:_MOST_PATHS_SHOWN]
+        lines = [f"  {stuck[path]} looks for {path}" for path in paths]
+        if len(stuck) > len(paths):
+            lines.append(f"  ...and {len(stuck) - len(paths)} more")
+        answers = [
+            f'  if a variable can tell it the place:  [env] NAME = "{{prefix}}/{paths[0]}"',
+            f'  if it works without that:  [baked."{paths[0]}"] harmless = "the reason"',
+        ]
+        is_moved = self._plan.format == Format.CONDA and self._plan.tree_folder
+        if is_moved and any(baked.placeholders for baked in self._baked.values()):
+            answers.append('  to install it as its own package did:  [conda] replaces = "NAME"')
+        return SdkpackError(
+            f"The {self._plan.format} package {self._plan.name} was not written. These files look "
+            "for others in the folder where the vendor installed them, which cannot be changed:\n"
+            + "\n".join([*lines, "Answer each in the recipe:", *answers])
+        )
+
+
+def path_in_source(target: str, opened: Input) -> str:
+    """A path of an archive as a recipe writes it. The whole tree is `.`."""
+    return relative_path(target, opened.root)
+
+
+def _places(layout: Layout, opened: Input, plan: Plan) -> dict[str, str]:
+    """Where each file of an archive goes, and each folder whose files stay together."""
+    places = {opened.root: plan.tree_folder} if opened.keeps_tree else {}
+    for place, entry in layout.entries.items():
+        if entry.pick.opened is not opened or entry.link:
+            continue
+        for path in entry.pick.chain:
+            places.setdefault(joined(opened.root, path), place)
+        path = entry.pick.archive_path
+        while path and dirname(path) not in places:
+            path, place = dirname(path), dirname(place)
+            places[path] = place
+            if basename(path) != basename(place):
+                break
+    return places
+
+
+def _is_shell_script(pick: Pick) -> bool:
+    return shell_scripts.is_shell_script(_text_of(pick))
+
+
+def _text_of(pick: Pick) -> str:
+    """Bytes that are not UTF-8 come back unchanged when the text is written."""
+    return pick.member.read().decode(errors="surrogateescape")
