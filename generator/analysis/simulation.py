@@ -85,3 +85,6 @@ class LoadSimulation:
             for other in others:
                 if undefined[0] in self.contents.binaries[other].exports():
                     yield other
+        if undefined and not self.contents.foreign:
+            # Or from a library that the binary which opens it has brought in, such as libm.
+            yield from (other for other in others if self._must_load_alone(other))

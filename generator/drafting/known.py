@@ -47,6 +47,9 @@ _OTHERS = {
     "{libtbb.so.12,libtbbmalloc.so.2}": Need(
         conda="tbb >=2021", pypi="tbb>=2021", folder="../../../lib"
     ),
+    "libzstd.so.1": Need(conda="zstd", host="the system's libzstd1 package"),
+    "libbz2.so.1*": Need(conda="bzip2", host="the system's libbz2 package"),
+    "liblzma.so.5": Need(conda="liblzma", host="the system's liblzma5 package"),
     "libze_loader.so.1": Need(conda="level-zero", host="a Level Zero driver"),
     "lib{ssl,crypto}.so.3": Need(conda="openssl >=3,<4", host="the system's OpenSSL 3"),
     "lib{ssl,crypto}.so.1.1": Need(conda="openssl >=1.1.1,<1.2", host="the system's OpenSSL 1.1"),

@@ -38,7 +38,10 @@ def _outside_libraries(contents: PackageContents, parts: list[Part]) -> dict[str
 
 
 def _unstated_links(parts: list[Part]) -> dict[str, list[str]]:
-    """Libraries of the SDK whose symbols others use without linking them, with those others."""
+    """Libraries of the SDK whose symbols others use without linking them, with those others.
+
+    If several have the symbols, the SDK chooses at run time. Then their user is made a plugin.
+    """
     by_name: dict[str, Part] = {}
     for part in parts:
         by_name.update(dict.fromkeys(part.names, part))
@@ -51,12 +54,20 @@ def _unstated_links(parts: list[Part]) -> dict[str, list[str]]:
         # A versioned symbol names its library, and a weak one may stay undefined.
         wanted = {name for name, entry in imports.items() if not (entry.version or entry.weak)}
         linked = _linked_from(part, by_name)
-        for other in linked + linkable:
-            if wanted and other is not part and (found := wanted & other.binary.exports()):
+        for other in linked:
+            if wanted and other is not part:
+                wanted -= other.binary.exports()
+        unlinked = [other for other in parts if wanted and other not in linked]
+        offers = {other: wanted & other.binary.exports() for other in unlinked}
+        offered = [symbol for symbols in offers.values() for symbol in symbols]
+        if len(offered) > len(set(offered)):
+            part.role = "plugin"
+            continue
+        for other in linkable:
+            if found := wanted & offers.get(other, set()):
                 wanted -= found
-                if other not in linked:
-                    name = basename(other.binary.soname or other.path)
-                    users.setdefault(name, []).append(basename(part.path))
+                name = basename(other.binary.soname or other.path)
+                users.setdefault(name, []).append(basename(part.path))
     return users
 
 

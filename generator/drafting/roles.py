@@ -68,16 +68,16 @@ def classify(contents: PackageContents, package_name: str) -> list[Part]:
         elif _TEST_NAME.search(basename(part.path)):
             part.role, part.is_offered = "plugin", False
     kept = [part for part in parts if part.role != "skip"]
+    if any(part.role == "program" and part.is_offered for part in kept):
+        for part in kept:  # An SDK of programs need not have a library to link.
+            if part.role == "library" and not _can_be_linked(part):
+                part.role = "plugin"
+    elif not any(part.role == "library" for part in kept):
+        for part in kept:  # It has nothing but what is usually a helper.
+            part.is_offered = True
+            if part.role != "program":
+                part.role = "library"
     libraries = [part for part in kept if part.role == "library"]
-    if not libraries:  # An SDK of nothing but what is usually a helper.
-        has_command = any(part.role == "program" and part.is_offered for part in kept)
-        for part in kept:
-            if not has_command and part.role != "program":
-                libraries.append(part)
-                part.role, part.is_offered = "library", True
-        for part in kept:
-            if not has_command and not libraries:
-                part.is_offered = True
     libraries.sort(key=lambda part: _rank_as_main(part, package_name, contents))
     if libraries:
         _mark_plugins(libraries, kept, contents)
@@ -186,4 +186,11 @@ def _looks_like_plugin(part: Part, main: Part) -> bool:
     if part.binary.format == BinaryFormat.PE:
         return False
     has_own_soname = basename(part.binary.soname) in map(basename, part.paths)
-    return not (basename(part.file).startswith("lib") and has_own_soname)
+    return not (_can_be_linked(part) and has_own_soname)
+
+
+def _can_be_linked(part: Part) -> bool:
+    """Whether it has a name that a linker looks for."""
+    is_framework = ".framework/" in part.file
+    is_dll = part.binary.format == BinaryFormat.PE
+    return is_dll or is_framework or basename(part.file).startswith("lib")

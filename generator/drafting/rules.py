@@ -8,12 +8,13 @@ from posixpath import basename, dirname
 from msgspec.structs import replace
 
 from generator.analysis.contents import PackageContents
-from generator.archives.tree import follow
+from generator.archives.tree import follow, paths_under
 from generator.base.globs import glob_pattern
 from generator.drafting.roles import EXAMPLES, THIRD_PARTY, Part, is_command
 from generator.model.plan import FileRule
 from generator.model.platforms import BinaryFormat
 from generator.model.system import name_pattern
+from generator.vendoring.kinds import is_build_file
 from generator.vendoring.picks import checksum_beside
 from generator.vendoring.tree_roles import is_script
 
@@ -22,7 +23,10 @@ _LICENSE = re.compile(
     re.IGNORECASE,
 )
 _CODE = (".h", ".hpp", ".c", ".cc", ".cpp", ".py", ".pyi", ".pyc", ".cmake")
-_FEWEST_OWN_SYMBOLS = 16  # A linker adds about this many to any library.
+# A subfolder of the headers, as the vendor's CMake and pkg-config files name one.
+_INCLUDE_FOLDER = re.compile(r"(?:\}/include|-I\$\{includedir\})/([\w./+-]*\w)")
+_MOST_LICENSE_RULES = 3
+_LINKERS_SYMBOLS = {"_init", "_fini", "_end", "_edata", "__bss_start"}
 
 
 def draft_rules(
@@ -36,14 +40,19 @@ def draft_rules(
     ]
     skipped = re.compile("|".join(glob_pattern(rule.match).pattern for rule in skips), re.DOTALL)
     paths = [path for path in paths if not skipped.fullmatch(path) and follow(contents.files, path)]
-    return [
+    rules = [
         *skips,
         *_binary_rules(contents, parts),
         *_script_rules(contents, paths),
         *_license_rules(paths),
         *_static_rules(contents, paths),
-        *_header_rules(paths),
     ]
+    # With no library to link, headers are a program's own data, as a compiler's are.
+    if any(rule.role in ("library", "static") for rule in rules) or "include" in map(
+        dirname, paths
+    ):
+        rules += _header_rules(contents, paths)
+    return rules
 
 
 def glob_for(folder: str, names: Iterable[str]) -> str:
@@ -93,13 +102,9 @@ def _only_links_others(part: Part, public: list[Part]) -> bool:
     """A library with no code of its own is there to bring in others, such as a GPU back end."""
     if part.role != "library" or part.binary.format != BinaryFormat.ELF:
         return False
-    needed = set(part.binary.needed)
-    links_others = any(other.names & needed for other in public if other is not part)
-    return (
-        links_others
-        and all(name.startswith("_") for name in part.binary.exports())
-        and len(part.binary.exports()) < _FEWEST_OWN_SYMBOLS
-    )
+    if not any(other.names.intersection(part.binary.needed) for other in public):
+        return False
+    return part.binary.exports() <= _LINKERS_SYMBOLS
 
 
 def _script_rules(contents: PackageContents, paths: list[str]) -> Iterator[FileRule]:
@@ -135,7 +140,11 @@ def _license_rules(paths: list[str]) -> Iterator[FileRule]:
         yield FileRule(f"{_any_release(literal(folder))}/**", "license")
     in_folders = tuple(folder + "/" for folder in whole_folders)
     single = [path for path in licenses if not path.startswith(in_folders)]
-    for folder, names in _by_folder(single).items():
+    by_folder = _by_folder(single)
+    if len(by_folder) > _MOST_LICENSE_RULES:
+        yield FileRule("**/" + glob_for("", map(basename, single)), "license")
+        return
+    for folder, names in by_folder.items():
         yield FileRule(_any_release(glob_for(folder, names)), "license")
 
 
@@ -151,23 +160,23 @@ def _static_rules(contents: PackageContents, paths: list[str]) -> Iterator[FileR
         yield FileRule(glob_for(folder, names), "static", third_party=_is_third_party(folder))
 
 
-def _header_rules(paths: list[str]) -> Iterator[FileRule]:
+def _header_rules(contents: PackageContents, paths: list[str]) -> Iterator[FileRule]:
     names = ("include", "inc", "Headers")
-    headers = [path for path in paths if path.endswith((".h", ".hh", ".hpp"))]
+    headers = sorted(path for path in paths if path.endswith((".h", ".hh", ".hpp")))
+    stated: set[str] = set()
+    for path in filter(is_build_file, paths):
+        stated.update(_INCLUDE_FOLDER.findall(contents.files[path].read().decode(errors="replace")))
     folders = _folders_named(headers, names)
     # Headers deep in a tree serve the SDK itself, as a compiler's do.
     shallowest = min((folder.count("/") for folder in folders), default=0)
     for folder in folders:
-        if folder.count("/") > shallowest and not _is_third_party(folder):
+        if folder.count("/") > shallowest + 1 and not _is_third_party(folder):
             continue
-        inner = [
-            path.removeprefix(folder + "/") for path in headers if path.startswith(folder + "/")
-        ]
         yield FileRule(
             f"{literal(folder)}/**",
             "header",
             third_party=_is_third_party(folder),
-            include=tuple(_folders_named(inner, ("include",))),
+            include=tuple(sorted(sub for sub in stated if paths_under(headers, f"{folder}/{sub}"))),
         )
     if headers and not folders:
         top = posixpath.commonpath([dirname(path) for path in headers])

@@ -2,19 +2,22 @@
 
 import json
 import re
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass
+from posixpath import dirname
 
 from msgspec.structs import replace
 
 from generator.archives.inputs import Input
 from generator.binaries import strings
+from generator.drafting.rules import literal
 from generator.model.plan import FileRule, Format, Plan
 from generator.model.platforms import Platform
 from generator.recipe.model import BakedPath, CondaOptions
 from generator.recipe.placeholders import escaped
-from generator.vendoring import shell_scripts
 from generator.vendoring.baked import BakedPaths
-from generator.vendoring.relocation import path_in_source
+from generator.vendoring.picks import Pick
+from generator.vendoring.relocation import is_shell_script, path_in_source
 from generator.vendoring.selection import select
 
 _ACTIVATION_SCRIPT = re.compile(r"etc/conda/activate\.d/[^/]+\.sh")
@@ -22,38 +25,64 @@ _EXPORT = re.compile(
     r"""^\s*export (?P<name>[A-Za-z]\w*)="?\$\{?CONDA_PREFIX\}?"?(?P<rest>[\w./+-]*)"?\s*$""",
     re.MULTILINE,
 )
+_PYTHON = re.compile(r"python(_abi)?( |$)")
+_ALWAYS_STATED = re.compile(r"__|(libgcc|libstdcxx|vc|vc14_runtime|vs2015_runtime)(-ng)?( |$)")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Settings:
-    env: dict[str, str] = field(default_factory=dict)
-    baked: dict[str, BakedPath] = field(default_factory=dict)
-    conda: CondaOptions | None = None
+    env: dict[str, str]
+    baked: dict[str, BakedPath]
+    conda: CondaOptions | None
 
 
 def draft_settings(opened: Input, rules: list[FileRule], platform: Platform) -> Settings:
     """`opened` keeps its tree, and `rules` are those drafted for it."""
-    settings = Settings(env=_activated_variables(opened))
     picks = select(_plan_for(opened, rules, platform), {opened.source.name: opened}).picks
     baked = BakedPaths(opened, picks)
-    given = [value.removeprefix("{prefix}").strip("/") for value in settings.env.values()]
+    seekers: dict[str, Pick] = {}  # For each path, a file that looks for it.
+    has_prefix_in_binary = False
     for holder in baked.holders():
-        is_text = strings.is_text(holder.member)
-        if is_text and shell_scripts.is_shell_script(holder.member.read().decode(errors="replace")):
+        if is_shell_script(holder):
             continue
         for target in sorted(baked.needed_at_run_time(holder)):
-            if opened.is_conda_package and not is_text:
-                # A placeholder leaves no room for a folder of the package's own.
-                index = json.loads(opened.archive.files["info/index.json"].read())
-                settings.conda = CondaOptions(replaces=index.get("name", ""))
-            path = path_in_source(target, opened)
-            if not any(path.startswith(one) or one.startswith(path) for one in given):
-                question = (
-                    f"{holder.path} looks for it in a fixed place. If a variable can say where it "
-                    "is, set that under [env]. If it is not needed, say why with `harmless`."
-                )
-                settings.baked.setdefault(path, BakedPath(undecided=escaped(question)))
-    return settings
+            seekers.setdefault(path_in_source(target, opened), holder)
+            has_prefix_in_binary |= not strings.is_text(holder.member)
+    env = _activated_variables(opened)
+    conda = _conda_options(opened, has_prefix_in_binary) if opened.is_conda_package else None
+    return Settings(env, _questions(seekers, env), conda)
+
+
+def _questions(seekers: dict[str, Pick], env: dict[str, str]) -> dict[str, BakedPath]:
+    """One for each path that no variable leads to. Several in one folder are asked as one."""
+    given = [value.removeprefix("{prefix}").strip("/") for value in env.values()]
+    in_folder = Counter(map(dirname, seekers))
+    questions: dict[str, BakedPath] = {}
+    for path, seeker in sorted(seekers.items()):
+        if any(path.startswith(one) or one.startswith(path) for one in given):
+            continue
+        folder = dirname(path)
+        asked = folder if "/" in folder and in_folder[folder] > 1 else path
+        question = (
+            f"{seeker.path} looks for it in a fixed place. If a variable can say where it is, set "
+            "that under [env]. If the SDK works without it, say why with `harmless`."
+        )
+        questions.setdefault(literal(asked), BakedPath(undecided=escaped(question)))
+    return questions
+
+
+def _conda_options(opened: Input, has_prefix_in_binary: bool) -> CondaOptions | None:
+    """A conda package says what it requires. Its Python side is not packaged, nor needed."""
+    index = json.loads(opened.archive.files["info/index.json"].read())
+    depends = index.get("depends", [])
+    if any(_PYTHON.match(spec) for spec in depends):
+        depends = []
+    options = CondaOptions(
+        # A placeholder in a binary leaves no room for a folder of the package's own.
+        replaces=index.get("name", "") if has_prefix_in_binary else "",
+        depends=tuple(spec for spec in depends if not _ALWAYS_STATED.match(spec)),
+    )
+    return None if options == CondaOptions() else options
 
 
 def _plan_for(opened: Input, rules: list[FileRule], platform: Platform) -> Plan:

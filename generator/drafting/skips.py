@@ -1,6 +1,7 @@
 """Drafts the rules for what is left out of a tree, each with its reason."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from posixpath import basename, dirname
 
@@ -14,6 +15,8 @@ from generator.model.plan import FileRule
 from generator.vendoring.placing import MODULE_FILES
 
 _PYTHON_CODE = "**/*.{py,pyi,pyc,pyx,pxd,typed}"
+_EXTENSION_MODULE = "**/*.cpython-*.so"
+_NEEDS_EXTENSIONS = "Python code that needs the extension modules"
 
 
 def draft_skips(
@@ -25,9 +28,13 @@ def draft_skips(
     if any(path.startswith(".git/") for path in files):
         rules.append(_skip(".git/**", "version control"))
     reasons = {path: part.reason for part in parts if part.reason for path in part.paths}
-    for package in _python_packages(files, [p for p in reasons if reasons[p] == FOR_CPYTHON]):
-        glob = posixpath.join(literal(package), _PYTHON_CODE)
-        rules.append(_skip(glob, "Python code that needs the extension modules"))
+    extensions = [path for path, reason in reasons.items() if reason == FOR_CPYTHON]
+    if any(fits(path, _EXTENSION_MODULE) for path in extensions):
+        rules.append(_skip(_EXTENSION_MODULE, FOR_CPYTHON))
+    packages = _python_packages(files, extensions)
+    for package in packages:
+        rules.append(_skip(posixpath.join(literal(package), _PYTHON_CODE), _NEEDS_EXTENSIONS))
+    reasons |= dict.fromkeys(_scripts_importing(files, packages), _NEEDS_EXTENSIONS)
     reasons |= _unusable_files(contents)
     by_reason: dict[str, list[str]] = {}
     for path, reason in sorted(reasons.items()):
@@ -54,6 +61,14 @@ def _python_packages(files: Tree, extensions: list[str]) -> list[str]:
                 packages.add(folder)
                 break
     return sorted(packages)
+
+
+def _scripts_importing(files: Tree, packages: list[str]) -> Iterator[str]:
+    for package in filter(None, packages):
+        importing = re.compile(rf"^(from|import) {re.escape(basename(package))}\b".encode(), re.M)
+        for path, file in files.items():
+            if path.startswith("bin/") and file.head(2) == b"#!" and importing.search(file.read()):
+                yield path
 
 
 def _unusable_files(contents: PackageContents) -> dict[str, str]:

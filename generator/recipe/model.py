@@ -92,7 +92,7 @@ class Need(Table, frozen=True):
 
 
 class BakedPath(Table, frozen=True):
-    """A path of the SDK that one of its files looks for in a fixed place. The key may be a glob."""
+    """A file or a folder that the SDK looks for in a fixed place. The key may be a glob."""
 
     harmless: Annotated[str, doc("Why the SDK works without finding it there.")] = ""
     undecided: Annotated[

@@ -13,7 +13,12 @@ from generator.archives.tree import paths_under
 from generator.binaries import read_binary, strings
 from generator.model.plan import SHARED_ROLES
 from generator.vendoring.folders import joined
-from generator.vendoring.kinds import is_build_file, is_document, may_be_read_at_run_time
+from generator.vendoring.kinds import (
+    is_build_file,
+    is_document,
+    is_settings,
+    may_be_read_at_run_time,
+)
 from generator.vendoring.picks import Pick
 
 _LARGEST_SETTINGS = 1 << 20  # Larger files that are no binaries are not searched.
@@ -92,6 +97,12 @@ class BakedPaths:
         targets = {baked.target for baked in self.in_file(holder)}
         return {target for target in targets if self._is_needed(target, holder)}
 
+    def outside_programs(self, holder: Pick) -> list[str]:
+        """The programs of other conda packages that a file runs by their paths in the prefix."""
+        paths = self.in_file(holder) if holder.opened.is_conda_package else set()
+        outside = {path.target for path in paths if not path.is_in_sdk}
+        return sorted(path for path in outside if path.startswith("bin/"))
+
     def _is_needed(self, target: str, holder: Pick) -> bool:
         for path in self._meant_by(target):
             pick = self._picks[path]
@@ -117,10 +128,8 @@ class BakedPaths:
         by_ending: dict[str, list[str]] | None = None
         prefixes: dict[str, str] = {}
         for path, pick in self._picks.items():
-            is_read = pick.rule.role not in ("header", "static") and may_be_read_at_run_time(path)
-            if not _is_searched(pick) or not (
-                is_build_file(path) or (is_read and opened.keeps_tree)
-            ):
+            is_evidence = is_build_file(path) or (opened.keeps_tree and _says_where_files_are(pick))
+            if not is_evidence or not _is_searched(pick):
                 continue
             by_ending = by_ending or _by_last_two_parts(self._paths)
             for absolute in sorted(_absolute_paths(pick)):
@@ -131,10 +140,17 @@ class BakedPaths:
         return prefixes
 
 
+def _says_where_files_are(pick: Pick) -> bool:
+    """Other files, such as sources and samples, name paths that mean nothing."""
+    if pick.rule.role in (*SHARED_ROLES, "program"):
+        return True
+    is_read = pick.rule.role == "data" and may_be_read_at_run_time(pick.path)
+    return is_read and (is_settings(pick.path) or pick.member.head(2) == b"#!")
+
+
 def _is_searched(pick: Pick) -> bool:
     is_binary = pick.rule.role in (*SHARED_ROLES, "program")
-    is_settings = pick.member.size <= _LARGEST_SETTINGS and strings.is_text(pick.member)
-    return is_binary or is_settings
+    return is_binary or (pick.member.size <= _LARGEST_SETTINGS and strings.is_text(pick.member))
 
 
 def _absolute_paths(pick: Pick) -> set[str]:

@@ -11,7 +11,10 @@ _DOCUMENT = re.compile(
 )
 _FOR_DEVELOPERS = re.compile(
     r"\.(h|hh|hpp|hxx|inl|inc|c|cc|cpp|cxx|cu|cuh|m4|mk|in|a|la|lib|exp|def|pdb|debug|dbg|gir)$"
-    r"|\.dSYM/|(^|/)(CMakeLists\.txt|CMakeCache\.txt|Makefile)$"
+    r"|\.dSYM/|(^|/)(CMakeLists\.txt|CMakeCache\.txt|Makefile[\w.]*|\w+Config\.sh)$"
+)
+_SETTINGS = re.compile(
+    r"(^|/)etc/|\.(cfg|conf|config|env|icd|ini|json|properties|c?sh|toml|xml|ya?ml)$"
 )
 
 
@@ -23,6 +26,10 @@ def is_build_file(path: str) -> bool:
 def is_document(path: str) -> bool:
     """Whether it is for people to read. Translations count, since programs work without them."""
     return _DOCUMENT.search(path) is not None
+
+
+def is_settings(path: str) -> bool:
+    return _SETTINGS.search(path) is not None
 
 
 def may_be_read_at_run_time(path: str) -> bool:

@@ -9,6 +9,7 @@ from generator.archives.placeholders import DEFAULT_PLACEHOLDER
 from generator.archives.tree import relative_path
 from generator.base.errors import SdkpackError
 from generator.base.globs import fits
+from generator.base.progress import log
 from generator.binaries import strings
 from generator.model.plan import Format, Plan
 from generator.model.steps import MarkPrefix, Write
@@ -97,6 +98,11 @@ class Relocator:
                 yield MarkPrefix(path, prefix, is_binary=False)
         else:
             yield from self._rewritten(path, self._script_for_wheel(path, pick))
+        if self._plan.format == Format.WHEEL and pick.rule.role in ("library", "program"):
+            for program in baked.outside_programs(pick):
+                log.warning(
+                    "%s may run %s of its conda prefix, which no wheel has", pick.path, program
+                )
 
     def _script_for_wheel(self, path: str, pick: Pick) -> str:
         """Nothing mends a wheel as it is installed, so a script has to find its own place."""
@@ -149,7 +155,7 @@ class Relocator:
     def _left_stuck(self, pick: Pick, *, is_mended: bool) -> Iterator[str]:
         """The paths, in the source, that a file needs and that it still will not find."""
         is_text = strings.is_text(pick.member)
-        if is_text and (self._plan.format == Format.CONDA or _is_shell_script(pick)):
+        if is_text and (self._plan.format == Format.CONDA or is_shell_script(pick)):
             return
         for target in self._baked[pick.rule.source].needed_at_run_time(pick):
             place = self._place_of(target, pick) or ""
@@ -161,8 +167,9 @@ class Relocator:
 
     def _is_answered(self, path: str, place: str) -> bool:
         """Whether the recipe calls the path harmless, or has a variable lead to its place."""
-        if any(fits(path, glob) for glob in self._plan.harmless_paths):
-            return True
+        for glob in self._plan.harmless_paths:
+            if glob == "." or fits(path, glob) or fits(path, f"{glob}/**"):
+                return True
         wanted = joined(ROOT, place)
         for value in variables(self._plan).values():
             for given in re.findall(re.escape(ROOT) + r"[^:;,\s]*", value):
@@ -211,8 +218,8 @@ def _places(layout: Layout, opened: Input, plan: Plan) -> dict[str, str]:
     return places
 
 
-def _is_shell_script(pick: Pick) -> bool:
-    return shell_scripts.is_shell_script(_text_of(pick))
+def is_shell_script(pick: Pick) -> bool:
+    return pick.member.head(2) == b"#!" and shell_scripts.is_shell_script(_text_of(pick))
 
 
 def _text_of(pick: Pick) -> str:

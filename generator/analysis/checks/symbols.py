@@ -37,5 +37,6 @@ def _explain(undefined: list[str], load: Load, contents: PackageContents) -> str
             )
     message = f"undefined symbols: {some(undefined)}."
     if not contents.foreign:
-        message += " Declare the library that has them under [needs], with `linked_by`."
+        message += " Declare the library that has them under [needs], with `linked_by`, "
+        message += "or leave it out with a `skip` rule."
     return message
