@@ -21,6 +21,7 @@ from generator.binaries.elf import (
 _SHT_PROGBITS = 1
 _SHT_STRTAB = 3
 _SHT_DYNAMIC = 6
+_SHT_DYNSYM = 11
 _SHT_GNU_VERNEED = 0x6FFFFFFE
 _SHF_WRITE = 1
 _SHF_ALLOC = 2
@@ -103,6 +104,10 @@ def _loaded_sections(elf: Elf) -> dict[str, _Section]:
     for tag, name in _UNMOVED_TABLES.items():
         if tag in elf.tags:
             sections[name] = _table_section(elf, tag, _SHT_PROGBITS, size=1)
+    if len(elf.symbol_rows()) == 1:  # With no symbol for patchelf to renumber, it can be exact.
+        size = 24 if elf.wide else 16
+        section = _table_section(elf, DT_SYMTAB, _SHT_DYNSYM, size)
+        sections[".dynsym"] = section._replace(link=_DYNSTR_INDEX, info=1, entry_size=size)
     if DT_VERNEED in elf.tags:
         library_count = elf.tags[DT_VERNEEDNUM]
         size = _VERSION_ENTRY_SIZE * (library_count + len(list(elf.version_needs())))

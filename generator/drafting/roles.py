@@ -120,7 +120,7 @@ def _why_left_out(part: Part) -> str:
 
 def is_command(path: str) -> bool:
     """Whether a program lies where users are meant to run it from, and is no test."""
-    if _TEST_NAME.search(basename(path)):
+    if _TEST_NAME.search(basename(path)) or EXAMPLES.search(path):
         return False
     folder = dirname(path)
     return bool(_PROGRAM_FOLDER.fullmatch(basename(folder))) or not _HELPER_FOLDER.search(folder)

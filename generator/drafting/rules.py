@@ -87,8 +87,11 @@ def _binary_rules(contents: PackageContents, parts: list[Part]) -> Iterator[File
             unmodified=has_checksum and not needs_clearing,
             clear_execstack=needs_clearing,
         )
-        names = [basename(path) for path in part.paths if dirname(path) == folder]
-        groups.setdefault(rule, []).extend(names)
+        for path in part.paths:
+            # A program is offered under each of its names, wherever they lie.
+            is_other_name = part.role == "program" and basename(path) != basename(part.path)
+            if dirname(path) == folder or (is_other_name and is_command(path)):
+                groups.setdefault(replace(rule, match=dirname(path)), []).append(basename(path))
     main = basename(parts[0].path) if parts else ""
     for rule, names in groups.items():
         folder = rule.match

@@ -54,8 +54,8 @@ class FileRule(Table, frozen=True):
         tuple[str, ...], doc("For `header`: subfolders that are include folders too.")
     ] = ()
     link: Annotated[
-        Literal["always", "never"] | None,
-        doc("Whether programs link these libraries even if they call nothing there, or never."),
+        Literal["always", "on-request"] | None,
+        doc("Have programs link these even if they call nothing there, or only if they ask."),
     ] = None
     keep_name: Annotated[bool, doc("For `bundled`: give it no private name in a wheel.")] = False
     opened_by: Annotated[

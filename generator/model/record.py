@@ -19,7 +19,7 @@ class Library(Struct, frozen=True, omit_defaults=True):
     role: Role
     soname: str = ""
     aliases: tuple[str, ...] = ()  # The files that stand in for links to it, in a wheel.
-    alternative: bool = False  # It is public, but is loaded and linked only on request.
+    on_request: bool = False  # It is public, but is not loaded or linked with the others.
     callers: tuple[str, ...] = ()  # The binaries that open it at run time.
     unmodified: bool = False
     after: tuple[str, ...] = ()  # What its caller has loaded by the time that it is opened.

@@ -15,7 +15,7 @@ from generator.model.record import Library, Origin, Record
 from generator.vendoring.folders import folders
 from generator.vendoring.layout import Layout
 from generator.vendoring.offers.environment import variables
-from generator.vendoring.offers.interface import Interface, is_alternative
+from generator.vendoring.offers.interface import Interface, linked_by_default
 from generator.vendoring.offers.programs import offered_programs
 from generator.vendoring.opening import callers_of, named
 from generator.vendoring.picks import Pick
@@ -23,13 +23,13 @@ from generator.vendoring.picks import Pick
 
 def libraries_of(plan: Plan, layout: Layout) -> dict[str, Library]:
     """What the layout alone says of each binary."""
-    public = [placed for placed in layout.binaries if placed.rule.role == "library"]
+    linked = {placed.path for placed in linked_by_default(layout)}
     return {
         placed.path: Library(
             placed.path,
             placed.rule.role,
             aliases=placed.links if plan.format == Format.WHEEL else (),
-            alternative=placed.rule.role == "library" and is_alternative(placed, public),
+            on_request=placed.rule.role == "library" and placed.path not in linked,
             callers=tuple(callers_of(layout, placed)),
             unmodified=placed.rule.unmodified,
         )

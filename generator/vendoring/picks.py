@@ -44,7 +44,7 @@ class Pick:
     @property
     def relative(self) -> str:
         """The path to keep: what `**` matched, or else the file's name."""
-        if self.rule.role in _FLATTENED_ROLES and not self.in_tree:
+        if self.rule.role in _FLATTENED_ROLES:
             return posixpath.basename(self.path)
         return kept_path(self.path, self.rule.match)
 

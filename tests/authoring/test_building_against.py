@@ -110,14 +110,13 @@ def test_the_dev_package_holds_the_headers_and_exports_the_runtime(packages):
 
 
 def test_load_says_when_another_file_holds_the_soname(packages):
-    other = library("other/libhelper.so.2", "int helper(void) { return 0; }").absolute()
+    other = library("other/libdemo.so.1").absolute()
     python = pip_install("venv", packages[0])
     clean = run(python, "-W", "error", "-c", "import demo; demo.load(); demo.load()")
     assert clean.stderr == ""
     done = run(python, "-c", f"import ctypes, demo; ctypes.CDLL('{other}'); demo.load()")
     assert (
-        f"SonameConflictWarning: This process already holds {other} as libhelper.so.2"
-        in done.stderr
+        f"SonameConflictWarning: This process already holds {other} as libdemo.so.1" in done.stderr
     )
 
 

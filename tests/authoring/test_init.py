@@ -36,7 +36,8 @@ def test_a_self_contained_sdk_builds_with_no_edit_from_anywhere(monkeypatch):
     monkeypatch.chdir("elsewhere")
     wheel, conda = build("../deep/er/demo")
     held = contents(conda).keys()
-    assert {"lib/demo.libs/libhelper.so.2", "include/demo/demo.h", "share/demo/model.bin"} <= held
+    in_tree = {"third_party/libhelper.so.2", "include/demo/demo.h", "share/demo/model.bin"}
+    assert {f"opt/demo/{path}" for path in in_tree} <= held
     assert {"bin/demo-tool", "info/licenses/LICENSE"} <= held
     assert not any("sample" in name or "libcuda" in name for name in held)
     run(pip_install("venv", wheel).with_name("demo-tool"), env={}, status=42)

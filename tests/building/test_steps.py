@@ -35,17 +35,24 @@ def test_the_steps_account_for_every_file_of_the_packages():
     assert all(name.startswith("info/") for name in contents(conda).keys() - in_conda)
 
 
-def test_only_a_folder_that_is_taken_whole_is_one_step():
-    demo_sdk()
-    for name in ("whole/a.h", "whole/deep/b.h", "part/c.h", "part/d.h", "part/.DS_Store"):
-        write(f"sdk/include/{name}", name)
+def header_steps():
     [package] = api.dry_run(recipe(DEMO_RULES), formats="conda")
-    headers = {
-        (type(step), step.path) for step in package.steps if step.destination.startswith("include")
-    }
-    assert headers == {
+    return [step for step in package.steps if step.destination.startswith("include")]
+
+
+def test_a_folder_is_one_step_if_it_has_few_exceptions():
+    demo_sdk()
+    for name in ("whole/a.h", "whole/deep/b.h", "part/c.h", "part/.DS_Store"):
+        write(f"sdk/include/{name}", name)
+    assert {(type(step), step.path) for step in header_steps()} == {
         (CopyFolder, "include/whole"),
         (CopyFile, "include/part/c.h"),
-        (CopyFile, "include/part/d.h"),
         (CopyFile, "include/demo/demo.h"),
     }
+    for number in range(9):
+        write(f"sdk/include/{number}.h", "")
+    Path("sdk/include/alias.h").symlink_to("0.h")
+    assert header_steps() == [
+        CopyFolder("sdk", "include", "include", "header", without=("alias.h", "part/.DS_Store")),
+        CopyFile("sdk", "include/0.h", "include/alias.h", "header", executable=False),
+    ]

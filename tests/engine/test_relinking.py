@@ -65,7 +65,7 @@ def test_copies_asked_for_under_two_names_become_one_library():
     code = "int top(void) { return first() + next(); }"
     library("sdk/lib/libtop.so", code, first, flags=["-Lsdk/lib", "-l:libcount.so.1"])
     wheel, conda = build(recipe(rules(library="lib/libtop.so", bundled="lib/*")))
-    assert sum("libcount" in name for name in contents(wheel)) == 1
+    assert sum(b"next" in data for name, data in contents(wheel).items() if "count" in name) == 1
     assert contents(conda)["lib/demo.libs/libcount.so"] == "libcount.so.1"
     assert call(wheel) == 3
 

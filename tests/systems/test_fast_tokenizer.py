@@ -57,7 +57,8 @@ def test_on_windows_the_dlls_are_together_and_the_call_returns_3_under_wine():
     wheel, conda = packages("win-64")
     assert wheel.name.endswith("win_amd64.whl")
     assert index_json(conda)["depends"] == ["vc14_runtime"]
-    assert {"Library/bin/icudt70.dll", "Library/lib/core_tokenizers.lib"} <= contents(conda).keys()
+    assert "Library/opt/libcore-tokenizers/lib/icudt70.dll" in contents(conda)
+    assert not any(path.startswith("Library/bin/") for path in contents(conda))
     for package in (wheel, conda):
         assert verdict(package, "--no-standard")["call"]["details"][0].endswith("under wine")
     path = extract(wheel, "site") / "libcore_tokenizers_pypi/lib/core_tokenizers.dll"

@@ -9,8 +9,9 @@ from tests.rendering.comparing import BUILDERS, assert_plain, essence
 from tests.support import handmade
 from tests.support.commands import build, refusal, run, sdkpack, statuses, verdict
 from tests.support.compilers import library, program
-from tests.support.sdks import contents, index_json, recipe, rules, tarball, write
+from tests.support.sdks import contents, extract, index_json, payload, recipe, rules, tarball, write
 from tests.support.tools import conda_install, pip_install, site_packages
+from tests.trees.installing import FORMATS, Installed
 
 CUDA = {
     "cuda_runtime": ("11.7.99", {"libcudart.so.11.0": "cudart"}),
@@ -54,10 +55,16 @@ def archives(cuda):
         flags=[*origin, "-zexecstack"],
     )
     cudnn = stand_in(lib / "libcudnn.so.8", "cudnn", 500000)
-    gpu = stand_in(lib / "libtorch_cuda.so", "gpu", 0, cudnn, uses=["cudnn"], flags=origin)
+    cudart = stand_in(lib / "libcudart-45da57e3.so.11.0", "own", 0, soname="libcudart.so.11.0")
+    uses = ["cudnn", "own"]
+    gpu = stand_in(lib / "libtorch_cuda.so", "gpu", 0, cudnn, cudart, uses=uses, flags=origin)
     library(lib / "libtorch.so", "", cpu, gpu, flags=origin)
     library(lib / "libtorch_python.so", "int Py_Initialize(); int f() { return Py_Initialize(); }")
-    write("torch/libtorch/include/torch/script.h", "")
+    write("torch/libtorch/include/torch/script.h", "int cpu(void);")
+    write(
+        "torch/libtorch/include/torch/csrc/api/include/torch/torch.h", "#include <torch/script.h>"
+    )
+    write("torch/libtorch/include/pybind11/pybind11.h", "")
     shutil.make_archive("libtorch", "zip", "torch")
 
     lib = Path("trt/tensorrt")
@@ -112,7 +119,9 @@ def test_under_pip_poros_reaches_torch_and_tensorrt_in_their_own_wheels():
     python = pip_install("venv", "--find-links", "dist", "libporos-gpu-cu116")
     assert answer_from(site_packages(python) / "libporos_gpu_cu116/lib") == EXPECTED
     code = "import libporos_gpu_cu116 as p; print(p.load().poros(), end='')"
-    assert run(python, "-c", code, env={}).stdout == EXPECTED
+    assert run(python, "-Werror", "-c", code, env={}).stdout == EXPECTED
+    torch_first = "import libtorch_gpu_cu116 as t; t.load(); " + code
+    assert run(python, "-Werror", "-c", torch_first, env={}).stdout == EXPECTED
 
     # In another site-packages no rpath leads to the needs, so load() must bring them in first.
     shutil.move(site_packages(python) / "libporos_gpu_cu116", Path("elsewhere/libporos_gpu_cu116"))
@@ -139,6 +148,35 @@ def test_under_conda_poros_reaches_torch_and_tensorrt_in_their_own_packages():
     assert answer_from(prefix / "lib") == EXPECTED
     checks = statuses(verdict(packages[2], "--no-standard"))
     assert (checks["symbols"], checks["load"]) == ("passed", "passed")
+
+
+USES_ONLY_THE_CPU = """
+#include <dlfcn.h>
+#include <stdio.h>
+#include <torch/torch.h>
+int main(void) { printf("%d %d", cpu(), !!dlopen("libtorch_cuda.so", RTLD_NOW | RTLD_NOLOAD)); }
+"""
+
+
+@pytest.mark.parametrize("package_format", FORMATS)
+def test_a_user_of_libtorch_finds_torch_h_and_keeps_the_cuda_back_end(package_format):
+    [package] = build("libtorch", "--source", "sdk=libtorch.zip", "--format", package_format)
+    if package_format == "wheel":
+        python = pip_install("venv", "--no-deps", package)
+        prefix = site_packages(python) / "libtorch_gpu_cu116"
+        shutil.copytree("cuda/cudnn", site_packages(python) / "nvidia/cudnn")
+    else:
+        assert all("libtorch" in path for path in payload(package))
+        prefix = extract(package, "env")
+        shutil.copy("cuda/cudnn/lib/libcudnn.so.8", prefix / "lib")
+    sdk = Installed(prefix, prefix, prefix)
+    commands = (
+        "find_package(libtorch)\ntarget_link_libraries(app -Wl,--as-needed libtorch::libtorch)"
+    )
+    assert run(sdk.cmake_app(commands, USES_ONLY_THE_CPU), env={}).stdout == "110 1"
+    flags = sdk.pkg_config("--cflags", "--libs", "libtorch")
+    run("gcc", "project/main.c", "-Wl,--as-needed", *flags, "-o", "app")
+    assert run("./app", env={}).stdout == "110 1"
 
 
 def test_packages_that_the_output_folder_already_has_are_not_built_again():

@@ -166,6 +166,14 @@ def test_paddle_lite_for_x86_holds_intels_libraries_unmodified(platform, intel):
     assert index_json(conda)["license"] == f"Apache-2.0 AND {INTEL}"
 
 
+@pytest.mark.parametrize(("has_full", "linked"), [(True, "full"), (False, "light")])
+def test_a_program_links_just_one_of_paddle_lites_pair(has_full, linked):
+    lite_tree("x86", "linux-64", full=has_full)
+    (wheel, _), _ = names("paddle_lite", "x86", "linux-64", "x86")
+    record = json.loads(contents(wheel)["libpaddle_lite_x86/sdkpack.json"])
+    assert record["link"] == [f"libpaddle_lite_x86/lib/libpaddle_{linked}_api_shared.so"]
+
+
 def test_huaweis_libraries_go_only_into_a_private_package_that_names_their_licence():
     folder, platform = "build.lite.android.armv8.gcc", "android-aarch64"
     lite_tree(f"{folder}/inference_lite_lib.android.armv8.npu", platform, npu=True)

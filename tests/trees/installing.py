@@ -88,7 +88,7 @@ def install(package, name="acme", *, solve=False):
 
 def packaged(package_format, name="acme", **options):
     """Build a recipe, remove the vendor's tree, and install the package, which must verify."""
-    [package] = api.build(name, formats=package_format)
+    [package] = api.build(Path(name, "recipe.toml"), formats=package_format)
     shutil.rmtree("sdk", ignore_errors=True)
     [report] = api.verify(package, static=True)
     assert not [check for check in report.checks if check.status == "failed"]

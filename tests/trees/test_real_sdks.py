@@ -35,10 +35,10 @@ def from_conda(spec, name):
 
 
 def assert_works(job, vendors, name, expected, *, solve=False):
-    """The job gives what is expected on the vendor's tree, and with that gone, from each package."""
+    """The job gives what is expected on the vendor's tree, then without it from each package."""
     assert job(vendors) == expected
     shutil.rmtree("sdk")
-    for package in api.build(name):
+    for package in api.build(Path(name, "recipe.toml")):
         [report] = api.verify(package, static=True)
         assert not [check for check in report.checks if check.status == "failed"]
         assert job(install(package, name, solve=solve)) == expected, package
@@ -63,13 +63,14 @@ int main() {
 
 
 @large
-@pytest.mark.parametrize("target", ["openvino::runtime", "openvino::openvino"])
-def test_openvino_2024_runs_an_inference(target):
+@pytest.mark.parametrize("uses_own_target", [False, True])
+def test_openvino_2024_runs_an_inference(uses_own_target):
     _, vendors = from_pypi("openvino==2024.6.0", "cp310-cp310-manylinux2014_x86_64", "openvino")
 
     def job(sdk):
-        linked = "openvino::runtime" if sdk is vendors else target
-        commands = f"find_package(OpenVINO REQUIRED)\ntarget_link_libraries(app {linked})"
+        commands = "find_package(OpenVINO REQUIRED)\ntarget_link_libraries(app openvino::runtime)"
+        if uses_own_target and sdk is not vendors:
+            commands = commands.lower().replace("required", "").replace("runtime", "openvino")
         return run(sdk.cmake_app(commands, INFERENCE, ".cpp"), env={}).stdout
 
     assert_works(job, vendors, "openvino", "0 42")
@@ -120,22 +121,35 @@ FIND_TORCH = 'find_package(Torch REQUIRED)\ntarget_link_libraries(app "${TORCH_L
 
 @large
 def test_libtorch_multiplies_two_tensors():
-    recipe = draft("conda:pytorch=1.12.1=cpu_py310*", "libtorch")
+    spec = "pytorch=1.12.1=cpu_py310*"
+    recipe = draft(f"conda:{spec}", "aten")
     answer(recipe, r"libmkl_\w+\.so\.2", 'conda = "mkl 2022.*"\nhost = "MKL"')
     answer(recipe, r"libprotobuf\.so\.32", 'conda = "libprotobuf 3.21.*"\nhost = "protobuf"')
     answer(recipe, r"libsleef\.so\.3", 'conda = "sleef"\nhost = "SLEEF"')
-    [package] = api.build("libtorch", formats="conda")
-    sdk = install(package, "libtorch", solve=True)
-    assert run(sdk.cmake_app(FIND_TORCH, MULTIPLY, ".cpp"), env={}).stdout == "42"
+    tree = conda_install("sdk", [], spec) / "lib/python3.10/site-packages/torch"
+    # Its libraries need a later libstdc++ than this machine's linker finds by itself.
+    commands = FIND_TORCH + "\ntarget_link_options(app PRIVATE -Wl,--allow-shlib-undefined)"
+
+    def job(sdk, **env):
+        return run(sdk.cmake_app(commands, MULTIPLY, ".cpp"), env=env).stdout
+
+    assert job(Installed(tree, tree, tree)) == "42"
+    shutil.rmtree("sdk")
+    wheel, conda = api.build(recipe)
+    from_conda = install(conda, "aten", solve=True)
+    assert job(from_conda) == "42"
+    shutil.rmtree(from_conda.tree)
+    # No wheel has its protobuf or its SLEEF, so what is left of that environment is the host.
+    assert job(install(wheel, "aten"), LD_LIBRARY_PATH=str(from_conda.prefix / "lib")) == "42"
 
 
 def test_libmagic_finds_its_database():
     recipe = draft("conda:libmagic=5.46", "magic")
-    [conda] = api.build("magic", formats="conda")
+    [conda] = api.build(recipe, formats="conda")
     with pytest.raises(api.SdkpackError, match=r"looks for share/misc/magic\n.*\n.*\[env\]"):
-        api.build("magic", formats="wheel")
+        api.build(recipe, formats="wheel")
     recipe.write_text(recipe.read_text() + '[env]\nMAGIC = "{prefix}/share/misc/magic.mgc"\n')
-    [wheel] = api.build("magic", formats="wheel")
+    [wheel] = api.build(recipe, formats="wheel")
     identify = """
 import ctypes, sys
 magic = __import__("magic").load() if sys.argv[1] == "load" else ctypes.CDLL(sys.argv[1])

@@ -5,11 +5,12 @@ from posixpath import basename, dirname
 
 from generator.analysis.abi import ABI_MACRO, string_abi
 from generator.base.errors import SdkpackError, did_you_mean
-from generator.model.plan import Plan
+from generator.model.plan import FileRule, Plan
 from generator.model.platforms import BinaryFormat
-from generator.vendoring.folders import folders, joined, rule_folder, third_party_folder
+from generator.vendoring.folders import folders, joined, third_party_folder
 from generator.vendoring.layout import Layout, PlacedBinary
 from generator.vendoring.offers.environment import ROOT
+from generator.vendoring.picks import Pick
 
 # Between these, a linker keeps even a library of which nothing is called.
 KEEP_LINKED, STOP_KEEPING = "-Wl,--push-state,--no-as-needed", "-Wl,--pop-state"
@@ -53,7 +54,7 @@ class Interface:
 
 def interface_of(plan: Plan, layout: Layout) -> Interface:
     public = [placed for placed in layout.binaries if placed.rule.role == "library"]
-    wanted = [placed for placed in public if not is_alternative(placed, public)]
+    wanted = linked_by_default(layout)
     if public and not plan.platform.links_import_libraries:
         offered = [placed.path for placed in public]
         linked = [placed.path for placed in wanted]
@@ -62,7 +63,9 @@ def interface_of(plan: Plan, layout: Layout) -> Interface:
         offered = [path for path, rule in rules.items() if not rule.third_party]
         unwanted = {_stem(placed.path) for placed in public if placed not in wanted}
         linked = [
-            path for path in offered if rules[path].link != "never" and _stem(path) not in unwanted
+            path
+            for path in offered
+            if rules[path].link != "on-request" and _stem(path) not in unwanted
         ]
     is_elf = plan.platform.binary_format == BinaryFormat.ELF
     kept = [placed.path for placed in wanted if placed.rule.link == "always" and is_elf]
@@ -76,17 +79,18 @@ def interface_of(plan: Plan, layout: Layout) -> Interface:
     )
 
 
-def is_alternative(placed: PlacedBinary, public: list[PlacedBinary]) -> bool:
-    """Whether a public library is used only on request, as one that replaces malloc is."""
+def linked_by_default(layout: Layout) -> list[PlacedBinary]:
+    """The public libraries, but for those that are used on request if there is any other."""
+    public = [placed for placed in layout.binaries if placed.rule.role == "library"]
+    return [placed for placed in public if not _is_on_request(placed)] or public[:1]
+
+
+def _is_on_request(placed: PlacedBinary) -> bool:
+    """Unless the recipe says otherwise, that is so of a library that replaces malloc."""
     if placed.rule.link:
-        return placed.rule.link == "never"
-    binary = placed.binary
-    # Reading the imports first spares most libraries the longer list.
-    return (
-        placed is not public[0]
-        and "malloc" not in binary.imports()
-        and "malloc" in binary.exports()
-    )
+        return placed.rule.link == "on-request"
+    # Looking at the imports first spares most libraries the longer list.
+    return "malloc" not in placed.binary.imports() and "malloc" in placed.binary.exports()
 
 
 def _stem(path: str) -> str:
@@ -107,24 +111,20 @@ def _abi_define(plan: Plan, linked: list[PlacedBinary]) -> list[str]:
 def _include_dirs(plan: Plan, layout: Layout) -> tuple[str, ...]:
     """In a tree, a header rule's folder is the one where its `**` starts."""
     default = folders(plan).header
-    found: dict[str, None] = {}
+    has_tree = any(source.layout == "tree" for source in plan.sources)
+    found = [] if has_tree else [default]
     headers = layout.with_role("header")
-    first_of_rule = {layout.entries[path].pick.rule: path for path in reversed(headers)}
+    starts: dict[tuple[str, FileRule], Pick] = {}
     for path in headers:
         pick = layout.entries[path].pick
+        starts.setdefault((path.removesuffix(pick.relative).rstrip("/"), pick.rule), pick)
+    for (start, rule), pick in starts.items():
         if pick.in_tree:
-            folder = path.removesuffix(pick.relative).rstrip("/")
-            found[folder] = None
+            found.append(start.removesuffix(rule.to).rstrip("/"))
         else:
-            folder = rule_folder(pick.rule, plan, in_tree=False) if pick.rule.include else ""
-            found[default] = None
-            if pick.rule.third_party:
-                found[f"{default}/{third_party_folder(plan)}"] = None
-        if pick.rule.include and first_of_rule[pick.rule] == path:
-            for subfolder in pick.rule.include:
-                found[_existing_folder(folder, subfolder, headers)] = None
-    has_tree = any(source.layout == "tree" for source in plan.sources)
-    return tuple(found) if found or has_tree else (default,)
+            found.append(joined(default, third_party_folder(plan)) if rule.third_party else default)
+        found += [_existing_folder(start, subfolder, headers) for subfolder in rule.include]
+    return tuple(dict.fromkeys(found))
 
 
 def _existing_folder(folder: str, subfolder: str, headers: list[str]) -> str:

@@ -77,7 +77,7 @@ def load(name: str | None = None) -> ctypes.CDLL:
     libraries = [library for library in _RECORD["libraries"] if library["role"] != "program"]
     if name is None:
         public = [library for library in libraries if library["role"] == "library"]
-        chosen = [library for library in public if not library.get("alternative")] or public[:1]
+        chosen = [library for library in public if not library.get("on_request")]
     else:
         chosen = [library for library in libraries if name in _names_of(library)][:1]
     if not chosen:

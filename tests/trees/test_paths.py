@@ -1,0 +1,155 @@
+"""Variables, and the absolute paths that an SDK's files have baked in."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from generator import api
+from tests.support.commands import run, statuses, verdict
+from tests.support.compilers import library, program
+from tests.support.sdks import contents, index_json, recipe, rules, write
+from tests.trees.installing import FORMATS, answer, draft, packaged
+from tests.trees.sdks import FLOORS, HEADERS, PRINTS_ACME, conda_source, returning, script
+
+both_formats = pytest.mark.parametrize("package_format", FORMATS)
+SETS_THE_DATABASE = '[env]\nACME_DB = "{prefix}/share/acme/db"\n'
+
+
+def baked_sdk(path="/opt/acme-1.0/share/acme/db"):
+    code = returning(f'number_in(getenv("ACME_DB") ? getenv("ACME_DB") : "{path}")')
+    program("sdk/bin/tool", PRINTS_ACME, library("sdk/lib/libacme.so", code))
+    write("sdk/share/acme/db", "42")
+
+
+@both_formats
+def test_a_path_in_a_binary_stops_the_build_until_a_variable_answers_it(package_format):
+    baked_sdk()
+    path = draft()
+    assert '[baked."share/acme/db"]\nundecided' in path.read_text()
+    with pytest.raises(api.SdkpackError, match="so looks for share/acme/db") as stop:
+        api.build(path, formats=package_format)
+    assert '[env] NAME = "{prefix}/share/acme/db"' in str(stop.value)
+    test = '[test]\nfunction = "acme"\nreturns = 42\n'
+    path.write_text(path.read_text() + SETS_THE_DATABASE + test)
+    sdk = packaged(package_format)
+    assert sdk.run("tool") == "42"
+    assert sdk.run("tool", env={"ACME_DB": str(write("mine", "7"))}) == "7"
+    if sdk.python:
+        assert run(sdk.python, "-c", "import acme; print(acme.load().acme())").stdout == "42\n"
+    else:
+        assert sdk.activated(sdk.tree / "bin/tool") == "42"
+    [package] = Path("dist").iterdir()
+    assert statuses(verdict(package, "--no-standard"))["call"] == "passed"
+
+
+def test_a_path_can_be_called_harmless():
+    baked_sdk()
+    path = draft()
+    answer(path, "share/acme/db", 'harmless = "It is only a default."')
+    assert len(api.build(path)) == 2
+
+
+@pytest.mark.parametrize(
+    "text", ["/share/acme/db", "/../share/acme/db", "%s/share/acme/db", "see /opt/a/share/acme/db"]
+)
+def test_text_that_is_no_whole_path_asks_no_question(text):
+    baked_sdk(text)
+    assert "undecided" not in draft().read_text()
+
+
+@both_formats
+def test_a_variables_value_stays_text(package_format):
+    value = "it's $HOME `id` %PATH% \\ {x,y} é"
+    program("sdk/bin/tool", f'{HEADERS} int main() {{ fputs(getenv("ODD"), stdout); }}')
+    draft(more=f"[env]\nODD = {json.dumps(value)}")
+    sdk = packaged(package_format)
+    assert sdk.run("tool") == value
+    if package_format == "conda":
+        assert sdk.activated(sdk.tree / "bin/tool") == value
+
+
+def test_deactivating_puts_back_what_a_variable_was():
+    baked_sdk()
+    draft(more=SETS_THE_DATABASE)
+    prefix = packaged("conda").prefix
+    both = ". etc/conda/activate.d/*; . etc/conda/deactivate.d/*; env"
+    for before in ({}, {"ACME_DB": ""}, {"ACME_DB": "mine"}):
+        after = run("/bin/sh", "-uc", both, cwd=prefix, env=before | {"CONDA_PREFIX": "/x"}).stdout
+        assert [line for line in after.split() if "ACME" in line] == [
+            f"{name}={value}" for name, value in before.items()
+        ]
+
+
+def test_roles_have_folders_that_a_variable_can_name():
+    write("sdk/models/net.bin", "")
+    library("sdk/lib/libacme.so")
+    text = rules(library="lib/*", data="models/*") + '[env]\nA = "{data}/net.bin:{lib}"'
+    wheel, conda = map(contents, api.build(recipe(text)))
+    assert json.loads(wheel["demo/sdkpack.json"])["env"] == {
+        "A": "${root}/demo/share/net.bin:${root}/demo/lib"
+    }
+    assert b'"$CONDA_PREFIX"/share/demo/net.bin:' in conda["etc/conda/activate.d/demo-sdk.sh"]
+
+
+@pytest.mark.parametrize("line", ['PATH = "x"', '"A B" = "x"', 'A = "x\\ny"'])
+def test_a_variable_that_cannot_work_is_refused(line):
+    with pytest.raises(api.UsageError, match=r"\[env\]|one line"):
+        api.list_cells(recipe(rules(data="*") + f"[env]\n{line}"))
+
+
+def test_a_conda_sources_placeholders_are_carried_over():
+    path = draft(conda_source())
+    sdk = packaged("conda")
+    assert (sdk.run("tool"), sdk.run("show")) == ("42", "42\n")
+    assert index_json(next(Path("dist").iterdir()))["constrains"] == ["up <0a0"]
+    with pytest.raises(api.SdkpackError, match="so looks for share/acme/db"):
+        api.build(path, formats="wheel")
+    path.write_text(path.read_text() + SETS_THE_DATABASE)
+    sdk = packaged("wheel")
+    assert (sdk.run("tool"), sdk.run("show")) == ("42", "42\n")
+
+
+def test_a_placeholder_is_carried_over_by_roles_too_if_its_file_keeps_its_place():
+    source = f'path = "../{conda_source()}"'
+    text = FLOORS + rules(library="lib/*", program="bin/*")
+    with pytest.raises(api.SdkpackError, match="looks for share/acme/db"):
+        api.build(recipe(text + rules(data="share/acme/db"), source=source, name="moved"))
+    recipe(text + rules(data="share/**"), source=source, name="acme")
+    assert packaged("conda").run("tool") == "42"
+
+
+def test_a_moved_tree_cannot_keep_a_binarys_placeholder_and_says_how():
+    source = f'path = "../{conda_source()}"\nlayout = "tree"'
+    with pytest.raises(api.SdkpackError, match=r'\[conda\] replaces = "NAME"'):
+        api.build(recipe("", source=source), formats="conda")
+
+
+def test_a_prefix_in_settings_is_replaced_in_conda_and_stops_a_wheel():
+    library("sdk/lib/libacme.so")
+    write("sdk/share/acme/db", "")
+    write("sdk/etc/acme.conf", "db=/opt/acme/share/acme/db\nfonts=/usr/share/fonts\n")
+    path = draft()
+    with pytest.raises(api.SdkpackError, match="conf looks for share/acme/db"):
+        api.build(path, formats="wheel")
+    tree = packaged("conda").tree
+    expected = f"db={tree}/share/acme/db\nfonts=/usr/share/fonts\n"
+    assert (tree / "etc/acme.conf").read_text() == expected
+
+
+@both_formats
+def test_under_usr_only_the_sdks_own_paths_are_replaced(package_format):
+    library("sdk/lib/libacme.so")
+    write("sdk/share/acme/db", "42\n")
+    script("sdk/bin/show", "#!/usr/bin/env sh\n/usr/bin/cat /usr/share/acme/db; echo /usr/lib\n")
+    draft()
+    assert packaged(package_format).run("show") == "42\n/usr/lib\n"
+
+
+@both_formats
+def test_a_prefix_that_no_file_gives_away_can_be_stated(package_format):
+    write("sdk/db", "42\n")
+    script("sdk/bin/show", '#!/bin/sh\nTOP=/srv/acme\nread n < "$TOP/db"; echo $n\n')
+    source = 'path = "../sdk"\nlayout = "tree"\nprefix = "/srv/acme"'
+    recipe(rules(program="bin/*"), source=source, name="acme")
+    assert packaged(package_format).run("show") == "42\n"
