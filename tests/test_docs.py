@@ -43,7 +43,8 @@ def test_the_example_recipe_is_valid(checkout):
 
 
 def test_every_example_of_recipe_keys_is_well_typed(checkout):
-    for example in blocks(checkout / "docs/recipes.md", "toml"):
+    pages = [checkout / "docs/recipes.md", checkout / "docs/trees.md"]
+    for example in (block for page in pages for block in blocks(page, "toml")):
         assert read_recipe(write("recipe.toml", example)).tables == tomllib.loads(example)
 
 

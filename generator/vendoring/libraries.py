@@ -119,6 +119,8 @@ def _place_without_links(
     layout: Layout, plan: Plan, library: Library, namer: Namer, name: str, private_name: str
 ) -> None:
     """The file gets the name that is hardest to stand in for. Its other names are kept if used."""
+    if private_name and library.first.in_tree:
+        name = private_name  # So that it gains no public name which the vendor's tree lacks.
     paths = _all_paths(library, plan, name)
     file_name = private_name or _name_for_both_uses(library, plan, namer, paths) or name
     path = joined(_home(library, plan), file_name)

@@ -1,6 +1,7 @@
 """What must be the same in a package, whichever route made it."""
 
 import json
+import os
 import tarfile
 import zipfile
 from pathlib import Path
@@ -24,8 +25,8 @@ def installed(package):
     files = {k: v for k, v in payload(package).items() if "conda/test-files/" not in k}
 
     def end(path):
-        link = files[path]
-        return end(str(Path(path).parent / link)) if isinstance(link, str) else path
+        link = files.get(path)  # A folder is not among them.
+        return end(os.path.normpath(Path(path).parent / link)) if isinstance(link, str) else path
 
     return {path: end(path) if isinstance(data, str) else data for path, data in files.items()}
 

@@ -55,9 +55,10 @@ def archives(cuda):
         flags=[*origin, "-zexecstack"],
     )
     cudnn = stand_in(lib / "libcudnn.so.8", "cudnn", 500000)
-    cudart = stand_in(lib / "libcudart-45da57e3.so.11.0", "own", 0, soname="libcudart.so.11.0")
+    cudart = stand_in(lib / "libcudart-45da57e3.so.11.0", "own", 0)
     uses = ["cudnn", "own"]
     gpu = stand_in(lib / "libtorch_cuda.so", "gpu", 0, cudnn, cudart, uses=uses, flags=origin)
+    stand_in(cudart, "own", 0, soname="libcudart.so.11.0")  # It is linked by its file name.
     library(lib / "libtorch.so", "", cpu, gpu, flags=origin)
     library(lib / "libtorch_python.so", "int Py_Initialize(); int f() { return Py_Initialize(); }")
     write("torch/libtorch/include/torch/script.h", "int cpu(void);")

@@ -126,21 +126,23 @@ def test_libtorch_multiplies_two_tensors():
     answer(recipe, r"libmkl_\w+\.so\.2", 'conda = "mkl 2022.*"\nhost = "MKL"')
     answer(recipe, r"libprotobuf\.so\.32", 'conda = "libprotobuf 3.21.*"\nhost = "protobuf"')
     answer(recipe, r"libsleef\.so\.3", 'conda = "sleef"\nhost = "SLEEF"')
-    tree = conda_install("sdk", [], spec) / "lib/python3.10/site-packages/torch"
-    # Its libraries need a later libstdc++ than this machine's linker finds by itself.
-    commands = FIND_TORCH + "\ntarget_link_options(app PRIVATE -Wl,--allow-shlib-undefined)"
+    vendors = conda_install("sdk", [], spec)
 
-    def job(sdk, **env):
+    def job(*prefixes, **env):
+        sdk = Installed(None, None, ";".join(map(str, prefixes)))
+        # Its libraries need a later libstdc++ than this machine's linker finds by itself.
+        commands = FIND_TORCH + "\ntarget_link_options(app PRIVATE -Wl,--allow-shlib-undefined)"
         return run(sdk.cmake_app(commands, MULTIPLY, ".cpp"), env=env).stdout
 
-    assert job(Installed(tree, tree, tree)) == "42"
+    assert job(vendors / "lib/python3.10/site-packages/torch", vendors) == "42"
     shutil.rmtree("sdk")
     wheel, conda = api.build(recipe)
-    from_conda = install(conda, "aten", solve=True)
-    assert job(from_conda) == "42"
-    shutil.rmtree(from_conda.tree)
-    # No wheel has its protobuf or its SLEEF, so what is left of that environment is the host.
-    assert job(install(wheel, "aten"), LD_LIBRARY_PATH=str(from_conda.prefix / "lib")) == "42"
+    sdk = install(conda, "aten", solve=True)
+    assert job(sdk.prefix) == "42"
+    # No wheel has its protobuf or its SLEEF, so the rest of that environment serves as the host.
+    shutil.rmtree(sdk.tree)
+    from_wheel = install(wheel, "aten").prefix
+    assert job(from_wheel, sdk.prefix, LD_LIBRARY_PATH=str(sdk.prefix / "lib")) == "42"
 
 
 def test_libmagic_finds_its_database():

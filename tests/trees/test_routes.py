@@ -9,7 +9,7 @@ from generator import api
 from tests.rendering.comparing import BUILDERS, essence, wheel_essence
 from tests.support.commands import run, without_sdkpack
 from tests.support.sdks import contents, tarball
-from tests.trees.installing import draft, install
+from tests.trees.installing import answer, draft, install
 from tests.trees.sdks import conda_source, whole_sdk
 
 large = pytest.mark.large
@@ -52,7 +52,9 @@ def test_a_builder_gives_the_tree_of_build(recipe_format, plain):
 
 @pytest.mark.parametrize(("recipe_format", "plain"), ROUTES)
 def test_a_builder_carries_a_conda_sources_placeholders_over(recipe_format, plain):
-    sdk = built_by(recipe_format, plain, draft(conda_source()))
+    recipe = draft(conda_source())
+    answer(recipe, "share/acme/db", 'harmless = "The wheel is not used."')
+    sdk = built_by(recipe_format, plain, recipe)
     assert (sdk.run("tool"), sdk.run("show")) == ("42", "42\n")
 
 
