@@ -16,6 +16,7 @@ from generator.model.platforms import BinaryFormat
 from generator.model.system import name_pattern
 from generator.vendoring.kinds import is_build_file
 from generator.vendoring.picks import checksum_beside
+from generator.vendoring.selection import UNINSTALLABLE
 from generator.vendoring.tree_roles import is_script
 
 _LICENSE = re.compile(
@@ -61,8 +62,11 @@ def glob_for(folder: str, names: Iterable[str]) -> str:
 
 
 def literal(path: str) -> str:
-    """A glob has no escapes, so `?` stands for each character that is special in one."""
-    return re.sub(r"[*?{},]", "?", path)
+    """A glob has no escapes, so `?` stands for each character that is special in one.
+
+    It stands for those that a recipe cannot hold too.
+    """
+    return re.sub(r"[*?{},]", "?", UNINSTALLABLE.sub("?", path))
 
 
 def _either(globs: list[str]) -> str:

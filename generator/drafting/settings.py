@@ -9,7 +9,6 @@ from posixpath import dirname
 from msgspec.structs import replace
 
 from generator.archives.inputs import Input
-from generator.binaries import strings
 from generator.drafting.rules import literal
 from generator.model.plan import FileRule, Format, Plan
 from generator.model.platforms import Platform
@@ -47,7 +46,7 @@ def draft_settings(opened: Input, rules: list[FileRule], platform: Platform) -> 
             continue
         for target in sorted(baked.needed_at_run_time(holder)):
             seekers.setdefault(path_in_source(target, opened), holder)
-            has_prefix_in_binary |= not strings.is_text(holder.member)
+            has_prefix_in_binary |= not baked.is_text(holder)
     env = _activated_variables(opened)
     conda = _conda_options(opened, has_prefix_in_binary) if opened.is_conda_package else None
     return Settings(env, _questions(seekers, env), conda)

@@ -13,6 +13,7 @@ from generator.drafting.roles import FOR_CPYTHON, Part
 from generator.drafting.rules import glob_for, literal
 from generator.model.plan import FileRule
 from generator.vendoring.placing import MODULE_FILES
+from generator.vendoring.selection import UNINSTALLABLE
 
 _PYTHON_CODE = "**/*.{py,pyi,pyc,pyx,pxd,typed}"
 _EXTENSION_MODULE = "**/*.cpython-*.so"
@@ -89,6 +90,8 @@ def _unusable_files(contents: PackageContents) -> dict[str, str]:
             reasons[path] = "for another platform"
         elif not chain and not paths_under(paths, path):
             reasons[path] = "a link to something that the SDK does not hold"
+        elif UNINSTALLABLE.search(path):
+            reasons[path] = "installers cannot take this name"
         elif path.endswith(".la"):
             reasons[path] = "for libtool, with the paths of the vendor's machine"
     return reasons

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from posixpath import basename, dirname
 
 from generator.archives.inputs import Input
-from generator.archives.placeholders import placeholders_of
+from generator.archives.placeholders import Placeholder, placeholders_of
 from generator.archives.tree import paths_under
 from generator.binaries import read_binary, strings
 from generator.model.plan import SHARED_ROLES
@@ -63,10 +63,18 @@ class BakedPaths:
         """The files that may hold a baked path."""
         for path, pick in self._picks.items():
             if self._is_listed:
-                if joined(pick.opened.root, pick.chain[-1]) in self.placeholders:
+                if self.placeholder_in(pick):
                     yield pick
             elif self._prefixes and self._holds_a_prefix(pick) and not is_document(path):
                 yield pick
+
+    def placeholder_in(self, pick: Pick) -> Placeholder | None:
+        return self.placeholders.get(joined(pick.opened.root, pick.chain[-1]))
+
+    def is_text(self, pick: Pick) -> bool:
+        """Whether a path in the file can be given another length."""
+        placeholder = self.placeholder_in(pick)
+        return strings.is_text(pick.member) and not (placeholder and placeholder.is_binary)
 
     def _holds_a_prefix(self, pick: Pick) -> bool:
         return _is_searched(pick) and any(strings.holds(pick.member, one) for one in self._prefixes)

@@ -3,6 +3,7 @@
 import re
 
 _BUILD_FILE = re.compile(r"\.(cmake|pc)$")
+_CMAKE_MODULE = re.compile(r"(^|/)(Modules\w*/|Templates/|Find[^/]*\.cmake$)")
 _DOCUMENT = re.compile(
     r"(^|/)(docs?|man|info|licen[cs]es|locale|gtk-doc|[\w-]*completions?|site-functions)/"
     r"|(^|/)(readme|licen[cs]e|copying|copyright|change|news|authors|notice|release.?notes)[^/]*$"
@@ -10,7 +11,7 @@ _DOCUMENT = re.compile(
     re.IGNORECASE,
 )
 _FOR_DEVELOPERS = re.compile(
-    r"\.(h|hh|hpp|hxx|inl|inc|c|cc|cpp|cxx|cu|cuh|m4|mk|in|a|la|lib|exp|def|pdb|debug|dbg|gir)$"
+    r"\.(cmake|h|hh|hpp|hxx|inl|inc|c|cc|cpp|cxx|cu|cuh|m4|mk|in|a|la|lib|exp|def|pdb|debug|dbg|gir)$"
     r"|\.dSYM/|(^|/)(CMakeLists\.txt|CMakeCache\.txt|Makefile[\w.]*|\w+Config\.sh)$"
 )
 _SETTINGS = re.compile(
@@ -19,8 +20,8 @@ _SETTINGS = re.compile(
 
 
 def is_build_file(path: str) -> bool:
-    """Whether CMake or pkg-config reads it."""
-    return _BUILD_FILE.search(path) is not None
+    """Whether it describes the SDK to CMake or pkg-config. A module that seeks others does not."""
+    return _BUILD_FILE.search(path) is not None and not _CMAKE_MODULE.search(path)
 
 
 def is_document(path: str) -> bool:

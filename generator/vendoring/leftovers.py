@@ -7,15 +7,14 @@ from posixpath import basename, dirname
 from generator.archives.inputs import Input
 from generator.archives.tree import paths_under
 from generator.base.errors import SdkpackError, some
-from generator.base.progress import log
 from generator.binaries import strings
 from generator.model.plan import Plan, provider_of
 from generator.vendoring.kinds import may_be_read_at_run_time
 from generator.vendoring.layout import Layout, PlacedBinary
 
 
-def account_for(plan: Plan, layout: Layout, opened: Input, leftovers: list[str]) -> None:
-    """`leftovers` are the sorted paths of one source that the recipe says nothing of."""
+def account_for(plan: Plan, layout: Layout, opened: Input, leftovers: list[str]) -> str:
+    """A sentence on `leftovers`, the sorted paths of a source that the recipe says nothing of."""
     taken = {
         path
         for entry in layout.entries.values()
@@ -26,7 +25,7 @@ def account_for(plan: Plan, layout: Layout, opened: Input, leftovers: list[str])
         path for path in leftovers if path not in taken and not opened.is_packaging_metadata(path)
     ]
     if not paths:
-        return
+        return ""
     for placed in layout.binaries:
         if placed.pick.opened is opened and (missed := list(_named_by(placed, paths, plan))):
             raise SdkpackError(
@@ -34,7 +33,7 @@ def account_for(plan: Plan, layout: Layout, opened: Input, leftovers: list[str])
                 'which no rule takes. Give the source layout = "tree" to keep all files in their '
                 "places. If it works without them, say so with a `skip` rule."
             )
-    log.info("No rule takes %s", _summary(opened, paths))
+    return f"No rule takes {_summary(opened, paths)}"
 
 
 def _named_by(placed: PlacedBinary, paths: list[str], plan: Plan) -> Iterator[str]:

@@ -14,7 +14,7 @@ from generator.vendoring.folders import joined, place_of
 from generator.vendoring.layout import Entry, Layout, PlacedBinary
 from generator.vendoring.mentions import Mentions
 from generator.vendoring.naming import Library, Namer
-from generator.vendoring.picks import Pick
+from generator.vendoring.picks import THE_REST, Pick
 
 
 def place_libraries(
@@ -55,10 +55,12 @@ def _same_library(picks: list[Pick], plan: Plan) -> list[list[Pick]]:
     for pick in picks:
         key = first_copy[pick.member], _what_keeps_apart(pick, plan, linked)
         groups.setdefault(key, []).append(pick)
-    return [
-        sorted(group, key=lambda pick: SHARED_ROLES.index(pick.rule.role))
-        for group in groups.values()
-    ]
+    return [sorted(group, key=_precedence) for group in groups.values()]
+
+
+def _precedence(pick: Pick) -> tuple[bool, int]:
+    """A name that a rule took goes before the rest of a tree, and then the most public role."""
+    return pick.rule.match == THE_REST, SHARED_ROLES.index(pick.rule.role)
 
 
 def _what_keeps_apart(pick: Pick, plan: Plan, linked: set[Member]) -> str:

@@ -8,6 +8,7 @@ from generator.binaries.elf_forwarder import forwarder
 from generator.model.plan import Plan
 from generator.model.steps import Link, Step, Write
 from generator.vendoring.layout import Entry, Layout
+from generator.vendoring.offers.programs import shell_launcher
 
 
 def link_steps(plan: Plan, layout: Layout, entries: Mapping[str, Entry]) -> list[Step]:
@@ -28,6 +29,9 @@ def link_steps(plan: Plan, layout: Layout, entries: Mapping[str, Entry]) -> list
 
 def _stand_in(path: str, entry: Entry, plan: Plan) -> Write:
     target = basename(entry.link)
+    if entry.pick.rule.role == "program":
+        text = shell_launcher(entry.link, {})
+        return Write(path, text.encode(), executable=True, reason=f"runs {entry.link}")
     if entry.for_linker:  # A linker looks for a relative path beside the script.
         script = f'INPUT("{entry.link}")\n' if dirname(entry.link) else f"INPUT({target})\n"
         return Write(path, script.encode(), reason=f"sends the linker on to {target}")

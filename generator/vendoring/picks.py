@@ -8,6 +8,7 @@ from generator.archives.tree import Member, Tree
 from generator.base.globs import kept_path
 from generator.model.plan import FileRule
 
+THE_REST = "**"  # The glob of the rule that takes what no other rule of a tree does.
 LINKED_ROLES = ("library", "bundled")
 _FLATTENED_ROLES = (*LINKED_ROLES, "program")
 _CHECKSUM_SUFFIXES = ("hmac", "chk", "sha1", "sha256", "sha512", "md5", "sig", "sign", "asc")

@@ -32,12 +32,11 @@ def lay_out(
         role = pick.rule.role
         if role == "license":
             _place_license(layout, pick, license_names)
-            if not pick.in_tree or pick.opened.is_packaging_metadata(pick.path):
-                continue
+        if not _is_in_payload(pick):
+            continue
         if role in SHARED_ROLES and (role != "plugin" or read_binary(pick.path, pick.member)):
             continue  # But a plugin's settings stay beside it.
-        target = in_trees.get((pick.rule.source, pick.chain[-1])) if pick.is_link else None
-        if target and _can_link(plan, pick, target):
+        if target := _link_target(plan, pick, in_trees):
             path = place_of(pick, plan)
             layout.add(path, Entry(pick, link=relative_path(place_of(target, plan), dirname(path))))
         else:
@@ -51,9 +50,29 @@ def lay_out(
     return layout
 
 
-def _can_link(plan: Plan, pick: Pick, target: Pick) -> bool:
-    """A link must not lead from one package of a split pair into the other."""
-    return plan.holds_links and (not plan.dev_package or pick.rule.role == target.rule.role)
+def _is_in_payload(pick: Pick) -> bool:
+    """In a tree, even a licence keeps its place."""
+    if pick.in_tree:
+        return bool(pick.rule.to) or not pick.opened.is_packaging_metadata(pick.path)
+    return pick.rule.role != "license"
+
+
+def _link_target(plan: Plan, pick: Pick, in_trees: dict[tuple[str, str], Pick]) -> Pick | None:
+    """The packaged file that a link of a tree is to lead to. None makes the link a copy."""
+    source, real = pick.rule.source, pick.chain[-1]
+    if not pick.is_link or (target := in_trees.get((source, real))) is None:
+        return None
+    if plan.holds_links:  # But none may lead from one package of a split pair into the other.
+        crosses = plan.dev_package and pick.rule.role != target.rule.role
+        return target if _is_in_payload(target) and not crosses else None
+    if pick.rule.role != "program" or not plan.platform.has_rpath:
+        return None
+    # A copy in another folder would look for its files there. The first name that it has at home
+    # is the one to run, since a program may act on its name.
+    at_home = next(path for path in pick.chain if dirname(path) == dirname(real))
+    if at_home == pick.path or not (target.rule.role == "program" or target.member.executable):
+        return None
+    return in_trees.get((source, at_home), target)
 
 
 def _place_license(layout: Layout, pick: Pick, taken: set[str]) -> None:

@@ -10,7 +10,6 @@ from generator.archives.tree import relative_path
 from generator.base.errors import SdkpackError
 from generator.base.globs import fits
 from generator.base.progress import log
-from generator.binaries import strings
 from generator.model.plan import Format, Plan
 from generator.model.steps import MarkPrefix, Write
 from generator.vendoring import shell_scripts
@@ -86,8 +85,8 @@ class Relocator:
     def _mend(self, path: str, pick: Pick) -> Iterator[Write | MarkPrefix]:
         """The steps for a file that holds a baked path, if there are any that help."""
         baked = self._baked[pick.rule.source]
-        placeholder = baked.placeholders.get(joined(pick.opened.root, pick.chain[-1]))
-        if not strings.is_text(pick.member):
+        placeholder = baked.placeholder_in(pick)
+        if not baked.is_text(pick):
             if placeholder and self._plan.format == Format.CONDA:
                 yield MarkPrefix(path, placeholder.text, placeholder.is_binary)
         elif self._plan.format == Format.CONDA:
@@ -154,7 +153,7 @@ class Relocator:
 
     def _left_stuck(self, pick: Pick, *, is_mended: bool) -> Iterator[str]:
         """The paths, in the source, that a file needs and that it still will not find."""
-        is_text = strings.is_text(pick.member)
+        is_text = self._baked[pick.rule.source].is_text(pick)
         if is_text and (self._plan.format == Format.CONDA or is_shell_script(pick)):
             return
         for target in self._baked[pick.rule.source].needed_at_run_time(pick):

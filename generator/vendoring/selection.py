@@ -15,11 +15,11 @@ from generator.base.globs import alternatives, glob_pattern
 from generator.binaries import read_binary
 from generator.model.plan import SHARED_ROLES, FileRule, Plan
 from generator.vendoring.exclusion import left_out, without_top
-from generator.vendoring.picks import LINKED_ROLES, Pick, how_to_leave_out
+from generator.vendoring.picks import LINKED_ROLES, THE_REST, Pick, how_to_leave_out
 from generator.vendoring.rule_slips import RuleMatch, check_rules
 from generator.vendoring.tree_roles import with_tree_roles
 
-_UNINSTALLABLE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff\\]")
+UNINSTALLABLE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff\\]")
 _LINKER_SCRIPT = re.compile(rb"(?:INPUT|GROUP)\s*\(\s*([^\s),]+)")
 _SEVERAL_INPUTS = re.compile(rb"(?:INPUT|GROUP)\s*\(\s*[^\s),]+[\s,]+[^\s),]")
 _LINK_SAVED_AS_TEXT = re.compile(rb"([\w.+/-]+)\s*")  # As some zip tools do.
@@ -80,7 +80,7 @@ def _the_rest(opened: Input, unmatched: list[str], matches: list[RuleMatch]) -> 
         if skipped.isdisjoint(follow(opened.tree, path)[-1:])
         and not opened.is_packaging_metadata(path)
     ]
-    return RuleMatch(FileRule("**", "data", opened.source.name), opened, taken, taken=taken)
+    return RuleMatch(FileRule(THE_REST, "data", opened.source.name), opened, taken, taken=taken)
 
 
 def _match(rule: FileRule, opened: Input) -> RuleMatch:
@@ -148,7 +148,7 @@ def _require_optional(rule: FileRule, opened: Input) -> None:
 
 def _pick(rule: FileRule, path: str, opened: Input) -> Pick | None:
     """Follow a path to its file. A link to a folder gives nothing: its files match on their own."""
-    if _UNINSTALLABLE.search(path + rule.to):
+    if UNINSTALLABLE.search(path + rule.to):
         raise SdkpackError(
             f"{opened.label}: installers cannot take the name {path!r}, which has a backslash, a "
             "control character or bytes that are not UTF-8. " + how_to_leave_out(opened)

@@ -73,6 +73,7 @@ class Stager:
         self._inputs = inputs
         self._recipe_licenses = licenses
         self._runner = StepRunner(inputs, scratch)
+        self._accounts: set[str] = set()  # Each is given once, and not for each format.
 
     def stage(self, plan: Plan) -> list[StagedPackage]:
         """The plan's package, then its development package if it has one."""
@@ -83,7 +84,10 @@ class Stager:
         if not layout.entries:
             raise SdkpackError(f"{plan.name} would be empty. Correct its [[files]] rules.")
         for name, leftovers in selection.leftovers.items():
-            account_for(plan, layout, self._inputs[name], leftovers)
+            account = account_for(plan, layout, self._inputs[name], leftovers)
+            if account and account not in self._accounts:
+                self._accounts.add(account)
+                log.info("%s", account)
         relocator = Relocator(plan, layout, picks)
         mending = [*edit_steps(Linker(plan, layout, mentions)), *relocator.steps()]
         dev_paths = _development_paths(layout) if plan.dev_package else set()

@@ -72,6 +72,7 @@ def test_the_draft_gives_a_reason_for_all_that_it_leaves_out():
     write("sdk/samples/demo.c", "int main() {}")
     library("sdk/arm/libother.so", platform="linux-aarch64")
     library("sdk/lib/stubs/libcuda.so")
+    write("sdk/Icon\r", "")
     Path("sdk/lib/gone.so").symlink_to("/usr/lib/gone.so")
     text = draft().read_text()
     [wheel] = api.build("acme", platforms="linux-64", formats="wheel")
@@ -83,6 +84,7 @@ def test_the_draft_gives_a_reason_for_all_that_it_leaves_out():
         "lib/stubs/libcuda.so",
         "lib/gone.so",
         "lib/libacme.la",
+        "Icon\r",
     }
     for reason in ("an example", "another platform", "a stub", "does not hold", "libtool"):
         assert reason in text
@@ -137,6 +139,21 @@ def test_a_launcher_passes_on_what_a_direct_run_would(package_format):
     *flags, own_path = done.stdout.removesuffix("||*  $x").split()
     assert flags == ["0", "0"]
     assert os.path.normpath(own_path) == str(sdk.tree / "bin/alias")
+
+
+@both_formats
+def test_a_program_that_is_linked_from_another_folder_runs_at_home(package_format):
+    code = f"""{HEADERS} int main() {{ fputs(realpath("/proc/self/exe", 0), stdout); }}"""
+    program("sdk/libexec/acme/tool", code)
+    script("sdk/libexec/acme/cli.sh", '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/db"')
+    write("sdk/libexec/acme/db", "42")
+    Path("sdk/bin").mkdir()
+    Path("sdk/bin/tool").symlink_to("../libexec/acme/tool")
+    Path("sdk/bin/cli").symlink_to("../libexec/acme/cli.sh")
+    draft()
+    sdk = packaged(package_format)
+    assert sdk.run("cli") == "42"
+    assert sdk.run("tool") == str(sdk.tree / "libexec/acme/tool")
 
 
 def test_a_split_tree_has_its_build_files_in_the_development_package():

@@ -49,7 +49,7 @@ def launchers(plan: Plan, layout: Layout, record: Record) -> list[Write]:
             continue
         reason = f"runs {path}"
         if plan.platform.has_rpath:
-            text = _shell_launcher(path, record)
+            text = shell_launcher(relative_path(path, on_path), record.env)
             writes.append(Write(f"{on_path}/{command}", text.encode(), True, reason))
         else:
             text = _batch_launcher(path, plan, record)
@@ -57,15 +57,17 @@ def launchers(plan: Plan, layout: Layout, record: Record) -> list[Write]:
     return writes
 
 
-def _shell_launcher(path: str, record: Record) -> str:
-    """It also sets the variables that are unset, for a user who has not activated anything."""
+def shell_launcher(program: str, env: dict[str, str]) -> str:
+    """A script that runs a program, whose path starts at the script's own folder.
+
+    It sets those of conda's variables that are unset, for a user who has activated nothing.
+    """
     defaults = "".join(
         f'[ -n "${{{name}+set}}" ] || export {name}={shell_word(value, "$here/..")}\n'
-        for name, value in record.env.items()
+        for name, value in env.items()
     )
-    return _SHELL_LAUNCHER.format(
-        defaults=defaults, program=shell_word(f"{ROOT}/{path}", "$here/..")
-    )
+    word = shell_word(f"{ROOT}/{program}", "$here")
+    return _SHELL_LAUNCHER.format(defaults=defaults, program=word)
 
 
 def _batch_launcher(path: str, plan: Plan, record: Record) -> str:

@@ -9,12 +9,13 @@ from generator.archives.tree import relative_path
 from generator.model.plan import Plan
 from generator.model.steps import Write
 from generator.vendoring.folders import folders
+from generator.vendoring.kinds import is_build_file
 from generator.vendoring.layout import Layout
 from generator.vendoring.relocation import Relocator
 
 _CMAKE_CONFIG = re.compile(r"(?P<name>[\w.+-]+?)(Config|-config)\.cmake")
 _VERSION_ENDINGS = ("Version.cmake", "-version.cmake")
-_NOT_OFFERED = re.compile(r"(^|/)(demos?|examples?|samples?|tests?|Modules\w*|Templates)/")
+_NOT_OFFERED = re.compile(r"(^|/)(demos?|examples?|samples?|tests?)/")
 _LIBRARY_STEM = re.compile(r"(?:/lib|\s-l:?(?:lib)?|/(?=[\w+-]+\.(?:dll|lib)\b))([\w+-]+)")
 _LIBS_LINE = re.compile(r"^Libs\s*:[^\r\n]*", re.MULTILINE)
 _REQUIRES_LINE = re.compile(r"^Requires(\.private)?\s*:[^\r\n]*", re.MULTILINE)
@@ -56,9 +57,7 @@ class VendorFiles:
         files = [
             path
             for path, entry in layout.entries.items()
-            if path.endswith((".cmake", ".pc"))
-            and not entry.link
-            and not _NOT_OFFERED.search(entry.pick.path)
+            if is_build_file(path) and not entry.link and not _NOT_OFFERED.search(entry.pick.path)
         ]
         self._files = sorted(files, key=lambda path: (path.count("/"), path))
         self._stems: dict[str, set[str]] = {"library": set(), "bundled": set()}
