@@ -17,8 +17,8 @@ from generator.model.addresses import public_location
 from generator.model.plan import Format, Plan, Source
 from generator.model.record import Origin, Record, record_path
 from generator.recipe.target import Target
+from generator.vendoring.choosing.selection import select
 from generator.vendoring.describe import origin_of
-from generator.vendoring.selection import select
 from generator.vendoring.stage import StagedPackage
 
 

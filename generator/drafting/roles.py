@@ -11,8 +11,8 @@ from generator.binaries import Binary, strings
 from generator.model.plan import Role
 from generator.model.platforms import BinaryFormat
 from generator.model.system import DRIVERS, GCC_RUNTIME, GLIBC, MSVC_RUNTIME, name_pattern
-from generator.vendoring.mentions import can_open_libraries
-from generator.vendoring.naming import HASHED_NAME
+from generator.vendoring.placing.mentions import can_open_libraries
+from generator.vendoring.placing.naming import HASHED_NAME
 
 THIRD_PARTY = re.compile(
     r"(^|/)((third|3rd)[-_]?(party|libs)|deps|extern(al)?|[^/]*\.(dy)?libs)/", re.IGNORECASE

@@ -14,10 +14,10 @@ from generator.drafting.roles import EXAMPLES, THIRD_PARTY, Part, is_command
 from generator.model.plan import FileRule
 from generator.model.platforms import BinaryFormat
 from generator.model.system import name_pattern
-from generator.vendoring.kinds import is_build_file
-from generator.vendoring.picks import checksum_beside
-from generator.vendoring.selection import UNINSTALLABLE
-from generator.vendoring.tree_roles import is_script
+from generator.vendoring.choosing.kinds import is_build_file
+from generator.vendoring.choosing.picks import checksum_beside
+from generator.vendoring.choosing.selection import UNINSTALLABLE
+from generator.vendoring.choosing.tree_roles import is_script
 
 _LICENSE = re.compile(
     r"licen[cs]e|copying|copyright|eula|notice|.*third.?party.?(notices|programs|licen[cs]es)",

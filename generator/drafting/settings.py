@@ -14,10 +14,10 @@ from generator.model.plan import FileRule, Format, Plan
 from generator.model.platforms import Platform
 from generator.recipe.model import BakedPath, CondaOptions
 from generator.recipe.placeholders import escaped
-from generator.vendoring.baked import BakedPaths
-from generator.vendoring.picks import Pick
-from generator.vendoring.relocation import is_shell_script, path_in_source
-from generator.vendoring.selection import select
+from generator.vendoring.choosing.picks import Pick
+from generator.vendoring.choosing.selection import select
+from generator.vendoring.paths.baked import BakedPaths
+from generator.vendoring.paths.relocation import is_shell_script, path_in_source
 
 _ACTIVATION_SCRIPT = re.compile(r"etc/conda/activate\.d/[^/]+\.sh")
 _EXPORT = re.compile(

@@ -12,8 +12,8 @@ from generator.base.globs import fits
 from generator.drafting.roles import FOR_CPYTHON, Part
 from generator.drafting.rules import glob_for, literal
 from generator.model.plan import FileRule
-from generator.vendoring.placing import MODULE_FILES
-from generator.vendoring.selection import UNINSTALLABLE
+from generator.vendoring.choosing.selection import UNINSTALLABLE
+from generator.vendoring.placing.files import MODULE_FILES
 
 _PYTHON_CODE = "**/*.{py,pyi,pyc,pyx,pxd,typed}"
 _EXTENSION_MODULE = "**/*.cpython-*.so"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from generator.model.plan import FileRule, Plan, Provider
-from generator.vendoring.folders import rule_folder
+from generator.vendoring.placing.folders import rule_folder
 
 
 def explain(plan: Plan) -> Iterator[str]:

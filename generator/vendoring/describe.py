@@ -12,13 +12,13 @@ from generator.base.errors import SdkpackError
 from generator.model.plan import Call, Format, Plan, Provider, provider_of
 from generator.model.platforms import BinaryFormat
 from generator.model.record import Library, Origin, Record
-from generator.vendoring.folders import folders
-from generator.vendoring.layout import Layout
+from generator.vendoring.choosing.picks import Pick
+from generator.vendoring.linking.opening import callers_of, named
 from generator.vendoring.offers.environment import variables
 from generator.vendoring.offers.interface import Interface, linked_by_default
 from generator.vendoring.offers.programs import offered_programs
-from generator.vendoring.opening import callers_of, named
-from generator.vendoring.picks import Pick
+from generator.vendoring.placing.folders import folders
+from generator.vendoring.placing.layout import Layout
 
 
 def libraries_of(plan: Plan, layout: Layout) -> dict[str, Library]:

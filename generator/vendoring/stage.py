@@ -18,25 +18,25 @@ from generator.model.plan import Format, Plan
 from generator.model.record import Record, record_path
 from generator.model.steps import CopyFile, Link, MarkPrefix, Step, Write
 from generator.model.system import system_libraries
-from generator.vendoring.builders import as_builders_keep
 from generator.vendoring.carry_out import StepRunner
-from generator.vendoring.copies import copy_steps
+from generator.vendoring.choosing.builders import as_builders_keep
+from generator.vendoring.choosing.kinds import is_build_file
+from generator.vendoring.choosing.selection import select
 from generator.vendoring.describe import describe, libraries_of, origin_of
-from generator.vendoring.edits import edit_steps
-from generator.vendoring.kinds import is_build_file
-from generator.vendoring.layout import Layout
-from generator.vendoring.leftovers import account_for
-from generator.vendoring.linking import Linker
-from generator.vendoring.links import link_steps
-from generator.vendoring.mentions import Mentions
+from generator.vendoring.linking.edits import edit_steps
+from generator.vendoring.linking.linker import Linker
 from generator.vendoring.offers.environment import activation_scripts
 from generator.vendoring.offers.interface import Interface, interface_of
 from generator.vendoring.offers.own_target import cmake_files, pkg_config_file
 from generator.vendoring.offers.programs import launchers
 from generator.vendoring.offers.vendor_files import VendorFiles
-from generator.vendoring.placing import lay_out
-from generator.vendoring.relocation import Relocator
-from generator.vendoring.selection import select
+from generator.vendoring.paths.relocation import Relocator
+from generator.vendoring.placing.copies import copy_steps
+from generator.vendoring.placing.files import lay_out
+from generator.vendoring.placing.layout import Layout
+from generator.vendoring.placing.leftovers import account_for
+from generator.vendoring.placing.links import link_steps
+from generator.vendoring.placing.mentions import Mentions
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from posixpath import dirname
 from generator.model.plan import Format, Plan
 from generator.model.record import Record
 from generator.model.steps import Write
-from generator.vendoring.folders import folders, joined
+from generator.vendoring.placing.folders import folders, joined
 
 ROOT = "${root}"  # Stands for site-packages or the conda prefix.
 _REASON = "is run by conda, to {} the package's variables"

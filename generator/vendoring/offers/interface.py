@@ -7,10 +7,10 @@ from generator.analysis.abi import ABI_MACRO, string_abi
 from generator.base.errors import SdkpackError, did_you_mean
 from generator.model.plan import FileRule, Plan
 from generator.model.platforms import BinaryFormat
-from generator.vendoring.folders import folders, joined, third_party_folder
-from generator.vendoring.layout import Layout, PlacedBinary
+from generator.vendoring.choosing.picks import Pick
 from generator.vendoring.offers.environment import ROOT
-from generator.vendoring.picks import Pick
+from generator.vendoring.placing.folders import folders, joined, third_party_folder
+from generator.vendoring.placing.layout import Layout, PlacedBinary
 
 # Between these, a linker keeps even a library of which nothing is called.
 KEEP_LINKED, STOP_KEEPING = "-Wl,--push-state,--no-as-needed", "-Wl,--pop-state"

@@ -7,9 +7,9 @@ from generator.archives.tree import relative_path
 from generator.model.plan import Format, Plan
 from generator.model.record import Record
 from generator.model.steps import Write
-from generator.vendoring.folders import folders
-from generator.vendoring.layout import Layout
 from generator.vendoring.offers.environment import ROOT, batch_text, dll_folders, shell_word
+from generator.vendoring.placing.folders import folders
+from generator.vendoring.placing.layout import Layout
 
 _COMMAND = re.compile(r"\w[\w.+-]*")
 _WINDOWS_SUFFIX = re.compile(r"\.(exe|bat|cmd)$", re.IGNORECASE)

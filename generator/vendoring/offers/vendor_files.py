@@ -8,10 +8,10 @@ from posixpath import basename, dirname
 from generator.archives.tree import relative_path
 from generator.model.plan import Plan
 from generator.model.steps import Write
-from generator.vendoring.folders import folders
-from generator.vendoring.kinds import is_build_file
-from generator.vendoring.layout import Layout
-from generator.vendoring.relocation import Relocator
+from generator.vendoring.choosing.kinds import is_build_file
+from generator.vendoring.paths.relocation import Relocator
+from generator.vendoring.placing.folders import folders
+from generator.vendoring.placing.layout import Layout
 
 _CMAKE_CONFIG = re.compile(r"(?P<name>[\w.+-]+?)(Config|-config)\.cmake")
 _VERSION_ENDINGS = ("Version.cmake", "-version.cmake")

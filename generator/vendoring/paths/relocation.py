@@ -12,13 +12,13 @@ from generator.base.globs import fits
 from generator.base.progress import log
 from generator.model.plan import Format, Plan
 from generator.model.steps import MarkPrefix, Write
-from generator.vendoring import shell_scripts
-from generator.vendoring.baked import BakedPaths
-from generator.vendoring.folders import joined
-from generator.vendoring.kinds import is_build_file
-from generator.vendoring.layout import Layout
+from generator.vendoring.choosing.kinds import is_build_file
+from generator.vendoring.choosing.picks import Pick
 from generator.vendoring.offers.environment import ROOT, variables
-from generator.vendoring.picks import Pick
+from generator.vendoring.paths import shell_scripts
+from generator.vendoring.paths.baked import BakedPaths
+from generator.vendoring.placing.folders import joined
+from generator.vendoring.placing.layout import Layout
 
 _OWN_FOLDER = {".cmake": "${CMAKE_CURRENT_LIST_DIR}", ".pc": "${pcfiledir}"}
 _LIBRARY_NAME = re.compile(r"(?<![\w.+-])[\w.+-]+\.(so(\.\d+)*|dylib)(?![\w.+-])")

@@ -9,8 +9,8 @@ from generator.archives.tree import Member
 from generator.binaries import Binary
 from generator.model.plan import Plan
 from generator.model.system import GNU_OPENMP, LLVM_OPENMP, name_pattern
-from generator.vendoring.mentions import Mentions
-from generator.vendoring.picks import Pick, checksum_beside
+from generator.vendoring.choosing.picks import Pick, checksum_beside
+from generator.vendoring.placing.mentions import Mentions
 
 HASHED_NAME = re.compile(r"-[0-9a-f]{8}\.")  # As auditwheel renames what it bundles.
 # A process must hold only one of each of these, so they keep the names that others know them by.

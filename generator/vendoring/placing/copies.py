@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from generator.archives.inputs import Input
 from generator.archives.tree import paths_under
 from generator.model.steps import CopyFile, CopyFolder, Step
-from generator.vendoring.layout import Entry
+from generator.vendoring.placing.layout import Entry
 
 # Libraries and programs are always named one by one, which is how a reviewer wants to see them.
 _FOLDER_ROLES = ("header", "data", "license")

@@ -3,7 +3,7 @@
 import re
 from posixpath import basename
 
-from generator.vendoring.folders import joined
+from generator.vendoring.placing.folders import joined
 
 _SHELL = re.compile(r"#!\s*\S*/(env\s+)?(ba|da|k|z)?sh\b")
 _INTERPRETER = re.compile(r"#!\s*(?P<path>\S+)(?P<options>[^\r\n]*)")

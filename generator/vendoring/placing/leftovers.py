@@ -9,8 +9,8 @@ from generator.archives.tree import paths_under
 from generator.base.errors import SdkpackError, some
 from generator.binaries import strings
 from generator.model.plan import Plan, provider_of
-from generator.vendoring.kinds import may_be_read_at_run_time
-from generator.vendoring.layout import Layout, PlacedBinary
+from generator.vendoring.choosing.kinds import may_be_read_at_run_time
+from generator.vendoring.placing.layout import Layout, PlacedBinary
 
 
 def account_for(plan: Plan, layout: Layout, opened: Input, leftovers: list[str]) -> str:

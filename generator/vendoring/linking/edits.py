@@ -8,9 +8,9 @@ from generator.base.errors import SdkpackError, some
 from generator.base.progress import log
 from generator.binaries import Binary, changes_for, strings
 from generator.model.steps import Changes, Edit
-from generator.vendoring.layout import Layout, PlacedBinary
-from generator.vendoring.linking import Linker
-from generator.vendoring.picks import checksum_beside
+from generator.vendoring.choosing.picks import checksum_beside
+from generator.vendoring.linking.linker import Linker
+from generator.vendoring.placing.layout import Layout, PlacedBinary
 
 _LIST_OF_CHECKSUMS = re.compile(r"(^|/)((md5|sha\d*)sums?|checksums?)(\.\w+)?$", re.IGNORECASE)
 

@@ -6,7 +6,7 @@ from posixpath import dirname
 from generator.base.errors import SdkpackError
 from generator.binaries import Binary
 from generator.model.plan import FileRule
-from generator.vendoring.picks import Pick
+from generator.vendoring.choosing.picks import Pick
 
 
 @dataclass(frozen=True, slots=True)

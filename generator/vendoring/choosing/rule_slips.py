@@ -8,7 +8,7 @@ from generator.base.errors import SdkpackError
 from generator.base.globs import alternatives, fits
 from generator.base.progress import log
 from generator.model.plan import FileRule, Plan
-from generator.vendoring.exclusion import left_out, near_miss
+from generator.vendoring.choosing.exclusion import left_out, near_miss
 
 
 @dataclass

@@ -14,10 +14,10 @@ from generator.base.errors import SdkpackError, did_you_mean
 from generator.base.globs import alternatives, glob_pattern
 from generator.binaries import read_binary
 from generator.model.plan import SHARED_ROLES, FileRule, Plan
-from generator.vendoring.exclusion import left_out, without_top
-from generator.vendoring.picks import LINKED_ROLES, THE_REST, Pick, how_to_leave_out
-from generator.vendoring.rule_slips import RuleMatch, check_rules
-from generator.vendoring.tree_roles import with_tree_roles
+from generator.vendoring.choosing.exclusion import left_out, without_top
+from generator.vendoring.choosing.picks import LINKED_ROLES, THE_REST, Pick, how_to_leave_out
+from generator.vendoring.choosing.rule_slips import RuleMatch, check_rules
+from generator.vendoring.choosing.tree_roles import with_tree_roles
 
 UNINSTALLABLE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff\\]")
 _LINKER_SCRIPT = re.compile(rb"(?:INPUT|GROUP)\s*\(\s*([^\s),]+)")

@@ -9,11 +9,11 @@ from generator.base.errors import SdkpackError
 from generator.binaries import Binary, read_binary
 from generator.model.plan import SHARED_ROLES, Format, Plan
 from generator.model.platforms import Platform
-from generator.vendoring.folders import joined, place_of
-from generator.vendoring.layout import Entry, Layout, PlacedBinary
-from generator.vendoring.libraries import place_libraries
-from generator.vendoring.mentions import Mentions
-from generator.vendoring.picks import Pick
+from generator.vendoring.choosing.picks import Pick
+from generator.vendoring.placing.folders import joined, place_of
+from generator.vendoring.placing.layout import Entry, Layout, PlacedBinary
+from generator.vendoring.placing.libraries import place_libraries
+from generator.vendoring.placing.mentions import Mentions
 
 MODULE_FILES = ("__init__.py", "__main__.py", "py.typed", "sdkpack.json")  # Of a wheel.
 _BINARY_ROLES = (*SHARED_ROLES, "static", "program")

@@ -9,7 +9,7 @@ from generator.archives.inputs import LIBRARY_NAME
 from generator.binaries import Binary, read_binary
 from generator.model.plan import SHARED_ROLES, FileRule
 from generator.model.platforms import Platform
-from generator.vendoring.picks import Pick
+from generator.vendoring.choosing.picks import Pick
 
 _SCRIPT_SUFFIXES = (".bat", ".cmd")
 _OPAQUE_ROLES = ("header", "static", "license")

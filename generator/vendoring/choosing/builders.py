@@ -5,7 +5,7 @@ import re
 from generator.base.errors import some
 from generator.base.progress import log
 from generator.model.plan import Format, Plan
-from generator.vendoring.picks import Pick
+from generator.vendoring.choosing.picks import Pick
 
 # libtool's files name the vendor's machine, and the rest belong to tools that made the SDK.
 DROPPED_BY_BUILDERS = re.compile(r"\.(la|pyo)$|(^|/)(\.git(/|$)|\.gitignore$|share/info/dir$)")

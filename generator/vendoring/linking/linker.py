@@ -10,10 +10,10 @@ from generator.binaries import Linkage
 from generator.model.plan import Plan, provider_of
 from generator.model.platforms import BinaryFormat
 from generator.model.steps import Rename
-from generator.vendoring.layout import Layout, PlacedBinary
-from generator.vendoring.mentions import Mentions
-from generator.vendoring.opening import folders_opened_from, named
-from generator.vendoring.rpaths import APPLE_SYSTEM_FOLDERS, Rpaths, searched_folders
+from generator.vendoring.linking.opening import folders_opened_from, named
+from generator.vendoring.linking.rpaths import APPLE_SYSTEM_FOLDERS, Rpaths, searched_folders
+from generator.vendoring.placing.layout import Layout, PlacedBinary
+from generator.vendoring.placing.mentions import Mentions
 
 
 @dataclass(frozen=True)

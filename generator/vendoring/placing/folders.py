@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from generator.model.plan import SHARED_ROLES, FileRule, Format, Plan
-from generator.vendoring.picks import Pick
+from generator.vendoring.choosing.picks import Pick
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from generator.archives.tree import Member, identical, relative_path
 from generator.binaries import Binary
 from generator.model.plan import SHARED_ROLES, Plan
-from generator.vendoring.folders import joined, place_of
-from generator.vendoring.layout import Entry, Layout, PlacedBinary
-from generator.vendoring.mentions import Mentions
-from generator.vendoring.naming import Library, Namer
-from generator.vendoring.picks import THE_REST, Pick
+from generator.vendoring.choosing.picks import THE_REST, Pick
+from generator.vendoring.placing.folders import joined, place_of
+from generator.vendoring.placing.layout import Entry, Layout, PlacedBinary
+from generator.vendoring.placing.mentions import Mentions
+from generator.vendoring.placing.naming import Library, Namer
 
 
 def place_libraries(

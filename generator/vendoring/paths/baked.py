@@ -12,14 +12,14 @@ from generator.archives.placeholders import Placeholder, placeholders_of
 from generator.archives.tree import paths_under
 from generator.binaries import read_binary, strings
 from generator.model.plan import SHARED_ROLES
-from generator.vendoring.folders import joined
-from generator.vendoring.kinds import (
+from generator.vendoring.choosing.kinds import (
     is_build_file,
     is_document,
     is_settings,
     may_be_read_at_run_time,
 )
-from generator.vendoring.picks import Pick
+from generator.vendoring.choosing.picks import Pick
+from generator.vendoring.placing.folders import joined
 
 _LARGEST_SETTINGS = 1 << 20  # Larger files that are no binaries are not searched.
 # Other software lies under these too, so not every path that starts with one is the SDK's.

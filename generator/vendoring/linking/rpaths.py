@@ -7,8 +7,8 @@ from generator.archives.tree import relative_path
 from generator.base.errors import SdkpackError
 from generator.model.plan import Plan
 from generator.model.platforms import BinaryFormat, Platform
-from generator.vendoring.folders import folders
-from generator.vendoring.layout import Layout, PlacedBinary
+from generator.vendoring.placing.folders import folders
+from generator.vendoring.placing.layout import Layout, PlacedBinary
 
 APPLE_SYSTEM_FOLDERS = ("/usr/lib/", "/System/")
 

@@ -9,8 +9,8 @@ from generator.base.globs import fits
 from generator.binaries import strings
 from generator.model.plan import Plan
 from generator.model.platforms import BinaryFormat
-from generator.vendoring.layout import Layout, PlacedBinary
-from generator.vendoring.mentions import Mentions, can_open_libraries
+from generator.vendoring.placing.layout import Layout, PlacedBinary
+from generator.vendoring.placing.mentions import Mentions, can_open_libraries
 
 _CALLER_ROLES = ("library", "program")
 _COMMON_FOLDERS = ("bin", "lib", "lib64", "libs")

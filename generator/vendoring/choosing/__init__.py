@@ -1,0 +1,1 @@
+"""Which of a source's files are packaged, and in what role."""

@@ -1,0 +1,1 @@
+"""Where each file goes and under which names, and the steps that put it there."""
