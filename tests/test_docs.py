@@ -73,7 +73,7 @@ def test_links_lead_somewhere(checkout):
             assert target.exists(), (page, file)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                assert anchor in [h.lower().replace("`", "").replace(" ", "-") for h in headings]
+                assert anchor in [re.sub("[`']", "", h.lower()).replace(" ", "-") for h in headings]
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,8 @@ def undefined_symbols(load: Load, contents: PackageContents) -> list[str] | None
         for name, symbol in load.binaries[load.root].imports().items()
         if not symbol.weak and symbol.library not in not_at_hand and not _PYTHON_API.match(name)
     }
+    if recorded := contents.recorded(load.root):
+        undefined.difference_update(recorded.from_program)
     for path, binary in load.binaries.items():
         if undefined and path != load.root:
             undefined -= binary.exports()

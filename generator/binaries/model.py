@@ -65,6 +65,10 @@ class Binary:
             and (not self.float_abi or platform.float_abi in (None, self.float_abi))
         )
 
+    def replaces_malloc(self) -> bool:
+        # Looking at the imports first spares most libraries the longer list.
+        return "malloc" not in self.imports() and "malloc" in self.exports()
+
     def platform(self) -> Platform | None:
         return next((platform for platform in PLATFORMS.values() if self.runs_on(platform)), None)
 

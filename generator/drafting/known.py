@@ -34,7 +34,9 @@ _CUDA_PARTS = {
     "libcusolver": _CudaPart("libcusolver", "cusolver", {"11": "11", "12": "11", "13": "12"}),
 }
 _CUDNN_MAJORS = (8, 9)
+DEBUG_RUNTIME = "{msvcp140*d,vcruntime140*d,ucrtbased}.dll"
 _OTHERS = {
+    DEBUG_RUNTIME: Need(host="Visual Studio's debug runtime"),
     "{" + ",".join(DRIVERS.split()) + "}": Need(host="the NVIDIA driver"),
     "libamdhip64.so*": Need(host="ROCm", search=("/opt/rocm/lib",)),
     "libOpenCL.so*": Need(conda="ocl-icd", host="an OpenCL driver"),
@@ -84,7 +86,7 @@ def known_need(name: str, cuda: str) -> Need | None:
     if cuda and (need := _cuda_need(name, cuda)):
         return need
     for glob, need in _OTHERS.items():
-        if fits(name, glob):
+        if fits(name.lower(), glob.lower()):
             return need
     return None
 

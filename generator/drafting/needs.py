@@ -3,7 +3,8 @@
 from posixpath import basename
 
 from generator.analysis.contents import PackageContents
-from generator.drafting.known import known_need
+from generator.base.globs import fits
+from generator.drafting.known import DEBUG_RUNTIME, known_need
 from generator.drafting.roles import Part
 from generator.drafting.rules import glob_for
 from generator.model.system import MSVC_RUNTIME, name_pattern
@@ -32,6 +33,8 @@ def _outside_libraries(contents: PackageContents, parts: list[Part]) -> dict[str
     for part in parts:
         for name in part.binary.needed:
             supplied = contents.system.match(name) or name_pattern(_ALWAYS_DECLARED).match(name)
+            if fits(name.lower(), DEBUG_RUNTIME):  # It only looks like the one that is supplied.
+                supplied = None
             if not supplied and basename(name).lower() not in held:
                 users[basename(name)] = basename(part.path)
     return users

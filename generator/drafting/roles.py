@@ -1,6 +1,7 @@
 """Tells what each binary of an SDK is for."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from posixpath import basename, dirname
 
@@ -27,6 +28,7 @@ _OTHERS_WORK = """
     protoc protoc-* protoc.exe
 """
 _TEST_NAME = re.compile(r"(^|[_-])tests?[_-]|[_-]tests?(\.|$)|[a-z]Tests?(\.|$)|gtest")
+_DEBUG_MARK = re.compile(r"([-_]debug|_d)(?=\.)|d(?=\.(dll|lib)$)")
 _PROGRAM_FOLDER = re.compile(r"(^|/)(s?bin|tools?)(/|$)", re.IGNORECASE)
 _HELPER_FOLDER = re.compile(r"(^|/)(libexec|lib\w*|share|plugins?)(/|$)")
 
@@ -79,6 +81,7 @@ def classify(contents: PackageContents, package_name: str) -> list[Part]:
                 part.role = "library"
     libraries = [part for part in kept if part.role == "library"]
     libraries.sort(key=lambda part: _rank_as_main(part, package_name, contents))
+    libraries.sort(key=lambda part: is_debug_twin(part.file, contents.file_names))
     if libraries:
         _mark_plugins(libraries, kept, contents)
     return libraries + [part for part in parts if part not in libraries]
@@ -147,6 +150,12 @@ def _rank_as_main(
     depth = part.file.count("/")
     named_otherwise = _bare(basename(part.file)) != _bare(package_name)
     return called_plugin, depth, named_otherwise, -contents.files[part.file].size
+
+
+def is_debug_twin(path: str, names: Collection[str]) -> bool:
+    """Whether a library is the debug build of another, which has one of these file names."""
+    release_name = _DEBUG_MARK.sub("", basename(path), count=1)
+    return release_name != basename(path) and release_name in names
 
 
 def _mark_plugins(libraries: list[Part], kept: list[Part], contents: PackageContents) -> None:

@@ -4,17 +4,19 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from posixpath import basename, dirname
+from typing import Literal
 
 from msgspec.structs import replace
 
 from generator.analysis.contents import PackageContents
 from generator.archives.tree import follow, paths_under
 from generator.base.globs import glob_pattern
-from generator.drafting.roles import EXAMPLES, THIRD_PARTY, Part, is_command
+from generator.binaries import strings
+from generator.drafting.roles import EXAMPLES, THIRD_PARTY, Part, is_command, is_debug_twin
 from generator.model.plan import FileRule
 from generator.model.platforms import BinaryFormat
 from generator.model.system import name_pattern
-from generator.vendoring.choosing.kinds import is_build_file
+from generator.vendoring.choosing.kinds import is_build_file, is_document
 from generator.vendoring.choosing.picks import checksum_beside
 from generator.vendoring.choosing.selection import UNINSTALLABLE
 from generator.vendoring.choosing.tree_roles import is_script
@@ -26,7 +28,8 @@ _LICENSE = re.compile(
 _CODE = (".h", ".hpp", ".c", ".cc", ".cpp", ".py", ".pyi", ".pyc", ".cmake")
 # A subfolder of the headers, as the vendor's CMake and pkg-config files name one.
 _INCLUDE_FOLDER = re.compile(r"(?:\}/include|-I\$\{includedir\})/([\w./+-]*\w)")
-_MOST_LICENSE_RULES = 3
+_MOST_RULES_OF_A_KIND = 3
+_MULTIARCH = re.compile(r"include/(\w+-linux-gnu\w*)/")
 _LINKERS_SYMBOLS = {"_init", "_fini", "_end", "_edata", "__bss_start"}
 
 
@@ -87,7 +90,7 @@ def _binary_rules(contents: PackageContents, parts: list[Part]) -> Iterator[File
             folder,
             part.role,
             third_party=part.role == "program" and not part.is_offered,
-            link="always" if _only_links_others(part, public) else None,
+            link=_how_to_link(part, public, contents),
             unmodified=has_checksum and not needs_clearing,
             clear_execstack=needs_clearing,
         )
@@ -97,12 +100,23 @@ def _binary_rules(contents: PackageContents, parts: list[Part]) -> Iterator[File
             if dirname(path) == folder or (is_other_name and is_command(path)):
                 groups.setdefault(replace(rule, match=dirname(path)), []).append(basename(path))
     main = basename(parts[0].path) if parts else ""
+    plain_plugins = [rule for rule in groups if rule == FileRule(rule.match, "plugin")]
+    if len(plain_plugins) > _MOST_RULES_OF_A_KIND:  # A tree's plugins need no rule.
+        groups = {rule: names for rule, names in groups.items() if rule not in plain_plugins}
     for rule, names in groups.items():
         folder = rule.match
         # load() returns the first library, and a pattern's matches are taken in order of name.
         if rule.role == "library" and main in names and main != min(names):
             yield replace(rule, match=glob_for(folder, [main]))
         yield replace(rule, match=_shortest_glob(contents, folder, names))
+
+
+def _how_to_link(
+    part: Part, public: list[Part], contents: PackageContents
+) -> Literal["always", "on-request"] | None:
+    if part.role == "library" and is_debug_twin(part.file, contents.file_names):
+        return "on-request"
+    return "always" if _only_links_others(part, public) else None
 
 
 def _only_links_others(part: Part, public: list[Part]) -> bool:
@@ -121,7 +135,10 @@ def _script_rules(contents: PackageContents, paths: list[str]) -> Iterator[FileR
         if basename(dirname(path)) == "bin" and is_command(path) and not _is_third_party(path):
             file = contents.files[follow(contents.files, path)[-1]]
             is_for_windows = path.lower().endswith((".bat", ".cmd"))
-            if is_script(path, file.head(2)) and is_for_windows != contents.platform.has_rpath:
+            can_run = is_script(path, file.head(2)) or (
+                file.executable and "." not in basename(path) and strings.is_text(file)
+            )
+            if can_run and not is_document(path) and is_for_windows != contents.platform.has_rpath:
                 scripts.append(path)
     for folder, names in _by_folder(scripts).items():
         yield FileRule(glob_for(folder, names), "program")
@@ -148,7 +165,7 @@ def _license_rules(paths: list[str]) -> Iterator[FileRule]:
     in_folders = tuple(folder + "/" for folder in whole_folders)
     single = [path for path in licenses if not path.startswith(in_folders)]
     by_folder = _by_folder(single)
-    if len(by_folder) > _MOST_LICENSE_RULES:
+    if len(by_folder) > _MOST_RULES_OF_A_KIND:
         yield FileRule("**/" + glob_for("", map(basename, single)), "license")
         return
     for folder, names in by_folder.items():
@@ -163,7 +180,10 @@ def _any_release(glob: str) -> str:
 def _static_rules(contents: PackageContents, paths: list[str]) -> Iterator[FileRule]:
     binaries = contents.binaries
     static = [path for path in paths if path in binaries and binaries[path].kind == "static"]
-    for folder, names in _by_folder(static).items():
+    debug = [path for path in static if is_debug_twin(path, contents.file_names)]
+    for folder, names in _by_folder(debug).items():
+        yield FileRule(glob_for(folder, names), "static", link="on-request")
+    for folder, names in _by_folder(path for path in static if path not in debug).items():
         yield FileRule(glob_for(folder, names), "static", third_party=_is_third_party(folder))
 
 
@@ -173,6 +193,7 @@ def _header_rules(contents: PackageContents, paths: list[str]) -> Iterator[FileR
     stated: set[str] = set()
     for path in filter(is_build_file, paths):
         stated.update(_INCLUDE_FOLDER.findall(contents.files[path].read().decode(errors="replace")))
+    stated.update(_MULTIARCH.findall(" ".join(headers)))
     folders = _folders_named(headers, names)
     # Headers deep in a tree serve the SDK itself, as a compiler's do.
     shallowest = min((folder.count("/") for folder in folders), default=0)

@@ -2,9 +2,7 @@
 
 import json
 import re
-from collections import Counter
 from dataclasses import dataclass
-from posixpath import dirname
 
 from msgspec.structs import replace
 
@@ -16,14 +14,15 @@ from generator.recipe.model import BakedPath, CondaOptions
 from generator.recipe.placeholders import escaped
 from generator.vendoring.choosing.picks import Pick
 from generator.vendoring.choosing.selection import select
-from generator.vendoring.paths.baked import BakedPaths
-from generator.vendoring.paths.relocation import is_shell_script, path_in_source
+from generator.vendoring.paths.baked import BakedPaths, leads_to
+from generator.vendoring.paths.relocation import can_find_its_place, path_in_source
 
 _ACTIVATION_SCRIPT = re.compile(r"etc/conda/activate\.d/[^/]+\.sh")
 _EXPORT = re.compile(
     r"""^\s*export (?P<name>[A-Za-z]\w*)="?\$\{?CONDA_PREFIX\}?"?(?P<rest>[\w./+-]*)"?\s*$""",
     re.MULTILINE,
 )
+_MOST_QUESTIONS = 4
 _PYTHON = re.compile(r"python(_abi)?( |$)")
 _ALWAYS_STATED = re.compile(r"__|(libgcc|libstdcxx|vc|vc14_runtime|vs2015_runtime)(-ng)?( |$)")
 
@@ -42,7 +41,7 @@ def draft_settings(opened: Input, rules: list[FileRule], platform: Platform) -> 
     seekers: dict[str, Pick] = {}  # For each path, a file that looks for it.
     has_prefix_in_binary = False
     for holder in baked.holders():
-        if is_shell_script(holder):
+        if can_find_its_place(holder, baked):
             continue
         for target in sorted(baked.needed_at_run_time(holder)):
             seekers.setdefault(path_in_source(target, opened), holder)
@@ -53,20 +52,24 @@ def draft_settings(opened: Input, rules: list[FileRule], platform: Platform) -> 
 
 
 def _questions(seekers: dict[str, Pick], env: dict[str, str]) -> dict[str, BakedPath]:
-    """One for each path that no variable leads to. Several in one folder are asked as one."""
+    """One for each path that no variable leads to. Many are asked about by their folders."""
     given = [value.removeprefix("{prefix}").strip("/") for value in env.values()]
-    in_folder = Counter(map(dirname, seekers))
-    questions: dict[str, BakedPath] = {}
-    for path, seeker in sorted(seekers.items()):
-        if any(path.startswith(one) or one.startswith(path) for one in given):
-            continue
-        folder = dirname(path)
-        asked = folder if "/" in folder and in_folder[folder] > 1 else path
+    asked = {
+        path: seeker
+        for path, seeker in sorted(seekers.items())
+        if not any(leads_to(one, path, wanted_exists=path in seeker.opened.tree) for one in given)
+    }
+    depth = max((path.count("/") for path in asked), default=0)
+    while len(asked) > _MOST_QUESTIONS and depth > 1:
+        asked = {"/".join(path.split("/")[:depth]): seeker for path, seeker in asked.items()}
+        depth -= 1
+    questions = {}
+    for path, seeker in asked.items():
         question = (
             f"{seeker.path} looks for it in a fixed place. If a variable can say where it is, set "
             "that under [env]. If the SDK works without it, say why with `harmless`."
         )
-        questions.setdefault(literal(asked), BakedPath(undecided=escaped(question)))
+        questions[literal(path)] = BakedPath(undecided=escaped(question))
     return questions
 
 

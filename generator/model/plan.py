@@ -57,6 +57,9 @@ class FileRule(Table, frozen=True):
         Literal["always", "on-request"] | None,
         doc("Have programs link these even if they call nothing there, or only if they ask."),
     ] = None
+    from_program: Annotated[
+        tuple[str, ...], doc("Symbols that these leave for the program that links them to define.")
+    ] = ()
     keep_name: Annotated[bool, doc("For `bundled`: give it no private name in a wheel.")] = False
     opened_by: Annotated[
         str, doc("A glob for the file name of the binary that opens these at run time.")

@@ -20,6 +20,7 @@ class Library(Struct, frozen=True, omit_defaults=True):
     soname: str = ""
     aliases: tuple[str, ...] = ()  # The files that stand in for links to it, in a wheel.
     on_request: bool = False  # It is public, but is not loaded or linked with the others.
+    from_program: tuple[str, ...] = ()  # The symbols that its user has to define.
     callers: tuple[str, ...] = ()  # The binaries that open it at run time.
     unmodified: bool = False
     after: tuple[str, ...] = ()  # What its caller has loaded by the time that it is opened.

@@ -61,6 +61,7 @@ class InstalledBinary:
     is_program: bool
     after: Sequence[str]  # What must be in the process first, such as the caller of a plugin.
     suppliers: Mapping[str, str]  # Who supplies each library that it expects of the machine.
+    from_program: Sequence[str] = ()  # The symbols that its user has to define.
 
 
 class Result(NamedTuple):
@@ -82,6 +83,8 @@ class LoadPolicy:
         programs = [path for path in library.after if path in self.programs]
         if programs:
             return Result("not run", f"only the program {programs[0]} can open it.")
+        if library.from_program:
+            return Result("not run", f"it needs a program that defines {library.from_program[0]}.")
         try:
             open_files([self.root / path for path in (*library.after, library.path)])
         except ProbeFailure as failure:
@@ -269,6 +272,7 @@ def _test_package(prefix: Path, record: dict[str, Any]) -> Iterator[tuple[str, R
             is_program=entry["role"] == "program",
             after=entry.get("after", []),
             suppliers=suppliers,
+            from_program=entry.get("from_program", []),
         )
         for entry in record["libraries"]
     ]

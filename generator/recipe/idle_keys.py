@@ -33,6 +33,7 @@ _ROLES = {
     "reason": ("skip",),
     "include": ("header",),
     "link": ("library", "static"),
+    "from_program": SHARED_ROLES,
     "keep_name": ("bundled",),
     "clear_execstack": _BINARY_ROLES,
     "opened_by": _BINARY_ROLES,

@@ -30,6 +30,7 @@ def libraries_of(plan: Plan, layout: Layout) -> dict[str, Library]:
             placed.rule.role,
             aliases=placed.links if plan.format == Format.WHEEL else (),
             on_request=placed.rule.role == "library" and placed.path not in linked,
+            from_program=placed.rule.from_program,
             callers=tuple(callers_of(layout, placed)),
             unmodified=placed.rule.unmodified,
         )

@@ -176,7 +176,7 @@ def _build_files(
     plan: Plan, layout: Layout, interface: Interface, relocator: Relocator
 ) -> list[Write]:
     """The files for CMake and pkg-config. Where the vendor has one at the same path, that wins."""
-    vendor_files = VendorFiles(plan, layout, relocator)
+    vendor_files = VendorFiles(plan, layout, relocator, interface)
     vendors = vendor_files.writes()
     own = cmake_files(plan, interface, vendor_files.cmake_packages.get(plan.sdk))
     own.append(pkg_config_file(plan, interface))

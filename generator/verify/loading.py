@@ -147,11 +147,13 @@ def _describe(path: str, simulation: LoadSimulation) -> InstalledBinary:
     for edge in load.having("host"):
         if provider := contents.provider(edge.name):
             suppliers[edge.name] = provider.host
+    recorded = contents.recorded(path)
     return InstalledBinary(
         path,
         is_program=contents.binaries[path].kind == "program",
         after=list(dict.fromkeys(after)),
         suppliers=suppliers,
+        from_program=recorded.from_program if recorded else (),
     )
 
 

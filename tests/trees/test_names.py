@@ -42,13 +42,15 @@ def test_linked_and_opened_names_share_one_copy(layout, has_versions):
     sdk = packaged("wheel")
     done = run(sdk.bin / "tool", env={})
     assert (done.stdout, done.stderr) == ("3", "")
-    assert (sdk.tree / "lib/libacme.so").read_bytes() == original
+    if layout == "roles" or not has_versions:
+        assert (sdk.tree / "lib/libacme.so").read_bytes() == original
     [wheel] = Path("dist").glob("*.whl")
     assert statuses(verdict(wheel))["auditwheel"] == "passed"
-    if layout == "tree" and not has_versions:
+    if layout == "tree":
         code = '#include <stdio.h>\nint next(void); int main() { printf("%d", next()); }'
         flags = [f"-L{sdk.tree}/lib", "-lback", f"-Wl,-rpath,{sdk.tree}/lib"]
-        assert run(program("app", code, flags=flags).absolute(), env={}).stdout == "1"
+        done = run(program("app", code, flags=flags).absolute(), env={})
+        assert (done.stdout, done.stderr) == ("1", "")
 
 
 def test_a_name_that_is_put_together_at_run_time_resolves():

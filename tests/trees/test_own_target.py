@@ -1,11 +1,12 @@
 """The package's own CMake target and flags give a program just what it needs."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from generator import api
-from tests.support.commands import run
+from tests.support.commands import run, verdict
 from tests.support.compilers import library
 from tests.support.sdks import contents, recipe, rules, write
 from tests.trees.installing import draft, packaged
@@ -71,3 +72,24 @@ def test_a_vendors_config_of_the_packages_own_name_is_not_hidden():
     draft()
     commands = "find_package(Acme REQUIRED)\ntarget_link_libraries(app ${FROM_THE_VENDOR})"
     assert run(packaged("conda").cmake_app(commands, PRINTS_ACME)).stdout == "42"
+
+
+@pytest.mark.parametrize(("platform", "suffix"), [(None, ".so"), ("win-64", ".dll")])
+def test_a_debug_build_beside_the_release_build_is_not_linked(platform, suffix):
+    library(f"sdk/lib/libcore{suffix}", platform=platform)
+    library(f"sdk/lib/libcore_debug{suffix}", "int more[999] = {1};", platform=platform)
+    [linked] = record_of(draft())["link"]
+    assert linked.startswith("acme/lib/libcore.")
+
+
+def test_a_library_can_leave_a_symbol_for_its_users_to_define():
+    library("sdk/lib/libacme.so", "int acme(void) { return hook(); }")
+    with pytest.raises(api.SdkpackError, match=r"undefined symbols: hook.*`from_program`"):
+        api.build(recipe(rules(library="lib/*")))
+    recipe(rules(library="lib/*") + 'from_program = ["hook"]', name="acme")
+    sdk = packaged("wheel")
+    code = PRINTS_ACME + " int hook(void) { return 42; }"
+    app = sdk.cmake_app("find_package(acme)\ntarget_link_libraries(app acme::acme)", code)
+    assert run(app).stdout == "42"
+    load = verdict(*Path("dist").glob("*.whl"), "--no-standard")["load"]
+    assert load["status"] == "not run"

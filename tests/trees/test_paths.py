@@ -8,7 +8,7 @@ import pytest
 from generator import api
 from tests.support.commands import run, statuses, verdict
 from tests.support.compilers import library, program
-from tests.support.sdks import contents, index_json, recipe, rules, write
+from tests.support.sdks import contents, extract, index_json, recipe, rules, write
 from tests.trees.installing import FORMATS, answer, draft, packaged
 from tests.trees.sdks import FLOORS, HEADERS, PRINTS_ACME, conda_source, returning, script
 
@@ -153,3 +153,88 @@ def test_a_prefix_that_no_file_gives_away_can_be_stated(package_format):
     source = 'path = "../sdk"\nlayout = "tree"\nprefix = "/srv/acme"'
     recipe(rules(program="bin/*"), source=source, name="acme")
     assert packaged(package_format).run("show") == "42\n"
+
+
+@pytest.mark.parametrize("name", ["kernels/a.cu", "changepoints.dat", "info/db", "page.html"])
+def test_data_that_looks_like_a_document_or_a_source_is_asked_about(name):
+    library("sdk/lib/libacme.so", returning(f'number_in("/opt/acme/share/acme/{name}")'))
+    write(f"sdk/share/acme/{name}", "")
+    assert f'[baked."share/acme/{name}"]' in draft().read_text()
+
+
+def test_a_system_packages_paths_have_no_prefix_and_are_still_found():
+    code = returning('number_in("/usr/share/acme") + number_in("x;/usr/lib/acme/5/?.so")')
+    program("sdk/usr/bin/tool", code + "\n" + PRINTS_ACME)
+    write("sdk/usr/share/acme/db", "")
+    library("sdk/usr/lib/libmodule.so.2")
+    Path("sdk/usr/lib/acme/5").mkdir(parents=True)
+    Path("sdk/usr/lib/acme/5/module.so").symlink_to("../../libmodule.so.2")
+    drafted = api.init("sdk", name="acme", version="1", license="MIT")
+    assert drafted.baked_paths == ("lib/acme/5", "share/acme")
+
+
+@pytest.mark.parametrize("value", ["share/acme/db.bak", "share/acme2", "lib"])
+def test_a_variable_for_something_else_answers_nothing(value):
+    baked_sdk()
+    with pytest.raises(api.SdkpackError, match="looks for share/acme/db"):
+        api.build(draft(more=f'[env]\nOTHER = "{{prefix}}/{value}"'))
+
+
+SCRIPT = """#!/bin/sh
+# It's in /opt/acme/share/acme/db.
+. /opt/acme/share/acme/functions.sh
+case x in x) cat /opt/acme/share/acme/db ;; esac
+echo "$(cat '/opt/acme/share/acme/db') $(sourced)"
+awk 'BEGIN {
+  getline n < "/opt/acme/share/acme/db"; print n }'
+while read -r path; do cat "$path"; done <<END
+/opt/acme/share/acme/db
+END
+"""
+
+
+def test_a_wheels_script_is_mended_however_it_quotes_and_wherever_it_lies():
+    library("sdk/lib/libacme.so")
+    write("sdk/share/acme/db", "42\n")
+    write("sdk/share/acme/functions.sh", "#!/bin/sh\nsourced() { cat /opt/acme/share/acme/db; }")
+    script("sdk/bin/show", SCRIPT)
+    [wheel] = api.build(draft(), formats="wheel")
+    show = extract(wheel, "site packages") / "acme/bin/show"
+    assert run("sh", show).stdout.split() == ["42"] * 5
+
+
+def test_a_path_that_no_variable_can_stand_for_in_a_script_stops_a_wheel():
+    library("sdk/lib/libacme.so")
+    write("sdk/share/acme/db", "")
+    script("sdk/bin/show", "#!/bin/sh\nsh <<'END'\ncat /opt/acme/share/acme/db\nEND\n")
+    with pytest.raises(api.SdkpackError, match="bin/show looks for share/acme/db"):
+        api.build(draft(), formats="wheel")
+
+
+@both_formats
+def test_a_script_is_run_by_the_sdks_own_interpreter(package_format):
+    program("sdk/bin/lang", f"{HEADERS} int main(int n, char **words) {{ puts(words[1]); }}")
+    script("sdk/bin/job", "#!/opt/acme/bin/lang -w\n")
+    draft()
+    assert packaged(package_format).run("job") == "-w\n"
+
+
+@both_formats
+def test_a_vendors_cmake_function_and_terse_pkg_config_files_work(package_format):
+    library("sdk/usr/lib/libacme.so", "int acme(void) { return 42; }")
+    write("sdk/usr/include/x86_64-linux-gnu/acme.h", "int acme(void);")
+    write(
+        "sdk/usr/lib/cmake/Vendor/VendorConfig.cmake",
+        "function(use it)\n  target_link_libraries(${it} /usr/lib/libacme.so)\nendfunction()",
+    )
+    about = "prefix=/usr\nName: -\nDescription: -\nVersion: 1\n"
+    write("sdk/usr/lib/pkgconfig/terse.pc", about + "Libs: -lacme")
+    write("sdk/usr/lib/pkgconfig/path.pc", about + "Libs: ${prefix}/lib/libacme.so")
+    Path("sdk/usr/lib/pkgconfig/alias.pc").symlink_to("terse.pc")
+    draft()
+    sdk = packaged(package_format)
+    assert run(sdk.cmake_app("find_package(Vendor)\nuse(app)", PRINTS_ACME)).stdout == "42"
+    source = write("main.c", "#include <acme.h>\n" + PRINTS_ACME)
+    for name in ("terse", "path", "alias"):
+        run("gcc", source, *sdk.pkg_config("--cflags", "--libs", name), "-o", "app")
+        assert run("./app", env={}).stdout == "42"

@@ -38,5 +38,5 @@ def _explain(undefined: list[str], load: Load, contents: PackageContents) -> str
     message = f"undefined symbols: {some(undefined)}."
     if not contents.foreign:
         message += " Declare the library that has them under [needs], with `linked_by`, "
-        message += "or leave it out with a `skip` rule."
+        message += "or list them in its rule's `from_program` if its users define them."
     return message

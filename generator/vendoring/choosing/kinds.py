@@ -5,14 +5,16 @@ import re
 _BUILD_FILE = re.compile(r"\.(cmake|pc)$")
 _CMAKE_MODULE = re.compile(r"(^|/)(Modules\w*/|Templates/|Find[^/]*\.cmake$)")
 _DOCUMENT = re.compile(
-    r"(^|/)(docs?|man|info|licen[cs]es|locale|gtk-doc|[\w-]*completions?|site-functions)/"
-    r"|(^|/)(readme|licen[cs]e|copying|copyright|change|news|authors|notice|release.?notes)[^/]*$"
-    r"|\.(md|rst|pdf|html?)$",
+    r"(^|/)(docs?|man|share/info|licen[cs]es|locale|gtk-doc|[\w-]*completions?|site-functions)/"
+    r"|(^|/)(readme|licen[cs]e|copying|copyright|change(s|log)|news|authors|notice|release.?notes)"
+    r"([-_][\w-]*)?(\.(txt|gz|html))?$"
+    r"|\.(md|rst|pdf|pod)$",
     re.IGNORECASE,
 )
 _FOR_DEVELOPERS = re.compile(
-    r"\.(cmake|h|hh|hpp|hxx|inl|inc|c|cc|cpp|cxx|cu|cuh|m4|mk|in|a|la|lib|exp|def|pdb|debug|dbg|gir)$"
-    r"|\.dSYM/|(^|/)(CMakeLists\.txt|CMakeCache\.txt|Makefile[\w.]*|\w+Config\.sh)$"
+    r"\.(cmake|h|hh|hpp|hxx|inl|c|cc|cpp|cxx|mk|a|la|lib|exp|pdb|debug|dbg|gir|packlist)$"
+    r"|\.dSYM/|(^|/)aclocal/"
+    r"|(^|/)(CMakeLists\.txt|CMakeCache\.txt|Makefile[\w.]*|\w+Config\.sh|lib\w+\.settings)$"
 )
 _SETTINGS = re.compile(
     r"(^|/)etc/|\.(cfg|conf|config|env|icd|ini|json|properties|c?sh|toml|xml|ya?ml)$"

@@ -62,7 +62,7 @@ def _reasons(placed: PlacedBinary, changes: Changes) -> Iterator[str]:
         yield f"uses {', '.join(changes.add_needed)} without linking to it"
     for rename in changes.rename_needed:
         yield f"asks for {rename.old}, which is packaged as {rename.new}"
-    if changes.soname and placed.is_private:
+    if changes.soname and placed.new_soname and placed.rule.role == "bundled":
         yield "gets a private name, so that no other wheel's build can take its place"
     elif changes.soname:
         yield f"calls itself {binary.soname}" if binary.soname else "has no SONAME"

@@ -77,8 +77,8 @@ class Linker:
     def _soname(self, placed: PlacedBinary) -> str:
         """Without a plain SONAME, whatever links against a library records a path instead."""
         binary = placed.binary
-        if placed.is_private:
-            return placed.name
+        if placed.new_soname:
+            return placed.new_soname
         if binary.kind != "library":
             return ""
         if placed.pick.in_tree:
@@ -141,5 +141,5 @@ class Linker:
         if self.plan.holds_links:
             return True
         # A stand-in has no symbol versions, and its name is not private.
-        can_forward = not (library.binary.versions_defined or library.is_private)
+        can_forward = not (library.binary.versions_defined or library.new_soname)
         return can_forward and library.pick.in_tree and not self.layout.entries[path].for_linker

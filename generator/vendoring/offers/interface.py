@@ -5,7 +5,7 @@ from posixpath import basename, dirname
 
 from generator.analysis.abi import ABI_MACRO, string_abi
 from generator.base.errors import SdkpackError, did_you_mean
-from generator.model.plan import FileRule, Plan
+from generator.model.plan import SHARED_ROLES, FileRule, Plan
 from generator.model.platforms import BinaryFormat
 from generator.vendoring.choosing.picks import Pick
 from generator.vendoring.offers.environment import ROOT
@@ -61,7 +61,9 @@ def interface_of(plan: Plan, layout: Layout) -> Interface:
     else:
         rules = {path: layout.entries[path].pick.rule for path in layout.with_role("static")}
         offered = [path for path, rule in rules.items() if not rule.third_party]
-        unwanted = {_stem(placed.path) for placed in public if placed not in wanted}
+        dlls = [placed for placed in layout.binaries if placed.rule.role in SHARED_ROLES]
+        unwanted = {_stem(dll.path) for dll in dlls if dll.rule.role == "plugin" or dll in public}
+        unwanted -= {_stem(placed.path) for placed in wanted}
         linked = [
             path
             for path in offered
@@ -89,8 +91,8 @@ def _is_on_request(placed: PlacedBinary) -> bool:
     """Unless the recipe says otherwise, that is so of a library that replaces malloc."""
     if placed.rule.link:
         return placed.rule.link == "on-request"
-    # Looking at the imports first spares most libraries the longer list.
-    return "malloc" not in placed.binary.imports() and "malloc" in placed.binary.exports()
+    # Only ELF files' symbols are read.
+    return placed.binary.replaces_malloc() or "malloc_proxy" in placed.name
 
 
 def _stem(path: str) -> str:

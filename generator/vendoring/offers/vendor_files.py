@@ -1,7 +1,7 @@
 """Lets CMake and pkg-config find the vendor's own files, under the vendor's names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from posixpath import basename, dirname
 
@@ -9,6 +9,7 @@ from generator.archives.tree import relative_path
 from generator.model.plan import Plan
 from generator.model.steps import Write
 from generator.vendoring.choosing.kinds import is_build_file
+from generator.vendoring.offers.interface import Interface
 from generator.vendoring.paths.relocation import Relocator
 from generator.vendoring.placing.folders import folders
 from generator.vendoring.placing.layout import Layout
@@ -18,6 +19,8 @@ _VERSION_ENDINGS = ("Version.cmake", "-version.cmake")
 _NOT_OFFERED = re.compile(r"(^|/)(demos?|examples?|samples?|tests?)/")
 _LIBRARY_STEM = re.compile(r"(?:/lib|\s-l:?(?:lib)?|/(?=[\w+-]+\.(?:dll|lib)\b))([\w+-]+)")
 _LIBS_LINE = re.compile(r"^Libs\s*:[^\r\n]*", re.MULTILINE)
+_CFLAGS_LINE = re.compile(r"^Cflags\s*:[^\r\n]*", re.MULTILINE)
+_SYSTEM_PREFIX = re.compile(rb"^\w+\s*=\s*/usr\b", re.MULTILINE)
 _REQUIRES_LINE = re.compile(r"^Requires(\.private)?\s*:[^\r\n]*", re.MULTILINE)
 _PACKAGE_NAME = re.compile(r"(?<=[\s:,])[\w.+-]+")
 
@@ -49,7 +52,10 @@ def forwarding(package: CMakePackage, path: str, folder: str) -> str:
 class VendorFiles:
     """The CMake and pkg-config files of a layout. Those of bundled libraries stay private."""
 
-    def __init__(self, plan: Plan, layout: Layout, relocator: Relocator) -> None:
+    def __init__(
+        self, plan: Plan, layout: Layout, relocator: Relocator, interface: Interface
+    ) -> None:
+        self._interface = interface
         self._plan = plan
         self._layout = layout
         self._relocator = relocator
@@ -57,7 +63,9 @@ class VendorFiles:
         files = [
             path
             for path, entry in layout.entries.items()
-            if is_build_file(path) and not entry.link and not _NOT_OFFERED.search(entry.pick.path)
+            if is_build_file(path)
+            and not (entry.link and path.endswith(".cmake"))
+            and not _NOT_OFFERED.search(entry.pick.path)
         ]
         self._files = sorted(files, key=lambda path: (path.count("/"), path))
         self._stems: dict[str, set[str]] = {"library": set(), "bundled": set()}
@@ -129,16 +137,33 @@ class VendorFiles:
             destination = f"{self._lib}/pkgconfig/{new_names[name]}.pc"
             text = self._relocator.build_file(paths[name], at=destination)
             text = _REQUIRES_LINE.sub(lambda line: _PACKAGE_NAME.sub(renamed, line[0]), text)
+            if _SYSTEM_PREFIX.search(self._layout.entries[paths[name]].pick.member.read()):
+                text = self._with_default_folders(text)
             text = _LIBS_LINE.sub(lambda line: self._mended_libs(line[0]), text)
             reason = f"is the vendor's {basename(paths[name])}, with its paths mended"
             yield Write(destination, text.encode(errors="surrogateescape"), reason=reason)
+
+    def _with_default_folders(self, text: str) -> str:
+        """Under /usr, compilers look in the SDK's folders without being told to."""
+
+        def flags(option: str, wanted: Iterable[str]) -> str:
+            own_folder = f"{self._lib}/pkgconfig"
+            paths = dict.fromkeys(relative_path(folder, own_folder) for folder in wanted)
+            return "".join(f" {option}${{pcfiledir}}/{path}" for path in paths)
+
+        libs = flags("-L", map(dirname, self._interface.offered))
+        text = _LIBS_LINE.sub(lambda line: line[0] if "-L" in line[0] else line[0] + libs, text)
+        includes = flags("-I", self._interface.include_dirs)
+        text, count = _CFLAGS_LINE.subn(lambda line: line[0] + includes, text)
+        return text if count else f"{text.rstrip()}\nCflags:{includes}\n"
 
     def _mended_libs(self, line: str) -> str:
         """Each library is asked for by a name that can be linked, and is found when it is run."""
         if not self._plan.platform.has_rpath:
             return line
         line = re.sub(r"(?<=\s)-l([\w.+-]+)", lambda flag: self._link_flag(flag[1]), line)
-        searched = re.findall(r'-L("[^"]+"|\S+)', line)
+        searched = re.findall(r'\s-L\s*("[^"]+"|\S+)', line)
+        searched += re.findall(r"\s(\$\S+)/[^\s/]+\.(?:so[\d.]*|dylib)(?!\S)", line)
         return line + "".join(f" -Wl,-rpath,{folder}" for folder in searched)
 
     def _link_flag(self, stem: str) -> str:

@@ -16,12 +16,13 @@ from generator.vendoring.choosing.kinds import is_build_file
 from generator.vendoring.choosing.picks import Pick
 from generator.vendoring.offers.environment import ROOT, variables
 from generator.vendoring.paths import shell_scripts
-from generator.vendoring.paths.baked import BakedPaths
+from generator.vendoring.paths.baked import BakedPaths, leads_to
 from generator.vendoring.placing.folders import joined
 from generator.vendoring.placing.layout import Layout
 
 _OWN_FOLDER = {".cmake": "${CMAKE_CURRENT_LIST_DIR}", ".pc": "${pcfiledir}"}
 _LIBRARY_NAME = re.compile(r"(?<![\w.+-])[\w.+-]+\.(so(\.\d+)*|dylib)(?![\w.+-])")
+_CMAKE_FUNCTION = re.compile(r"^\s*(function|macro)\s*\(", re.IGNORECASE | re.MULTILINE)
 _MOST_PATHS_SHOWN = 10
 
 # Spells a path of the package, to stand for a match in a file's text.
@@ -79,7 +80,16 @@ class Relocator:
         text = _text_of(pick)
         if dirname(at) != dirname(path):
             text = text.replace(own_folder, from_own_folder(dirname(path)))
-        text = self._with_paths(text, pick, lambda target, _: from_own_folder(target))
+        if _CMAKE_FUNCTION.search(text):
+            # In a function, CMake's own variable is the caller's folder.
+            variable = "_sdk_root_" + self._plan.sdk.replace("-", "_")
+            mended = self._with_paths(text, pick, lambda to, _: joined(f"${{{variable}}}", to))
+            if mended != text:
+                text = (
+                    f'get_filename_component({variable} "{from_own_folder("")}" ABSOLUTE)\n{mended}'
+                )
+        else:
+            text = self._with_paths(text, pick, lambda target, _: from_own_folder(target))
         return _LIBRARY_NAME.sub(lambda name: self._real_names.get(name[0], name[0]), text)
 
     def _mend(self, path: str, pick: Pick) -> Iterator[Write | MarkPrefix]:
@@ -110,7 +120,7 @@ class Relocator:
         )
         if not shell_scripts.is_shell_script(text):
             return text
-        mended = self._with_paths(text, pick, shell_scripts.path_in_script)
+        mended = self._with_paths(text, pick, shell_scripts.Script(text).spell)
         if mended == text:
             return text
         return shell_scripts.finding_its_root(mended, relative_path("", dirname(path)))
@@ -135,7 +145,14 @@ class Relocator:
             if pick.opened.is_conda_package and not path.is_in_sdk:  # It is a dependency's.
                 return spell(path.target, match) if self._plan.format == Format.CONDA else match[0]
             place = self._place_of(path.target, pick)
-            return match[0] if place is None else spell(place, match)
+            if place is None:
+                return match[0]
+            flag = match.string[max(0, match.start() - 2) : match.start()]
+            is_shared = pick.opened.is_conda_package and self._plan.format == Format.CONDA
+            if is_shared and flag in ("-I", "-L") and place != path.target:
+                # Its dependencies' files are still in that folder of the prefix.
+                return f"{spell(place, match)} {flag}{spell(path.target, match)}"
+            return spell(place, match)
 
         return baked.pattern.sub(mended, text)
 
@@ -153,10 +170,11 @@ class Relocator:
 
     def _left_stuck(self, pick: Pick, *, is_mended: bool) -> Iterator[str]:
         """The paths, in the source, that a file needs and that it still will not find."""
-        is_text = self._baked[pick.rule.source].is_text(pick)
-        if is_text and (self._plan.format == Format.CONDA or is_shell_script(pick)):
+        baked = self._baked[pick.rule.source]
+        is_text = baked.is_text(pick)
+        if is_text and (self._plan.format == Format.CONDA or can_find_its_place(pick, baked)):
             return
-        for target in self._baked[pick.rule.source].needed_at_run_time(pick):
+        for target in baked.needed_at_run_time(pick):
             place = self._place_of(target, pick) or ""
             if is_mended and not is_text and place == target:
                 continue  # conda puts its prefix there, and the file lies at that very place.
@@ -169,11 +187,12 @@ class Relocator:
         for glob in self._plan.harmless_paths:
             if glob == "." or fits(path, glob) or fits(path, f"{glob}/**"):
                 return True
-        wanted = joined(ROOT, place)
-        for value in variables(self._plan).values():
-            for given in re.findall(re.escape(ROOT) + r"[^:;,\s]*", value):
-                if given.startswith(wanted) or wanted.startswith(given.rstrip("/") + "/"):
-                    return True
+        top = self._plan.tree_folder if place.startswith(self._plan.tree_folder) else ""
+        wanted, exists = place.removeprefix(top).lstrip("/"), place in self._layout.entries
+        values = ":".join(variables(self._plan).values())
+        for given in re.findall(re.escape(joined(ROOT, top)) + r"([^:;,\s?*]*)", values):
+            if leads_to(given.strip("/"), wanted, wanted_exists=exists):
+                return True
         return False
 
     def _refusal(self, stuck: dict[str, str]) -> SdkpackError:
@@ -217,8 +236,13 @@ def _places(layout: Layout, opened: Input, plan: Plan) -> dict[str, str]:
     return places
 
 
-def is_shell_script(pick: Pick) -> bool:
-    return pick.member.head(2) == b"#!" and shell_scripts.is_shell_script(_text_of(pick))
+def can_find_its_place(pick: Pick, baked: BakedPaths) -> bool:
+    """Whether it is a shell script in which a variable can stand for each baked path."""
+    if pick.member.head(2) != b"#!" or not shell_scripts.is_shell_script(text := _text_of(pick)):
+        return False
+    script = shell_scripts.Script(text)
+    paths = (match for match in baked.pattern.finditer(text) if baked.meaning(match, pick))
+    return all(script.can_expand_at(match.start()) for match in paths)
 
 
 def _text_of(pick: Pick) -> str:

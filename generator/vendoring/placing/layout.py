@@ -34,7 +34,7 @@ class PlacedBinary:
     name: str  # What other binaries are to ask for.
     aliases: frozenset[str]  # Every name that it had.
     links: tuple[str, ...] = ()  # The other paths that lead to it.
-    is_private: bool = False  # `name` is one that no other package's library has.
+    new_soname: str = ""  # If it has to be asked for by `name` alone, as when that is private.
 
     @property
     def rule(self) -> FileRule:

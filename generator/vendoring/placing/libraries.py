@@ -140,37 +140,32 @@ def _place_without_links(
                 stand_ins.append(other)
         elif plan.platform.has_rpath and namer.is_named(other_name, library):
             _add_copy(layout, library, other)
-    _add(layout, library, path, file_name, stand_ins, is_private=bool(private_name))
+    # The loader would look for symbol versions in a stand-in, so its users must not ask for one.
+    leaves_its_soname = file_name != name and bool(library.binary.versions_defined)
+    new_soname = file_name if private_name or leaves_its_soname else ""
+    _add(layout, library, path, file_name, stand_ins, new_soname)
 
 
 def _name_for_both_uses(library: Library, plan: Plan, namer: Namer, paths: list[str]) -> str:
     """A public library's name for the linker, if it is opened by that name too.
 
-    No stand-in serves both the linker and the loader. One can serve for the SONAME instead,
-    unless the loader would look for symbol versions in it.
+    No stand-in serves both the linker and the loader, so one takes the SONAME instead.
     """
     first = library.first
     if plan.has_stand_ins and first.in_tree and first.rule.role == "library":
         for name in map(basename, paths):
-            is_for_linker = name.endswith(".so") and name != library.soname
-            if is_for_linker and not library.binary.versions_defined:
+            if name.endswith(".so") and name != library.soname:
                 return name if namer.may_be_opened(name, library) else ""
     return ""
 
 
 def _add(
-    layout: Layout,
-    library: Library,
-    path: str,
-    name: str,
-    links: list[str],
-    *,
-    is_private: bool = False,
+    layout: Layout, library: Library, path: str, name: str, links: list[str], new_soname: str = ""
 ) -> None:
     layout.add(path, Entry(library.first, executable=True))
     names = frozenset([name, *library.names])
     layout.binaries.append(
-        PlacedBinary(path, library.first, library.binary, name, names, tuple(links), is_private)
+        PlacedBinary(path, library.first, library.binary, name, names, tuple(links), new_soname)
     )
 
 

@@ -102,7 +102,10 @@ class Namer:
         if rule.role == "plugin" or rule.opened_by or self.is_named(name, library):
             return True
         is_spare = name.endswith(".so") and self.needed.isdisjoint(library.names)
-        return is_spare and self._mentions.is_any_name_made_up(library.members)
+        # A mere guess is not worth an edit, or an allocator that is loaded too late to take over.
+        if not is_spare or library.binary.versions_defined or library.binary.replaces_malloc():
+            return False
+        return self._mentions.is_any_name_made_up(library.members)
 
     def _likeliest_opened(self, library: Library) -> str:
         names = library.matched_names

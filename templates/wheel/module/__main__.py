@@ -21,6 +21,7 @@ from . import (
     lib_dir,
 )
 
+_LONGEST_FIRST_LINE = 256
 _STARTING_ENVIRONMENT = Path("/proc/self/environ")
 
 
@@ -31,6 +32,7 @@ def run_program() -> None:
     os.environ.update(_settings())
     if os.name == "nt":
         sys.exit(_run_on_windows(command))
+    command = _own_interpreter(command[0]) + command
     _undo_pythons_start()
     try:
         os.execv(command[0], command)
@@ -48,6 +50,17 @@ def _program_for(script_name: str) -> Path:
         if script_name in (name, f"{name}-{_RECORD['variant']}"):
             return _SITE_PACKAGES / path
     sys.exit(f"{_RECORD['name']} has no program {script_name}. Install it again.")
+
+
+def _own_interpreter(program: str) -> list[str]:
+    """The command of the package's own program that a script seeks on PATH, if it seeks one."""
+    with Path(program).open("rb") as file:
+        first_line = os.fsdecode(file.readline(_LONGEST_FIRST_LINE))
+    if first_line.startswith("#!/usr/bin/env "):
+        words = [word for word in first_line.split()[1:] if word != "-S"]
+        if words and words[0] in _RECORD["programs"]:
+            return [str(_SITE_PACKAGES / _RECORD["programs"][words[0]]), *words[1:]]
+    return []
 
 
 def _undo_pythons_start() -> None:
