@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from generator.archives.tree import Member, Scratch
-from generator.binaries.elf import DT_NEEDED, DT_RPATH, DT_RUNPATH, DT_SONAME, Elf
+from generator.binaries.elf import DT_NEEDED, DT_RPATH, DT_RUNPATH, DT_SONAME, PT_LOAD, Elf
 from generator.binaries.elf_sections import with_section_headers
 from generator.binaries.model import Binary, CannotEdit, Linkage
 from generator.model.platforms import Platform
@@ -65,6 +65,7 @@ def changes_for(
             remove_rpath_first=linkage.rpath is not None
             and (has_both_kinds or _rpath_shares_its_string(elf)),
             restore_section_headers=not elf.section_count,
+            padding=_padding(elf),
             payload_size=elf.payload_size(),
         )
 
@@ -99,13 +100,13 @@ def apply(member: Member, changes: Changes, platform: Platform, scratch: Scratch
     """patchelf adds to a file's end, so a payload is taken off first and put back after."""
     source, output = member.content(), scratch.new_path()
     elf_size = member.size - changes.payload_size
-    if changes.restore_section_headers or changes.payload_size:
-        with member.view() as data:
-            source = data[:elf_size]
-        if changes.restore_section_headers:
-            source = with_section_headers(Elf(source))
-    if isinstance(source, bytes):
-        output.write_bytes(source)
+    if isinstance(source, bytes) or changes.payload_size or changes.padding:
+        member.save(output)
+        os.truncate(output, elf_size)
+        os.truncate(output, elf_size + changes.padding)
+        source = output
+    if changes.restore_section_headers:
+        output.write_bytes(with_section_headers(Elf(source.read_bytes())))
         source = output
     for options in patchelf_calls(changes, platform):
         with _BUDGET.take(member.size):
@@ -115,6 +116,15 @@ def apply(member: Member, changes: Changes, platform: Platform, scratch: Scratch
         with member.view() as data, output.open("ab") as file:
             file.write(data[elf_size:])
     return Member.of(output, executable=True)
+
+
+def _padding(elf: Elf) -> int:
+    """patchelf extends a segment that ends the file, and takes it to be aligned as it claims.
+
+    Its own old releases added segments that are not. With a gap after one, it adds another.
+    """
+    last = max(elf.segments_of(PT_LOAD), key=lambda load: load.offset)
+    return last.align if last.align and last.displacement % last.align else 0
 
 
 def _rpath_shares_its_string(elf: Elf) -> bool:

@@ -48,6 +48,7 @@ class Changes(Struct, frozen=True, omit_defaults=True):
     add_needed: tuple[str, ...] = ()
     clear_execstack: bool = False
     restore_section_headers: bool = False  # patchelf refuses a file that has none.
+    padding: int = 0  # Zeros to append first, so that patchelf does not extend the last segment.
     payload_size: int = 0  # The bytes after the end of the ELF data, which must stay last.
     sign_as: str = ""  # The identifier of a new ad-hoc signature.
 

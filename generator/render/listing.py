@@ -9,7 +9,7 @@ from generator.archives.tree import Member, Tree
 from generator.binaries.elf_edit import patchelf_calls
 from generator.model.plan import Role
 from generator.model.platforms import Platform
-from generator.model.steps import CopyFile, CopyFolder, Edit, Link, MarkPrefix, Step, Write
+from generator.model.steps import Changes, CopyFile, CopyFolder, Edit, Link, MarkPrefix, Step, Write
 
 _HEADINGS: dict[Role, str] = {
     "library": "Public libraries.",
@@ -52,7 +52,7 @@ class PatchelfEdit:
     destination: str
     comment: str
     calls: list[list[str]]
-    payload_size: int
+    changes: Changes
     original: str  # The file that it is a copy of.
 
 
@@ -122,8 +122,10 @@ def _patchelf_edit(edit: Edit, original: str, platform: Platform) -> PatchelfEdi
     comment = f"{basename(edit.destination)} {', and '.join(edit.reasons)}."
     if edit.changes.payload_size:
         comment += " What is appended to it must stay last."
+    if edit.changes.padding:
+        comment += " Without a gap at its end, patchelf would damage it."
     calls = patchelf_calls(edit.changes, platform)
-    return PatchelfEdit(edit.destination, comment, calls, edit.changes.payload_size, original)
+    return PatchelfEdit(edit.destination, comment, calls, edit.changes, original)
 
 
 def _unpacked_path(step: CopyFile | CopyFolder, stripped: Mapping[str, str]) -> str:

@@ -43,6 +43,7 @@ def test_mklml_keeps_its_bytes_and_is_opened_through_its_caller():
         assert output.endswith(str(mklml))
         assert mklml.read_bytes() == original
     assert sorted(path.name for path in from_pip.glob("*.so*")) == [
+        "libdnnl-43b8be27.so.2",
         "libdnnl.so.2",
         "libgomp.so.1",
         "libiomp5.so",

@@ -117,6 +117,6 @@ def test_inspect_draws_mermaid():
     assert sdkpack("inspect", wheel, "--mermaid").stdout.splitlines() == [
         "graph LR",
         '  n0["demo/lib/libdemo.so.1"]',
-        '  n1["demo/lib/libhelper.so.2"]',
+        '  n1["demo/lib/libhelper-a0bee95c.so.2"]',
         "  n0 --> n1",
     ]

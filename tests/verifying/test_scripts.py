@@ -25,7 +25,7 @@ def test_the_audit_script_objects_to_a_need_unless_it_is_declared():
 
 def script_verdicts(root, libraries, needs=()):
     """The lines that load_test.py prints for a prefix that holds these libraries."""
-    record = {"contents": [], "test": None, "libraries": libraries, "needs": needs}
+    record = {"contents": [], "env": {}, "test": None, "libraries": libraries, "needs": needs}
     (root / "record.json").write_text(json.dumps(record))
     command = [sys.executable, "-I", shutil.copy(load_test.__file__, "."), "record.json"]
     environment = {"PREFIX": str(root.absolute())}
