@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec import Struct
 from packaging.version import Version
 
 from generator.analysis.contents import PackageContents
@@ -26,8 +26,7 @@ FIRST_MACOS_TAGGED_BY_MAJOR = 11  # From here on, installers know only tags that
 _SKIPPED_MACOS_RELEASES = range(16, 26)  # After 15 came 26.
 
 
-@dataclass(frozen=True)
-class Floor:
+class Floor(Struct, frozen=True):
     """The oldest release that a package runs on, and the binary that makes it so."""
 
     version: Version

@@ -4,9 +4,10 @@ import posixpath
 import re
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from posixpath import basename, dirname
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from generator.analysis.contents import PackageContents
 from generator.archives.tree import follow
@@ -28,8 +29,7 @@ def from_origin(entry: str, user: str) -> str | None:
     return None
 
 
-@dataclass(frozen=True)
-class Edge:
+class Edge(Struct, frozen=True):
     """One need of one binary: `user` asks for the library `name`, and gets the file `path`."""
 
     user: str
@@ -40,14 +40,13 @@ class Edge:
     preloaded: bool = False  # No rpath leads to it: Python code is trusted to load it first.
 
 
-@dataclass
-class Load:
+class Load(Struct):
     """What a process holds once the binary `root` is opened, perhaps `after` another."""
 
     root: str
     after: str = ""
-    binaries: dict[str, Binary] = field(default_factory=dict)  # In the order of loading.
-    edges: list[Edge] = field(default_factory=list)
+    binaries: dict[str, Binary] = {}  # In the order of loading.
+    edges: list[Edge] = []
 
     def having(self, *where: Where) -> list[Edge]:
         """The needs that are met in any of these places."""

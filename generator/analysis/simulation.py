@@ -1,7 +1,8 @@
 """Simulates loading each binary of a package. The static checks judge the results."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from generator.analysis.contents import PackageContents
 from generator.analysis.loader import Load, Loader
@@ -9,8 +10,7 @@ from generator.analysis.symbols import undefined_symbols
 from generator.binaries.elf_forwarder import forwarded_name
 
 
-@dataclass(frozen=True)
-class SimulatedLoad:
+class SimulatedLoad(Struct, frozen=True):
     """What a loader would bring in for one binary, and the symbols that would stay undefined."""
 
     load: Load

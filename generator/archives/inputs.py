@@ -4,8 +4,9 @@ import difflib
 import posixpath
 import re
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from generator.archives.archive import Archive, Container
 from generator.archives.reader import MAX_MEMBERS, read_archive
@@ -22,8 +23,7 @@ _DEEPEST_FOLDER_LINKS = 3  # One may lead through another, as in a macOS framewo
 _LAYOUT_FOLDERS = {"bin", "include", "lib", "lib64", "libs", "share"}
 
 
-@dataclass(frozen=True)
-class Input:
+class Input(Struct, frozen=True):
     """An opened source."""
 
     source: Source

@@ -15,9 +15,10 @@ import threading
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Self
+
+from msgspec import Struct
 
 from generator.base.errors import SdkpackError
 from generator.base.workers import in_parallel
@@ -29,8 +30,7 @@ _MEMORY_BUDGET = 64 << 20
 Buffer = bytes | mmap.mmap
 
 
-@dataclass(frozen=True, slots=True)
-class Spooled:
+class Spooled(Struct, frozen=True):
     """A small member past the memory budget. They share a file: one each would be far slower."""
 
     spool: IO[bytes]

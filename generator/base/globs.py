@@ -43,9 +43,11 @@ def has_wildcard(glob: str) -> bool:
 
 def kept_path(path: str, glob: str) -> str:
     """The part of a matched path from the glob's `**` on, or just its name if there is no `**`."""
-    choices = alternatives(glob)
-    # Alternatives can differ in depth, so only the one that matched says what to strip.
-    matched = next((choice for choice in choices if fits(path, choice)), choices[0])
+    matched, *others = alternatives(glob)
+    for choice in others:  # They can differ in depth, so only the one that fits says what to strip.
+        if fits(path, matched):
+            break
+        matched = choice
     before, stars, _ = matched.removeprefix("./").partition("**")
     if stars:
         return path.split("/", before.count("/"))[-1]

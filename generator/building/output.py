@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from generator.archives.inputs import open_input
 from generator.archives.reader import read_tree
@@ -22,8 +22,7 @@ from generator.vendoring.describe import origin_of
 from generator.vendoring.stage import StagedPackage
 
 
-@dataclass(frozen=True)
-class BuiltPackage:
+class BuiltPackage(Struct, frozen=True):
     path: Path
     record: Record
     files: frozenset[str]  # In lower case.

@@ -1,7 +1,9 @@
 """Fetches a target's sources, and runs the engine on them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from generator.archives.inputs import Input
 from generator.archives.tree import Scratch
@@ -14,8 +16,7 @@ from generator.templating.templates import Templates
 from generator.vendoring.stage import StagedPackage, Stager
 
 
-@dataclass(frozen=True)
-class StagedTarget:
+class StagedTarget(Struct, frozen=True):
     inputs: dict[str, Input]
     packages: list[StagedPackage]
 

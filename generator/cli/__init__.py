@@ -1,5 +1,6 @@
 """The command line: arguments, progress, tables and exit codes."""
 
+import atexit
 import gc
 import signal
 import sys
@@ -31,6 +32,7 @@ def main() -> None:
     """The `sdkpack` program."""
     prepare_streams()
     gc.set_threshold(100_000)  # A run is short, and keeps most of what it allocates.
+    atexit.register(gc.freeze)  # Or Python would go through it all again as it exits.
     # Unwind on a polite kill, as on Ctrl-C, so that scratch files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with reported():

@@ -6,10 +6,11 @@ Each list here is a string of globs with white space between them, as `name_patt
 import fnmatch
 import json
 import re
-from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+
+from msgspec import Struct
 
 from generator.base.errors import SdkpackError
 from generator.model.plan import Format
@@ -52,8 +53,7 @@ _LIBRARIES_BY_OS = {
 }
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(Struct, frozen=True):
     """What one manylinux level promises, on one architecture."""
 
     name: str  # As in manylinux_2_17.

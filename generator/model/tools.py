@@ -3,11 +3,10 @@
 pyproject.toml gives sdkpack itself the same ones, and a test holds the two together.
 """
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(Struct, frozen=True):
     name: str
     versions: str = ""
     conda_name: str = ""  # Where it differs.

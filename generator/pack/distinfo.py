@@ -1,7 +1,8 @@
 """Completes a staged wheel: its module, and the metadata that depends on the binaries."""
 
 import json
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from generator.archives.tree import Member, Tree, inside
 from generator.model.names import module_name
@@ -9,8 +10,7 @@ from generator.pack.sbom import cyclonedx
 from generator.vendoring.stage import StagedPackage
 
 
-@dataclass(frozen=True)
-class WheelText:
+class WheelText(Struct, frozen=True):
     """The parts of a wheel that come from templates."""
 
     metadata: str  # Without its License-File lines.

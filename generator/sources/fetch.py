@@ -1,7 +1,8 @@
 """Brings a recipe's sources to this machine, holding each to its pin."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from generator.archives.inputs import Input, open_input, require_checksum
 from generator.archives.tree import Scratch
@@ -13,8 +14,7 @@ from generator.sources.download import require_local
 from generator.sources.lock import Lock, lock_key, takes_pin
 
 
-@dataclass(frozen=True)
-class Fetcher:
+class Fetcher(Struct, frozen=True):
     """`locked` refuses a source that has no pin, and `offline` one that is not in the cache."""
 
     locked: bool = False

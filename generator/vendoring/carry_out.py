@@ -1,6 +1,5 @@
 """Does what steps say, in memory and in scratch files. It decides nothing."""
 
-import posixpath
 from collections.abc import Iterable, Mapping
 
 from generator.archives.inputs import Input
@@ -9,6 +8,7 @@ from generator.base.workers import in_parallel
 from generator.binaries import apply_changes
 from generator.model.platforms import Platform
 from generator.model.steps import Changes, CopyFile, CopyFolder, Edit, Link, MarkPrefix, Step, Write
+from generator.vendoring.placing.folders import joined
 
 
 class StepRunner:
@@ -61,7 +61,7 @@ class StepRunner:
         for path in paths_under(self._listings[copy.source], copy.path):
             inner = path.removeprefix(copy.path + "/")
             if inner not in without:
-                destination = posixpath.join(copy.destination, inner)
+                destination = joined(copy.destination, inner)
                 files[destination] = source[path].with_mode(executable=False)
         return files
 

@@ -1,9 +1,8 @@
 """The engine from end to end: a plan and its sources in, each package's steps and files out."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from generator.analysis.checks import require_sound, run_checks
@@ -39,8 +38,7 @@ from generator.vendoring.placing.links import link_steps
 from generator.vendoring.placing.mentions import Mentions
 
 
-@dataclass(frozen=True)
-class StagedPackage:
+class StagedPackage(Struct, frozen=True):
     """A package that has passed the static checks, and that only has to be written or printed."""
 
     plan: Plan
@@ -123,7 +121,7 @@ class Stager:
         package = self._package(plan, layout, record, steps, files, for_running + for_building)
         if plan.format == Format.WHEEL:
             system = simulation.contents.system
-            package = dataclasses.replace(
+            package = replace(
                 package,
                 platform_tag=wheel_platform_tag(simulation.contents, manylinux=plan.manylinux),
                 declared_libraries=tuple(

@@ -2,7 +2,6 @@
 
 import re
 
-_BUILD_FILE = re.compile(r"\.(cmake|pc)$")
 _CMAKE_MODULE = re.compile(r"(^|/)(Modules\w*/|Templates/|Find[^/]*\.cmake$)")
 _DOCUMENT = re.compile(
     r"(^|/)(docs?|man|share/info|licen[cs]es|locale|gtk-doc|[\w-]*completions?|site-functions)/"
@@ -23,7 +22,7 @@ _SETTINGS = re.compile(
 
 def is_build_file(path: str) -> bool:
     """Whether it describes the SDK to CMake or pkg-config. A module that seeks others does not."""
-    return _BUILD_FILE.search(path) is not None and not _CMAKE_MODULE.search(path)
+    return path.endswith((".cmake", ".pc")) and not _CMAKE_MODULE.search(path)
 
 
 def is_document(path: str) -> bool:

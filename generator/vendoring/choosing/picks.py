@@ -1,7 +1,8 @@
 """A file of a source that is to be packaged."""
 
 import posixpath
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from generator.archives.inputs import Input
 from generator.archives.tree import Member, Tree
@@ -14,8 +15,7 @@ _FLATTENED_ROLES = (*LINKED_ROLES, "program")
 _CHECKSUM_SUFFIXES = ("hmac", "chk", "sha1", "sha256", "sha512", "md5", "sig", "sign", "asc")
 
 
-@dataclass(frozen=True, eq=False)
-class Pick:
+class Pick(Struct, frozen=True, eq=False):
     """A file of a source, with the rule that took it."""
 
     rule: FileRule
@@ -31,7 +31,7 @@ class Pick:
     @property
     def archive_path(self) -> str:
         """Its path from the top of the archive, which may lie above the source's root."""
-        return posixpath.join(self.opened.root, self.path)
+        return f"{self.opened.root}/{self.path}" if self.opened.root else self.path
 
     @property
     def is_link(self) -> bool:

@@ -1,7 +1,8 @@
 """Notices slips among a source's rules by which an unwanted file would be packaged."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from generator.archives.inputs import Input
 from generator.base.errors import SdkpackError
@@ -11,16 +12,15 @@ from generator.model.plan import FileRule, Plan
 from generator.vendoring.choosing.exclusion import left_out, near_miss
 
 
-@dataclass
-class RuleMatch:
+class RuleMatch(Struct):
     """What one rule matches in its source."""
 
     rule: FileRule
     opened: Input
     paths: list[str]
-    idle_excludes: list[str] = field(default_factory=list)  # Its globs that exclude nothing.
-    excluded: set[str] = field(default_factory=set)
-    taken: list[str] = field(default_factory=list)  # Those of `paths` that no earlier rule matches.
+    idle_excludes: list[str] = []  # Its globs that exclude nothing.
+    excluded: set[str] = set()
+    taken: list[str] = []  # Those of `paths` that no earlier rule matches.
 
 
 def check_rules(plan: Plan, matches: Sequence[RuleMatch]) -> None:

@@ -3,8 +3,8 @@
 import posixpath
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from generator.archives.inputs import LIBRARY_NAME, Input
@@ -26,8 +26,7 @@ _LINK_SAVED_AS_TEXT = re.compile(rb"([\w.+/-]+)\s*")  # As some zip tools do.
 _LARGEST_TEXT_LINK = 1024
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Struct, frozen=True):
     picks: list[Pick]  # In the order of their rules.
     leftovers: dict[str, list[str]]  # For each source, the files that the recipe says nothing of.
 

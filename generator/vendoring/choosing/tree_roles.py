@@ -1,6 +1,5 @@
 """Settles the roles of a tree's files, of which a recipe need name only those that it offers."""
 
-import dataclasses
 from posixpath import basename
 
 from msgspec.structs import replace
@@ -26,7 +25,7 @@ def with_tree_roles(picks: list[Pick], platform: Platform) -> list[Pick]:
     settled = []
     for pick in picks:
         rule = _fitting_rule(pick, binaries[pick], platform, needed) if pick in binaries else None
-        settled.append(dataclasses.replace(pick, rule=rule) if rule else pick)
+        settled.append(replace(pick, rule=rule) if rule else pick)
     return settled
 
 

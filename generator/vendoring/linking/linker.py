@@ -2,8 +2,9 @@
 
 import posixpath
 from collections import defaultdict
-from dataclasses import dataclass
 from posixpath import basename, dirname
+
+from msgspec import Struct
 
 from generator.analysis.loader import from_origin
 from generator.binaries import Linkage
@@ -16,8 +17,7 @@ from generator.vendoring.placing.layout import Layout, PlacedBinary
 from generator.vendoring.placing.mentions import Mentions
 
 
-@dataclass(frozen=True)
-class _Place:
+class _Place(Struct, frozen=True):
     """Where a needed library is installed, and the name to ask for it by."""
 
     folder: str  # Empty if no search path is needed for it.

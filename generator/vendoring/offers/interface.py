@@ -1,7 +1,8 @@
 """What a program needs in order to compile and link against a package."""
 
-from dataclasses import dataclass
 from posixpath import basename, dirname
+
+from msgspec import Struct
 
 from generator.analysis.abi import ABI_MACRO, string_abi
 from generator.base.errors import SdkpackError, did_you_mean
@@ -16,8 +17,7 @@ from generator.vendoring.placing.layout import Layout, PlacedBinary
 KEEP_LINKED, STOP_KEEPING = "-Wl,--push-state,--no-as-needed", "-Wl,--pop-state"
 
 
-@dataclass(frozen=True)
-class Interface:
+class Interface(Struct, frozen=True):
     """Paths start at site-packages or the conda prefix."""
 
     include_dirs: tuple[str, ...]
@@ -117,7 +117,7 @@ def _include_dirs(plan: Plan, layout: Layout) -> tuple[str, ...]:
     found = [] if has_tree else [default]
     headers = layout.with_role("header")
     starts: dict[tuple[str, FileRule], Pick] = {}
-    for path in headers:
+    for path in {dirname(path): path for path in headers}.values():  # One of each folder will do.
         pick = layout.entries[path].pick
         starts.setdefault((path.removesuffix(pick.relative).rstrip("/"), pick.rule), pick)
     for (start, rule), pick in starts.items():

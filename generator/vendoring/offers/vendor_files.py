@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from posixpath import basename, dirname
+
+from msgspec import Struct
 
 from generator.archives.tree import relative_path
 from generator.model.plan import Plan
@@ -25,8 +26,7 @@ _REQUIRES_LINE = re.compile(r"^Requires(\.private)?\s*:[^\r\n]*", re.MULTILINE)
 _PACKAGE_NAME = re.compile(r"(?<=[\s:,])[\w.+-]+")
 
 
-@dataclass(frozen=True)
-class CMakePackage:
+class CMakePackage(Struct, frozen=True):
     """A package that `find_package` knows by its config file."""
 
     name: str

@@ -4,8 +4,9 @@ import posixpath
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
 from posixpath import basename
+
+from msgspec import Struct
 
 from generator.archives.inputs import Input
 from generator.archives.placeholders import Placeholder, placeholders_of
@@ -26,8 +27,7 @@ _SHARED_PREFIXES = ("/usr", "/usr/local", "/opt", "/opt/local", "/opt/homebrew",
 _REST = r"(?![\w.+-])(?P<rest>(/+[\w.+@-]+)*)"
 
 
-@dataclass(frozen=True)
-class BakedPath:
+class BakedPath(Struct, frozen=True):
     """A path in a file. `target` is what it means, from the top of the source's archive."""
 
     prefix: str

@@ -1,6 +1,5 @@
 """Turns a layout into copy steps. A folder that is taken whole becomes one step."""
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 from generator.archives.inputs import Input
 from generator.archives.tree import paths_under
 from generator.model.steps import CopyFile, CopyFolder, Step
+from generator.vendoring.placing.folders import joined
 from generator.vendoring.placing.layout import Entry
 
 # Libraries and programs are always named one by one, which is how a reviewer wants to see them.
@@ -22,7 +22,7 @@ def copy_steps(entries: Mapping[str, Entry], inputs: Mapping[str, Input]) -> lis
     for destination, entry in entries.items():
         if not entry.link:
             rule = entry.pick.rule
-            path = posixpath.join(inputs[rule.source].root, entry.pick.chain[-1])
+            path = joined(inputs[rule.source].root, entry.pick.chain[-1])
             files.append(CopyFile(rule.source, path, destination, rule.role, entry.executable))
     folders, covered = _whole_folders(files, inputs)
     # A folder's copy has no executable file, so each of those is copied again over it.
@@ -62,7 +62,7 @@ def _whole_folders(
         if not is_worthwhile or destinations[0] in covered:
             continue
         inner = (path.removeprefix(candidate.path + "/") for path in held)
-        places = {posixpath.join(candidate.destination, path): path for path in inner}
+        places = {joined(candidate.destination, path): path for path in inner}
         unwanted = places.keys() - destinations
         # A script copies these too and then removes them, which must undo no earlier copy.
         if unwanted.isdisjoint(covered) and all(

@@ -1,13 +1,15 @@
 """A file's place, which follows from its role or from the vendor's tree."""
 
-from dataclasses import dataclass
+from functools import cache
+
+from msgspec import Struct
 
 from generator.model.plan import SHARED_ROLES, FileRule, Format, Plan
+from generator.model.platforms import PLATFORMS, Platform
 from generator.vendoring.choosing.picks import Pick
 
 
-@dataclass(frozen=True)
-class Folders:
+class Folders(Struct, frozen=True):
     """Relative to site-packages or to the conda prefix."""
 
     top: str  # What holds the others.
@@ -21,7 +23,15 @@ class Folders:
 
 
 def folders(plan: Plan) -> Folders:
-    return _wheel_folders(plan) if plan.format == Format.WHEEL else _conda_folders(plan)
+    return _folders(plan.format, plan.module or plan.name, plan.platform_name)
+
+
+@cache  # It is asked for each file.
+def _folders(package_format: Format, name: str, platform_name: str) -> Folders:
+    platform = PLATFORMS[platform_name]
+    if package_format == Format.WHEEL:
+        return _wheel_folders(name, platform)
+    return _conda_folders(name, platform)
 
 
 def place_of(pick: Pick, plan: Plan) -> str:
@@ -56,30 +66,30 @@ def third_party_folder(plan: Plan) -> str:
     return f"{plan.sdk}.third_party"
 
 
-def _wheel_folders(plan: Plan) -> Folders:
-    lib = f"{plan.module}/lib"
+def _wheel_folders(module: str, platform: Platform) -> Folders:
+    lib = f"{module}/lib"
     return Folders(
-        top=plan.module,
+        top=module,
         library=lib,
         bundled=lib,
-        program=f"{plan.module}/bin" if plan.platform.has_rpath else lib,
+        program=f"{module}/bin" if platform.has_rpath else lib,
         static=lib,
-        header=f"{plan.module}/include",
-        share=f"{plan.module}/share",
-        data=f"{plan.module}/share",
+        header=f"{module}/include",
+        share=f"{module}/share",
+        data=f"{module}/share",
     )
 
 
-def _conda_folders(plan: Plan) -> Folders:
-    top = plan.platform.conda_top
-    libraries = plan.platform.conda_library_folder
+def _conda_folders(name: str, platform: Platform) -> Folders:
+    top = platform.conda_top
+    libraries = platform.conda_library_folder
     return Folders(
         top=top.rstrip("/"),
         library=libraries,
-        bundled=f"{libraries}/{plan.name}.libs" if plan.platform.has_rpath else libraries,
+        bundled=f"{libraries}/{name}.libs" if platform.has_rpath else libraries,
         program=f"{top}bin",
         static=f"{top}lib",
         header=f"{top}include",
         share=f"{top}share",
-        data=f"{top}share/{plan.name}",
+        data=f"{top}share/{name}",
     )

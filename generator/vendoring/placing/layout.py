@@ -1,7 +1,8 @@
 """What a package is to hold at each path."""
 
-from dataclasses import dataclass, field
 from posixpath import dirname
+
+from msgspec import Struct
 
 from generator.base.errors import SdkpackError
 from generator.binaries import Binary
@@ -9,8 +10,7 @@ from generator.model.plan import FileRule
 from generator.vendoring.choosing.picks import Pick
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(Struct, frozen=True):
     """What the package holds at one path: a picked file, or a link to one."""
 
     pick: Pick
@@ -24,8 +24,7 @@ class Entry:
         return self.pick.member.same_content(other.pick.member)
 
 
-@dataclass(frozen=True)
-class PlacedBinary:
+class PlacedBinary(Struct, frozen=True):
     """A library or a program, at its place in the package."""
 
     path: str
@@ -41,14 +40,13 @@ class PlacedBinary:
         return self.pick.rule
 
 
-@dataclass
-class Layout:
+class Layout(Struct):
     allows_case_twins: bool = False  # Two files of a tree may differ by letter case alone.
-    entries: dict[str, Entry] = field(default_factory=dict)
-    folder_links: dict[str, str] = field(default_factory=dict)  # Each stands for entries under it.
-    licenses: dict[str, Entry] = field(default_factory=dict)
-    binaries: list[PlacedBinary] = field(default_factory=list)
-    _spellings: dict[str, str] = field(default_factory=dict)
+    entries: dict[str, Entry] = {}
+    folder_links: dict[str, str] = {}  # Each stands for entries under it.
+    licenses: dict[str, Entry] = {}
+    binaries: list[PlacedBinary] = []
+    _spellings: dict[str, str] = {}
 
     def add(self, path: str, entry: Entry) -> None:
         """Two files for one place are refused, even by letter case: many disks ignore it."""

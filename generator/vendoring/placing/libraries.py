@@ -1,6 +1,5 @@
 """Places each shared library once, with a link or a stand-in for each of its other names."""
 
-import dataclasses
 from collections import Counter
 from itertools import pairwise
 from posixpath import basename, dirname
@@ -171,7 +170,7 @@ def _add(
 
 def _add_copy(layout: Layout, library: Library, path: str) -> None:
     """Where nothing can stand in for a link, a name that is opened gets a copy of its own."""
-    pick = dataclasses.replace(library.first, rule=replace(library.first.rule, role="plugin"))
+    pick = replace(library.first, rule=replace(library.first.rule, role="plugin"))
     name = basename(path)
     layout.add(path, Entry(pick, executable=True))
     layout.binaries.append(PlacedBinary(path, pick, library.binary, name, frozenset([name])))

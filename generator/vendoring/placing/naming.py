@@ -2,8 +2,9 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
 from posixpath import basename
+
+from msgspec import Struct
 
 from generator.archives.tree import Member
 from generator.binaries import Binary
@@ -17,8 +18,7 @@ HASHED_NAME = re.compile(r"-[0-9a-f]{8}\.")  # As auditwheel renames what it bun
 _SINGLE = f"{GNU_OPENMP} {LLVM_OPENMP} libmpi[._]* libpython3* libstdc++.* libgcc_s.*"
 
 
-@dataclass(frozen=True)
-class Library:
+class Library(Struct, frozen=True):
     """The links to one library, and its copies. The pick with the most public role is first."""
 
     picks: list[Pick]
