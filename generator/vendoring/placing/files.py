@@ -15,7 +15,7 @@ from generator.vendoring.placing.layout import Entry, Layout, PlacedBinary
 from generator.vendoring.placing.libraries import place_libraries
 from generator.vendoring.placing.mentions import Mentions
 
-MODULE_FILES = ("__init__.py", "__main__.py", "py.typed", "sdkpack.json")  # Of a wheel.
+MODULE_FILES = ("__init__.py", "__main__.py", "sdkpack.json")  # Of a wheel.
 _BINARY_ROLES = (*SHARED_ROLES, "static", "program")
 
 
