@@ -1,12 +1,13 @@
 """Tells which of libstdc++'s two std::string types a library's functions take."""
 
 import re
+from itertools import islice
 
 from generator.binaries import Binary
 
 ABI_MACRO = "_GLIBCXX_USE_CXX11_ABI"
-# Instances of the standard library's own templates say nothing about the library's interface.
-_STANDARD = re.compile(r"_Z(?:T[A-Z]|GV)?Z?N?K?(?:S[abdiost]|9__gnu_cxx)")
+# A library's own functions. It may also export parts of the standard library, of both ABIs.
+_OWN_FUNCTION = re.compile(r"_Z(?:NK?)?(?!9__gnu_cxx|10__cxxabiv1|\d+_txnal)\d")
 _LENGTH = re.compile(r"\d+")
 
 
@@ -14,19 +15,17 @@ def string_abi(binary: Binary) -> str:
     """The value of ABI_MACRO that its users need. Empty if any will do, as for a C interface."""
     if "libstdc++.so.6" not in binary.needed:
         return ""
-    found = ""
-    for symbol in binary.exports():
-        if "cxx11" in symbol and not _STANDARD.match(symbol):
-            return "1"
-        if not found and "Ss" in symbol and not _STANDARD.match(symbol) and _has_old_string(symbol):
-            found = "0"
-    return found
+    symbols = binary.exports()
+    new = [name for name in symbols if "cxx11" in name and _OWN_FUNCTION.match(name)]
+    old = (name for name in symbols if "Ss" in name and _OWN_FUNCTION.match(name))
+    # A few functions may come from a part that was built the other way, so the majority decides.
+    if len(list(islice(filter(_has_old_string, old), len(new) + 1))) > len(new):
+        return "0"
+    return "1" if new else ""
 
 
 def _has_old_string(symbol: str) -> bool:
     """`Ss` is how a mangled name spells the old std::string, unless it is part of an identifier."""
-    if not symbol.startswith("_Z"):
-        return False
     position = 0
     while length := _LENGTH.search(symbol, position):
         if "Ss" in symbol[position : length.start()]:

@@ -23,6 +23,8 @@ def record_of(folder):
 @pytest.mark.parametrize("abi", [0, 1])
 def test_the_string_abi_is_measured(abi):
     code = "#include <string>\nstd::string greet(const std::string& name) { return name + '!'; }"
+    # As a library does that has parts of a newer libstdc++ linked in.
+    code += '\nint stray asm("_ZGTtNSt11logic_errorC1ERKNSt7__cxx1112basic_stringIcEE") = 1;'
     library("sdk/lib/libacme.so", code, flags=[f"-D_GLIBCXX_USE_CXX11_ABI={abi}"], cxx=True)
     write("sdk/include/acme.h", "#include <string>\nstd::string greet(const std::string&);")
     draft()
