@@ -115,6 +115,9 @@ def interfaces(bench: Bench, cases: list[Case]) -> Iterator[str]:
         yield beside(
             "both formats", case.name, both, "one run each", f"{apart} wheel;{apart} conda"
         )
+        as_tree = recipe.with_stem(f"{case.name}-tree")
+        as_tree.write_text(case.recipe(archive, layout="tree"))
+        yield beside("both, as a tree", case.name, peers.sdkpack(as_tree), "by roles", both)
         wheel = next(bench.output_of(both).glob("*.whl"))
         verify, show = f"sdkpack verify --static {wheel}", f"auditwheel show {wheel}"
         yield beside("`verify --static`", case.name, verify, "`auditwheel show`", show)

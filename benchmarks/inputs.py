@@ -37,12 +37,13 @@ class Case:
             Path(f"{path}.part").rename(path)
         return path
 
-    def recipe(self, archive: Path, variants: int = 0) -> str:
+    def recipe(self, archive: Path, variants: int = 0, layout: str = "roles") -> str:
         lines = [
             'platforms = ["linux-64"]',
             'package = { name = "sdk", version = "1.0", license = "Apache-2.0" }',
             'floors = { glibc = "2.28", libstdcxx = "12" }',
             f'sources.sdk.path = "{archive}"',
+            f'sources.sdk.layout = "{layout}"',
             *(f'needs."{name}".host = "the host"' for name in self.outside),
             *(f"variants.v{number} = {{}}" for number in range(variants)),
             '[[files]]\nmatch = "lib/*"\nrole = "library"\nclear_execstack = true\noptional = true',

@@ -68,6 +68,13 @@ def test_a_file_of_someone_elses_is_not_replaced():
     assert list(snapshot("stock")) == [Path("stock/recipe/meta.yaml")]
 
 
+@pytest.mark.parametrize("in_the_way", ["conda", "conda/build.sh/notes"])
+def test_a_file_in_a_folders_place_or_the_reverse_stops_it_before_it_writes(in_the_way):
+    mine = write(f"rendered/demo/default/linux-64/{in_the_way}", "")
+    assert "Move it away" in sdkpack("render", recipe(), status=1).stderr
+    assert [path for path in Path("rendered").rglob("*") if path.is_file()] == [mine]
+
+
 def test_conda_forge_yml_follows_the_recipe_until_the_maintainer_edits_it():
     settings = Path("stock/conda-forge.yml")
     api.feedstock(recipe(), out="stock", recipe_format="v1")

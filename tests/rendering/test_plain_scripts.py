@@ -62,7 +62,10 @@ def test_the_wheel_script_keeps_odd_names_as_text():
     source = f"sdk={tarball(ODD_ON_UNIX + '.tgz', 'sdk', ODD_ON_UNIX).absolute()}"
     sdkpack("render", "demo", "--plain", "--source", source)
     [direct] = build("demo", "--format=wheel", "--source", source)
-    assert wheel_essence(wheel_by_script()) == wheel_essence(direct)
+    run("chmod", "-R", "go=", "rendered")  # As in a clone that was made under umask 077.
+    made = wheel_by_script(env=without_sdkpack() | {"CDPATH": "."})
+    assert wheel_essence(made) == wheel_essence(direct)
+    assert all(entry.external_attr >> 16 & 0o004 for entry in zipfile.ZipFile(made).infolist())
     assert (CELL / "wheel/build_wheel.sh").read_text().count("\ncp -R ") == 2
 
 
@@ -236,6 +239,16 @@ def test_a_package_that_fails_the_static_checks_gets_no_script():
     demo_sdk()
     message = sdkpack("feedstock", recipe(rules(library="lib/*")), "--out=stock", status=1).stderr
     assert "it needs libhelper.so.2" in message and not Path("stock").exists()
+
+
+def test_a_zip_from_windows_with_an_unmarked_encoding_gets_the_engine():
+    with zipfile.ZipFile("sdk.zip", "w") as archive:
+        entry = zipfile.ZipInfo("include/cafX.h")
+        entry.create_system = 0
+        archive.writestr(entry, "")
+    Path("sdk.zip").write_bytes(Path("sdk.zip").read_bytes().replace(b"cafX", b"caf\x82"))
+    folder = recipe(rules(header="include/**"), source='path = "../sdk.zip"')
+    assert "runs the engine: tools differ" in sdkpack("render", folder, "--plain").stderr
 
 
 def test_a_cell_whose_edits_no_standard_tool_makes_runs_the_engine_and_says_so():

@@ -55,6 +55,10 @@ def whole_sdk():
     script("sdk/bin/near", '#!/bin/sh\nexec "${0%/*}/../libexec/helper"\n')
     script("sdk/bin/baked", "#!/bin/sh\nread n < '/opt/acme/share/acme/db'\necho $n \"$@\"\n")
     write("sdk/share/acme/db", "30")
+    for number in range(12):
+        write(f"sdk/share/acme/v1/{number}", "")
+    Path("sdk/share/acme/v1/first").symlink_to("0")
+    Path("sdk/share/acme/current").symlink_to("v1")
     write("sdk/include/acme.h", "int acme(void);")
     write("sdk/LICENSE", "The vendor's licence.")
     write("sdk/lib/libacme.la", "libdir='/opt/acme/lib'")
@@ -80,12 +84,14 @@ def whole_sdk():
     write("sdk/lib/pkgconfig/part.pc", f"Name: part\n{about}Libs: -lpart\n")
 
 
-def conda_source(placeholder=LONG_PLACEHOLDER):
-    """A conda package whose library, settings and script all hold its prefix."""
+def conda_source(more_commands=""):
+    """A conda package whose library and script hold its prefix, as PREFIX does in more commands."""
+    placeholder = LONG_PLACEHOLDER
     db = f"{placeholder}/share/acme/db"
     code = returning(f'number_in(getenv("ACME_DB") ? getenv("ACME_DB") : "{db}")')
     program("up/bin/tool", PRINTS_ACME, library("up/lib/libacme.so", code))
-    script("up/bin/show", f'#!/bin/sh\nread n < "{db}"\necho $n\n')
+    more_commands = more_commands.replace("PREFIX", placeholder)
+    script("up/bin/show", f'#!/bin/sh\nread n < "{db}"\necho $n\n{more_commands}')
     write("up/share/acme/db", "42\n")
     modes = {"lib/libacme.so": "binary", "bin/show": "text"}
     paths = []

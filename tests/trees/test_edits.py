@@ -49,6 +49,13 @@ def test_a_binary_with_a_checksum_beside_it_is_not_edited_silently(checksum, cap
     assert f"voids its checksum in lib/{checksum}" in caplog.text
 
 
+def test_a_list_of_checksums_that_an_edit_outdates_is_reported(caplog):
+    library("sdk/lib/libacme.so", flags=["-Wl,-rpath,/build/lib"])
+    write("sdk/SHA256SUMS", "0123  lib/libacme.so")
+    api.build(draft(), formats="wheel")
+    assert "SHA256SUMS no longer holds for the edited libacme.so" in caplog.text
+
+
 def signature_blobs(code):
     """Each blob of a Mach-O file's signature, by its slot."""
     start = code.rindex(b"\xfa\xde\x0c\xc0")

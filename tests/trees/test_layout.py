@@ -10,8 +10,9 @@ import pytest
 from generator import api
 from tests.support.commands import run, statuses, verdict
 from tests.support.compilers import library, program
-from tests.support.sdks import contents, payload, recipe, rules, write
-from tests.trees.installing import FORMATS, draft, packaged
+from tests.support.sdks import contents, extract, payload, recipe, rules, write
+from tests.support.tools import pip_install
+from tests.trees.installing import FORMATS, answer, draft, packaged
 from tests.trees.sdks import FLOORS, HEADERS, PRINTS_ACME, returning, script, whole_sdk
 
 both_formats = pytest.mark.parametrize("package_format", FORMATS)
@@ -204,3 +205,31 @@ def test_a_recipe_with_roles_stops_if_a_binary_names_a_file_that_it_leaves_behin
     ):
         api.build(recipe(rules(library="lib/*.so")))
     assert len(api.build(recipe(FLOORS + rules(skip=f"lib/{name}", library="lib/*.so")))) == 2
+
+
+@pytest.mark.parametrize(
+    ("match", "key"), [("runtime/lib/*", ""), ("**/*.so", 'folder = "runtime/lib"')]
+)
+def test_another_recipes_tree_supplies_a_need(match, key):
+    base = library("base/top/runtime/lib/libbase.so")
+    recipe(rules(library=match), name="base", source='path = "top"\nlayout = "tree"')
+    write("base/top/README", "")
+    program("sdk/bin/tool", PRINTS_ACME, library("sdk/lib/libacme.so", returning("answer()"), base))
+    path = draft()
+    answer(path, "libbase.so", f'recipe = "../base"\n{key}')
+    packages = api.build(path)
+    python = pip_install("venv", *(one for one in packages if one.suffix == ".whl"))
+    assert run(python.with_name("tool"), env={}).stdout == "42"
+    for package in (one for one in packages if one.suffix == ".conda"):
+        tool = extract(package, "env") / "opt/acme/bin/tool"
+    tool.chmod(0o755)
+    assert run(tool, env={}).stdout == "42"
+
+
+@both_formats
+def test_several_trees_are_merged(package_format):
+    library("sdk/lib/libacme.so", returning('number_in(beside("../share/db"))'))
+    program("sdk/bin/tool", PRINTS_ACME, "sdk/lib/libacme.so")
+    write("models/share/db", "42")
+    draft(more='[sources.models]\npath = "../models"\nlayout = "tree"')
+    assert packaged(package_format).run("tool") == "42"

@@ -125,6 +125,16 @@ def test_a_moved_tree_cannot_keep_a_binarys_placeholder_and_says_how():
         api.build(recipe("", source=source), formats="conda")
 
 
+def test_a_moved_trees_paths_to_its_dependencies_stay_in_the_prefix(caplog):
+    source = f'path = "../{conda_source("echo PREFIX/bin/m4 -LPREFIX/lib")}"\nlayout = "tree"'
+    recipe(FLOORS + rules(program="bin/*") + SETS_THE_DATABASE, source=source, name="acme")
+    sdk = packaged("conda")
+    expected = ["42", f"{sdk.prefix}/bin/m4", f"-L{sdk.tree}/lib", f"-L{sdk.prefix}/lib"]
+    assert sdk.run("show").split() == expected
+    api.build(Path("acme/recipe.toml"), formats="wheel")
+    assert "bin/show may run bin/m4 of its conda prefix, which no wheel has" in caplog.text
+
+
 def test_a_prefix_in_settings_is_replaced_in_conda_and_stops_a_wheel():
     library("sdk/lib/libacme.so")
     write("sdk/share/acme/db", "")

@@ -53,6 +53,7 @@ def _whole_folders(
     # The most files first. Of two folders with the same files, the inner one says more.
     ranked = sorted(anywhere_in, key=lambda copy: (-len(anywhere_in[copy]), -len(copy.path)))
     roles = {copy.destination: copy.role for copy in files}
+    all_places = sorted(roles)
     for candidate in ranked:
         destinations = anywhere_in[candidate]
         held = paths_under(listings[candidate.source], candidate.path)
@@ -64,13 +65,15 @@ def _whole_folders(
         inner = (path.removeprefix(candidate.path + "/") for path in held)
         places = {joined(candidate.destination, path): path for path in inner}
         unwanted = places.keys() - destinations
-        # A script copies these too and then removes them, which must undo no earlier copy.
-        if unwanted.isdisjoint(covered) and all(
-            roles.get(place, candidate.role) == candidate.role for place in unwanted
+        # A script copies these too and then removes them, which must disturb no other copy.
+        if not any(
+            place in covered
+            or roles.get(place, candidate.role) != candidate.role
+            or paths_under(all_places, place)
+            for place in unwanted
         ):
-            folders.append(
-                replace(candidate, without=tuple(sorted(map(places.__getitem__, unwanted))))
-            )
+            without = tuple(sorted(places[place] for place in unwanted))
+            folders.append(replace(candidate, without=without))
             covered.update(destinations)
     return folders, covered
 
