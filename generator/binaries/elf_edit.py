@@ -42,6 +42,7 @@ class _Budget:
 
 
 _BUDGET = _Budget(1 << 30)
+_LARGEST_ALIGNMENT = 1 << 21  # A huge page. Anything more is damage.
 
 
 def changes_for(
@@ -123,8 +124,10 @@ def _padding(elf: Elf) -> int:
 
     Its own old releases added segments that are not. With a gap after one, it adds another.
     """
-    last = max(elf.segments_of(PT_LOAD), key=lambda load: load.offset)
-    return last.align if last.align and last.displacement % last.align else 0
+    last = max(elf.segments_of(PT_LOAD), key=lambda load: load.offset, default=None)
+    if last and 0 < last.align <= _LARGEST_ALIGNMENT and last.displacement % last.align:
+        return last.align
+    return 0
 
 
 def _rpath_shares_its_string(elf: Elf) -> bool:
