@@ -238,25 +238,32 @@ class Elf:
         return [segment for segment in self.segments if segment.type == kind]
 
     def sections(self) -> list[Section]:
+        """Empty if their table is damaged, which does not keep the file from loading."""
         layout = "II16xQQ" if self.wide else "II8xII"
-        headers = [self.unpack(layout, header_at) for header_at in self._section_headers]
+        last_start = len(self.data) - struct.calcsize(self.order + layout)
         names_index = self.number("H", 38 + 3 * self.word_size)
-        if names_index >= len(headers):
+        if names_index >= self.section_count or self._section_headers[-1] > last_start:
             return []
+        headers = [self.unpack(layout, header_at) for header_at in self._section_headers]
         _, _, names_at, _ = headers[names_index]
         sections = []
         for name_index, kind, offset, size in headers:
-            name_at = names_at + name_index
+            name_at, size_in_file = names_at + name_index, 0 if kind == _SHT_NOBITS else size
+            if name_at > len(self.data) or (size_in_file and offset + size > len(self.data)):
+                return []
             name = self.data[name_at : self.data.find(b"\0", name_at)]
-            sections.append(Section(name, offset, 0 if kind == _SHT_NOBITS else size))
+            sections.append(Section(name, offset, size_in_file))
         return sections
 
     def payload_size(self) -> int:
         """The bytes that were appended after all that the headers describe. Padding is none."""
+        sections = self.sections()
+        if self.section_count and not sections:  # Then what follows may be one of them.
+            return 0
         ends = [self.headers_end, self._section_table_end]
         ends += [segment.offset + segment.size for segment in self.segments if segment.size]
-        ends += [section.offset + section.size for section in self.sections() if section.size]
-        if _NOT_ZERO.search(self.data, max(ends)) is None:
+        ends += [section.offset + section.size for section in sections if section.size]
+        if max(ends) >= len(self.data) or _NOT_ZERO.search(self.data, max(ends)) is None:
             return 0
         return len(self.data) - max(ends)
 

@@ -71,6 +71,6 @@ def _ranges(data: Buffer) -> list[tuple[int, int]]:
             return [
                 (section.offset, section.offset + section.size)
                 for section in sections
-                if section.name.startswith(_DATA_SECTIONS)
+                if section.size and section.name.startswith(_DATA_SECTIONS)
             ]
     return [(0, len(data))]

@@ -12,7 +12,7 @@ from generator.analysis.contents import contents_by_platform
 from generator.analysis.loader import Loader
 from generator.archives.reader import read_tree
 from generator.archives.tree import Member, Scratch
-from generator.binaries import Linkage, apply_changes, changes_for, read_binary
+from generator.binaries import Linkage, apply_changes, changes_for, read_binary, strings
 from tests.support.compilers import library, program, static_library
 from tests.support.sdks import demo_sdk, extract, recipe, rules, tarball
 from tests.support.traps import USES_ANSWER
@@ -109,6 +109,7 @@ def test_a_damaged_binary_is_read_and_edited_or_refused(kind):
                 binary = read_binary("sample", member)
                 if binary and binary.loadable and (platform := binary.platform()):
                     binary.imports(), binary.exports()
+                    strings.file_names(member), strings.absolute_paths(member)
                     if changes := changes_for(
                         "sample", member, binary, Linkage(("$ORIGIN/x",)), platform
                     ):
