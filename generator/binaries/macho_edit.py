@@ -73,10 +73,9 @@ def _signed(original: bytes, loads: list[Command], identifier: bytes, platform: 
     linkedit = segments[b"__LINKEDIT"]
     code_end = file_end = sum(macho.segment_span(linkedit))
     entitlements: dict[int, bytes] = {}
-    for command in loads:
-        if command.kind == macho.LC_CODE_SIGNATURE:
-            (code_end,) = struct.unpack("<8xI4x", command.data)
-            entitlements = codesign.entitlements(original, code_end)
+    if (old_signature := macho.signature_offset(loads)) is not None:
+        code_end = old_signature
+        entitlements = codesign.entitlements(original, old_signature)
     code = bytearray(original[:code_end])
     code += bytes(-len(code) % 16)
     size = codesign.signature_size(len(code), identifier, entitlements)

@@ -148,6 +148,11 @@ class Plan(Table, frozen=True, kw_only=True):
         return PLATFORMS[self.platform_name]
 
     @property
+    def has_tree(self) -> bool:
+        """Whether any of its sources keeps the vendor's tree."""
+        return any(source.layout == "tree" for source in self.sources)
+
+    @property
     def holds_links(self) -> bool:
         """Whether the package can hold symbolic links."""
         return self.format == Format.CONDA and self.platform.has_rpath

@@ -38,6 +38,11 @@ class Pick(Struct, frozen=True, eq=False):
         return len(self.chain) > 1
 
     @property
+    def is_named_as_debug_file(self) -> bool:
+        """Such a file is only for a debugger, even if it looks loadable."""
+        return self.path.endswith((".debug", ".dbg"))
+
+    @property
     def in_tree(self) -> bool:
         """Whether its place follows from the vendor's tree, and not from its role."""
         return self.opened.keeps_tree

@@ -45,7 +45,7 @@ def _fitting_rule(
         if rule.role == "data" or is_broken_library or (rule.role == "program" and can_run):
             return None
         return replace(rule, role="data")
-    if not binary.loadable or pick.path.endswith((".debug", ".dbg")):
+    if not binary.loadable or pick.is_named_as_debug_file:
         return replace(rule, role="data")
     if not binary.runs_on(platform):
         return None  # As data it is carried along, and in any other role it is refused.

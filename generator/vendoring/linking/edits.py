@@ -26,7 +26,8 @@ def edit_steps(linker: Linker) -> list[Edit]:
         if changes:
             edits[placed.path] = Edit(placed.path, changes, tuple(_reasons(placed, changes)))
             _guard_checksum(linker.layout, placed, edits[placed.path])
-    _warn_of_stale_lists(linker.layout, list(edits))
+    if edits:
+        _warn_of_stale_lists(linker.layout, list(edits))
     return list(edits.values())
 
 

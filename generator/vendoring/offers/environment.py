@@ -16,9 +16,8 @@ _REASON = "is run by conda, to {} the package's variables"
 def variables(plan: Plan) -> dict[str, str]:
     """Each variable's value, in which the package's folders start at ROOT."""
     places = folders(plan)
-    has_tree = any(source.layout == "tree" for source in plan.sources)
     named = {
-        "prefix": plan.tree_folder if has_tree else places.top,
+        "prefix": plan.tree_folder if plan.has_tree else places.top,
         "lib": places.library,
         "data": places.data,
     }

@@ -113,8 +113,7 @@ def _abi_define(plan: Plan, linked: list[PlacedBinary]) -> list[str]:
 def _include_dirs(plan: Plan, layout: Layout) -> tuple[str, ...]:
     """In a tree, a header rule's folder is the one where its `**` starts."""
     default = folders(plan).header
-    has_tree = any(source.layout == "tree" for source in plan.sources)
-    found = [] if has_tree else [default]
+    found = [] if plan.has_tree else [default]
     headers = layout.with_role("header")
     starts: dict[tuple[str, FileRule], Pick] = {}
     for path in {dirname(path): path for path in headers}.values():  # One of each folder will do.

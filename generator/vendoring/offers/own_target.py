@@ -10,7 +10,12 @@ from generator.model.plan import Plan
 from generator.model.steps import Write
 from generator.vendoring.offers.environment import ROOT
 from generator.vendoring.offers.interface import KEEP_LINKED, STOP_KEEPING, Interface
-from generator.vendoring.offers.vendor_files import CMakePackage, cmake_text, forwarding
+from generator.vendoring.offers.vendor_files import (
+    CMakePackage,
+    cmake_text,
+    forwarding,
+    library_stem,
+)
 from generator.vendoring.placing.folders import folders
 
 _CMAKE_CONFIG = """\
@@ -97,7 +102,7 @@ def _cmake_config(plan: Plan, interface: Interface, folder: str) -> str:
     hints = {name: f"${{CMAKE_CURRENT_LIST_DIR}}/{root}/{at}" for name, at in plan.uses.items()}
     targets = {plan.sdk: interface.linked}
     for path in interface.offered:
-        stem, _, _ = basename(path).removeprefix("lib").partition(".")
+        stem = library_stem(basename(path))
         if path not in interface.linked or len(interface.linked) > 1:
             targets.setdefault(re.sub(r"[^\w+-]", "_", stem), (path,))
     definitions = [

@@ -71,7 +71,7 @@ class VendorFiles:
         self._stems: dict[str, set[str]] = {"library": set(), "bundled": set()}
         for placed in layout.binaries:
             if placed.rule.role in self._stems:
-                self._stems[placed.rule.role].update(map(_stem, placed.aliases))
+                self._stems[placed.rule.role].update(map(library_stem, placed.aliases))
         self.cmake_packages = {one.name.lower(): one for one in self._cmake_packages()[::-1]}
 
     def writes(self) -> list[Write]:
@@ -179,7 +179,7 @@ class VendorFiles:
         return f"-l{stem}"
 
 
-def _stem(file_name: str) -> str:
+def library_stem(file_name: str) -> str:
     """What comes between `lib` and the first dot."""
     stem, _, _ = file_name.removeprefix("lib").partition(".")
     return stem

@@ -30,7 +30,6 @@ _REST = r"(?![\w.+-])(?P<rest>(/+[\w.+@-]+)*)"
 class BakedPath(Struct, frozen=True):
     """A path in a file. `target` is what it means, from the top of the source's archive."""
 
-    prefix: str
     target: str
     is_in_sdk: bool  # If not, nothing that is packaged is at the target or starts like it.
 
@@ -80,7 +79,7 @@ class BakedPaths:
         """What a match of `pattern` means. None if it is a path of the system's."""
         prefix, rest = match["prefix"], posixpath.normpath("/" + match["rest"].lstrip("/"))[1:]
         target = joined(self._prefixes[prefix], rest)
-        baked = BakedPath(prefix, target, is_in_sdk=bool(self._meant_by(target)))
+        baked = BakedPath(target, is_in_sdk=bool(self._meant_by(target)))
         if prefix in _SHARED_PREFIXES:
             is_specific = "/" in rest or target in self._picks or is_build_file(holder.path)
             return baked if baked.is_in_sdk and is_specific else None

@@ -42,6 +42,8 @@ def _whole_folders(
             directly_in[CopyFolder(copy.source, folder, destination, copy.role)].append(
                 copy.destination
             )
+    if not directly_in:
+        return [], set()
     anywhere_in: dict[CopyFolder, list[str]] = defaultdict(list)
     for innermost, destinations in directly_in.items():
         for candidate in _with_parents(innermost):

@@ -128,7 +128,7 @@ def _read_binaries(picks: list[Pick], platform: Platform) -> dict[Member, Binary
             continue
         binary = read_binary(pick.path, pick.member, platform.machine)
         _require_fit(pick, binary, platform)
-        if binary and binary.loadable and not pick.path.endswith((".debug", ".dbg")):
+        if binary and binary.loadable and not pick.is_named_as_debug_file:
             binaries[pick.member] = binary
     return binaries
 

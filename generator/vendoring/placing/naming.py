@@ -68,10 +68,8 @@ class Namer:
         if rule.role == "library" and library.soname:
             return library.soname  # Programs that are linked against it will ask for this.
         linked = [name for name in library.names if name in self.needed]
-        has_no_user = rule.role != "library" and not linked
-        if rule.role == "plugin" or (not linked and rule.opened_by):
-            return self._likeliest_opened(library)
-        if has_no_user and library.first.in_tree:
+        may_be_opened = rule.opened_by or (library.first.in_tree and rule.role != "library")
+        if rule.role == "plugin" or (may_be_opened and not linked):
             return self._likeliest_opened(library)
         return linked[0] if linked else library.names[0]
 
