@@ -8,6 +8,7 @@ from generator.binaries import Binary
 ABI_MACRO = "_GLIBCXX_USE_CXX11_ABI"
 # A library's own functions. It may also export parts of the standard library, of both ABIs.
 _OWN_FUNCTION = re.compile(r"_Z(?:NK?)?(?!9__gnu_cxx|10__cxxabiv1|\d+_txnal)\d")
+_ENOUGH_VOTES = 100
 _LENGTH = re.compile(r"\d+")
 
 
@@ -15,13 +16,18 @@ def string_abi(binary: Binary) -> str:
     """The value of ABI_MACRO that its users need. Empty if any will do, as for a C interface."""
     if "libstdc++.so.6" not in binary.needed:
         return ""
-    symbols = binary.exports()
-    new = [name for name in symbols if "cxx11" in name and _OWN_FUNCTION.match(name)]
-    old = (name for name in symbols if "Ss" in name and _OWN_FUNCTION.match(name))
     # A few functions may come from a part that was built the other way, so the majority decides.
-    if len(list(islice(filter(_has_old_string, old), len(new) + 1))) > len(new):
+    # Symbols lie in the order of their hashes, which makes the first ones a fair sample.
+    votes = list(islice(filter(None, map(_abi_of, binary.exports_ending(""))), _ENOUGH_VOTES))
+    return max(("1", "0"), key=votes.count) if votes else ""
+
+
+def _abi_of(symbol: str) -> str:
+    if "cxx11" in symbol and _OWN_FUNCTION.match(symbol):
+        return "1"
+    if "Ss" in symbol and _OWN_FUNCTION.match(symbol) and _has_old_string(symbol):
         return "0"
-    return "1" if new else ""
+    return ""
 
 
 def _has_old_string(symbol: str) -> bool:

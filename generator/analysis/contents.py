@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from functools import cached_property
 from posixpath import basename, dirname
 from typing import Protocol
+
+from msgspec import Struct
 
 from generator.archives.tree import Member, Tree, prefetch, relative_path
 from generator.binaries import Binary, read_binary
@@ -26,8 +27,7 @@ class Installed(Protocol):
         """The path of a file with this name, in any folder."""
 
 
-@dataclass
-class PackageContents:
+class PackageContents(Struct, dict=True):
     """A package's files for one platform, and what it claims about them.
 
     Every path starts at site-packages or the conda prefix.
@@ -41,7 +41,7 @@ class PackageContents:
     floors: ClaimedFloors
     needs: tuple[Provider, ...] = ()
     libraries: dict[str, Library] | None = None  # From its record. None if it has no record.
-    origins: dict[str, str] = field(default_factory=dict)  # Where each binary was in the SDK.
+    origins: dict[str, str] = {}  # Where each binary was in the SDK.
     for_cpython: bool = False  # It is for one interpreter, so it may hold extension modules.
     has_dependencies: bool = False
     installed: Installed | None = None  # Its dependencies, once they are at hand.

@@ -1,10 +1,10 @@
 """feedstock."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from generator.api.arguments import Globs, Overrides, PathLike, as_list
 from generator.api.rendering import (

@@ -1,7 +1,8 @@
 """An opened archive: its files, and what another tool must know to unpack it."""
 
-from dataclasses import dataclass, field
 from enum import StrEnum
+
+from msgspec import Struct
 
 from generator.archives.tree import Tree
 
@@ -20,11 +21,10 @@ class Container(StrEnum):
     CONDA = ".conda"
 
 
-@dataclass
-class Archive:
+class Archive(Struct):
     container: Container
-    files: Tree = field(default_factory=dict)
-    folders: set[str] = field(default_factory=set)  # Those that it lists, which may be empty.
+    files: Tree = {}
+    folders: set[str] = set()  # Those that it lists, which may be empty.
     has_odd_names: bool = False  # Some are stored in a way that other tools read differently.
     conda_file_name: str = ""  # A .conda file's own name, which conda's tools insist on.
 

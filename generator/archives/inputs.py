@@ -1,6 +1,5 @@
 """Turns a fetched source into the tree that a recipe's patterns are written against."""
 
-import difflib
 import posixpath
 import re
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,7 +17,7 @@ from generator.model.addresses import public_location
 from generator.model.plan import Source
 
 LIBRARY_NAME = re.compile(r"\.(so(\.\d+)*|dylib|dll)$", re.IGNORECASE)
-_LITTER = re.compile(r"(^|/)(__MACOSX/|\._[^/]*$|\.DS_Store$|Thumbs\.db$|pax_global_header$)")
+_LITTER = re.compile(r"/(__MACOSX/|\._[^/]*$|\.DS_Store$|Thumbs\.db$|pax_global_header$)")
 _DEEPEST_FOLDER_LINKS = 3  # One may lead through another, as in a macOS framework.
 _LAYOUT_FOLDERS = {"bin", "include", "lib", "lib64", "libs", "share"}
 
@@ -90,7 +89,7 @@ def require_checksum(source: Source, sha256: str) -> None:
 
 def _usable_files(archive: Tree) -> Tree:
     """The files without litter, and with folder links followed."""
-    files = {path: member for path, member in archive.items() if not _LITTER.search(path)}
+    files = {path: member for path, member in archive.items() if not _LITTER.search("/" + path)}
     for _ in range(_DEEPEST_FOLDER_LINKS):
         links = _through_folder_links(files)
         if links.keys() <= files.keys():
@@ -138,6 +137,8 @@ def _is_the_root_itself(source: Source, glob: str, folders: list[str]) -> bool:
     """A path may lead to the root itself, and an archive given with --source may be just that."""
     if source.kind == "path" and fits(Path(source.location).name, posixpath.basename(glob)):
         return True
+    import difflib
+
     looks_mistyped = difflib.get_close_matches(glob, folders, cutoff=0.8)
     return source.override and not looks_mistyped
 

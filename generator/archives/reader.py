@@ -11,13 +11,13 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 import zstandard
 from isal import igzip, isal_zlib
+from msgspec import Struct
 
 from generator.archives.archive import Archive, Container
 from generator.archives.streams import inflate, take
@@ -45,8 +45,7 @@ _DAMAGE: tuple[Any, ...] = (
 )
 
 
-@dataclass(frozen=True)
-class _Compression:
+class _Compression(Struct, frozen=True):
     magic: bytes
     container: Container
     open: Callable[[IO[bytes]], Any]
@@ -218,6 +217,8 @@ class _Reader:
             sparse = tar.extractfile(info) if info.issparse() else None
             content = self.scratch.store(take(sparse or stream, info.size), info.size)
             self.add(path, Member(content, info.size, executable=bool(info.mode & stat.S_IXUSR)))
+            if not sparse:  # Or tarfile would seek past the padding, which is slow in a stream.
+                stream.read(-info.size % tarfile.BLOCKSIZE)
 
     def read_zip(self, file: Path, archive: zipfile.ZipFile, *, payload: bool) -> Container:
         members = archive.infolist()

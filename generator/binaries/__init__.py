@@ -1,22 +1,21 @@
 """Reads and edits ELF, Mach-O and PE files behind one interface."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache
-from typing import TypeVar
+
+from msgspec.structs import replace
 
 from generator.archives.tree import Buffer, Member, Scratch
 from generator.base.errors import SdkpackError
-from generator.binaries import ar, elf, elf_edit, macho, macho_edit, pe
-from generator.binaries.model import Binary, CannotEdit, DamagedBinary, Editor, Linkage
+from generator.binaries import ar, elf, elf_edit, elf_symbols, macho, macho_edit, pe
+from generator.binaries.model import Binary, CannotEdit, DamagedBinary, Editor, Import, Linkage
 from generator.model.platforms import BinaryFormat, Platform
 from generator.model.steps import Changes
 
 __all__ = ["Binary", "Linkage", "apply_changes", "changes_for", "read_binary"]
 
-T = TypeVar("T")
 # Windows has no rpath, so DLLs are never edited.
 _EDITORS: dict[BinaryFormat, Editor] = {BinaryFormat.ELF: elf_edit, BinaryFormat.MACHO: macho_edit}
 _MAGICS = (elf.MAGIC, ar.MAGIC, pe.MAGIC, *macho.MAGICS, *macho.FAT_MAGICS)
@@ -31,15 +30,19 @@ def read_binary(name: str, member: Member, machine: str = "") -> Binary | None:
     if binary is None or binary.format != "ELF" or not binary.loadable:
         return binary
 
-    def on_first_use(table: Callable[[elf.Elf], T]) -> Callable[[], T]:
-        def read() -> T:
-            with _naming(name), member.view() as data:
-                return table(elf.Elf(data))
+    def imports() -> dict[str, Import]:
+        with _naming(name), member.view() as data:
+            return elf_symbols.imports(elf.Elf(data))
 
-        return cache(read)
+    def exports_ending(ending: str) -> Iterator[str]:
+        with _naming(name), member.view() as data:
+            yield from elf_symbols.exports(elf.Elf(data), ending)
 
     return replace(
-        binary, imports=on_first_use(elf.Elf.imports), exports=on_first_use(elf.Elf.exports)
+        binary,
+        imports=cache(imports),
+        exports=cache(lambda: frozenset(exports_ending(""))),
+        exports_ending=exports_ending,
     )
 
 

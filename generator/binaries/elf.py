@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from packaging.version import Version
 
 from generator.archives.tree import Buffer
-from generator.binaries.model import Binary, DamagedBinary, Import
+from generator.binaries.model import Binary, DamagedBinary
 from generator.model.platforms import OS, BinaryFormat
 
 MAGIC = b"\x7fELF"
@@ -77,13 +77,6 @@ DT_VERDEF = 0x6FFFFFFC
 DT_VERNEED = 0x6FFFFFFE
 DT_VERNEEDNUM = 0x6FFFFFFF
 _DF_1_PIE = 0x8000000
-_RELOCATION_SIZE_TAGS = {DT_RELA: DT_RELASZ, DT_REL: DT_RELSZ, DT_JMPREL: DT_PLTRELSZ}
-
-# Symbols. The high four bits of a symbol's `info` are its binding.
-_SHN_UNDEF = 0
-_STB_LOCAL = 0
-_STB_WEAK = 2
-_VERSYM_VERSION = 0x7FFF
 
 
 class Segment(NamedTuple):
@@ -136,7 +129,7 @@ def identify(data: Buffer, start: int = 0) -> Binary | None:
 
 
 def read(data: Buffer) -> Binary | None:
-    """All but the symbols, which `Elf` reads when they are wanted."""
+    """All but the symbols, which are read when they are wanted."""
     header = identify(data)
     if header is None:
         return None
@@ -333,44 +326,6 @@ class Elf:
             to_name = self.number("12xI", definition_at)
             yield self.number("I", definition_at + to_name)
 
-    def symbol_rows(self) -> list[tuple[int, ...]]:
-        """For each symbol: its name's string index, its `info`, and its section.
-
-        They are bare tuples, since a library can have a million.
-        """
-        if DT_SYMTAB not in self.tags:
-            return []
-        layout = "IBxH16x" if self.wide else "I8xBxH"
-        return list(self.rows(layout, self.table_offset(DT_SYMTAB), self._symbol_count()))
-
-    def imports(self) -> dict[str, Import]:
-        """The symbols that the file leaves for others to define."""
-        versions = {
-            need.number: (self.string(need.library), self.string(need.version))
-            for need in self.version_needs()
-        }
-        numbers_at = self.table_offset(DT_VERSYM) if versions else 0
-        imports = {}
-        for index, (name, info, section) in enumerate(self.symbol_rows()):
-            if section != _SHN_UNDEF:
-                continue
-            binding = info >> 4
-            if name and binding != _STB_LOCAL:
-                number = self.number("H", numbers_at + 2 * index) if versions else 0
-                library, version = versions.get(number & _VERSYM_VERSION, ("", ""))
-                imports[self.string(name)] = Import(library, version, weak=binding == _STB_WEAK)
-        return imports
-
-    def exports(self) -> frozenset[str]:
-        """The symbols that the file defines for others."""
-        # Slicing one copy of the table is far faster than calling `string` for each symbol.
-        names = self.data[self.strings : self.strings + self.tags.get(DT_STRSZ, 0)]
-        return frozenset(
-            names[name : names.find(b"\0", name)].decode(errors="replace")
-            for name, info, section in self.symbol_rows()
-            if section != _SHN_UNDEF and info >> 4 != _STB_LOCAL
-        )
-
     def _segment(self, header_at: int) -> Segment:
         if self.wide:
             kind, flags, offset, address, size, align = self.unpack("IIQQ8xQ8xQ", header_at)
@@ -400,35 +355,3 @@ class Elf:
         while distance := self.number("I", entry + link_offset):
             entry += distance
             yield entry
-
-    def _symbol_count(self) -> int:
-        """No dynamic entry states it, so it is worked out from a hash table."""
-        if DT_GNU_HASH not in self.tags:
-            return self.number("4xI", self.table_offset(DT_HASH))
-        table_at = self.table_offset(DT_GNU_HASH)
-        bucket_count, first_hashed, bloom_words = self.unpack("III", table_at)
-        buckets_at = table_at + 16 + bloom_words * self.word_size
-        chains_at = buckets_at + 4 * bucket_count
-        # A bucket holds the first symbol of its chain.
-        (last,) = max(self.rows("I", buckets_at, bucket_count), default=(0,))
-        if last < first_hashed:  # Nothing is exported, so only relocations tell the count.
-            return max(first_hashed, max(self._relocated_symbols(), default=0) + 1)
-        # The lowest bit of a hash marks the end of its chain.
-        while not self.number("I", chains_at + 4 * (last - first_hashed)) & 1:
-            last += 1
-        return last + 1
-
-    def _relocated_symbols(self) -> Iterator[int]:
-        """The index of the symbol of each relocation."""
-        type_bits = 32 if self.wide else 8
-        for table, size_tag in _RELOCATION_SIZE_TAGS.items():
-            if not self.tags.get(size_tag):
-                continue
-            # A row is an address, then a symbol with a type, then in DT_RELA's form an addend.
-            form = self.tags[DT_PLTREL] if table == DT_JMPREL else table
-            layout = f"{self.word_size}x{self.word}"
-            if form == DT_RELA:
-                layout += f"{self.word_size}x"
-            count = self.tags[size_tag] // struct.calcsize(layout)
-            for (symbol_and_type,) in self.rows(layout, self.table_offset(table), count):
-                yield symbol_and_type >> type_bits

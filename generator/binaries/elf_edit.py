@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from generator.archives.tree import Member, Scratch
+from generator.binaries import elf_symbols
 from generator.binaries.elf import DT_NEEDED, DT_RPATH, DT_RUNPATH, DT_SONAME, PT_LOAD, Elf
 from generator.binaries.elf_sections import with_section_headers
 from generator.binaries.model import Binary, CannotEdit, Linkage
@@ -138,7 +139,7 @@ def _rpath_shares_its_string(elf: Elf) -> bool:
     end = elf.data.find(b"\0", elf.strings + starts[0]) - elf.strings
     begin = elf.data.rfind(b"\0", elf.strings, elf.strings + starts[0]) - elf.strings
     others = (
-        *(row[0] for row in elf.symbol_rows()),
+        *(name for name, _, _ in elf_symbols.rows(elf)),
         *(value for tag, value in elf.entries if tag in (DT_NEEDED, DT_SONAME)),
         *(version for _, version, _ in elf.version_needs()),
         *elf.version_definitions(),

@@ -3,6 +3,7 @@
 import struct
 from typing import NamedTuple
 
+from generator.binaries import elf_symbols
 from generator.binaries.elf import (
     DT_GNU_HASH,
     DT_HASH,
@@ -104,7 +105,7 @@ def _loaded_sections(elf: Elf) -> dict[str, _Section]:
     for tag, name in _UNMOVED_TABLES.items():
         if tag in elf.tags:
             sections[name] = _table_section(elf, tag, _SHT_PROGBITS, size=1)
-    if len(elf.symbol_rows()) == 1:  # With no symbol for patchelf to renumber, it can be exact.
+    if elf_symbols.count(elf) == 1:  # With no symbol for patchelf to renumber, it can be exact.
         size = 24 if elf.wide else 16
         section = _table_section(elf, DT_SYMTAB, _SHT_DYNSYM, size)
         sections[".dynsym"] = section._replace(link=_DYNSTR_INDEX, info=1, entry_size=size)

@@ -1,9 +1,9 @@
 """What the rest of the engine knows of a binary, whatever its format."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple, Protocol
 
+from msgspec import Struct
 from packaging.version import Version
 
 from generator.archives.tree import Member, Scratch
@@ -25,8 +25,7 @@ class Import(NamedTuple):
     weak: bool
 
 
-@dataclass(frozen=True, eq=False)
-class Binary:
+class Binary(Struct, frozen=True, eq=False):
     format: BinaryFormat
     kind: Literal["library", "program", "static", "object", "debug"]
     machine: str
@@ -37,7 +36,7 @@ class Binary:
     optional: tuple[str, ...] = ()  # Weak or delay-loaded: the file loads without them.
     rpath: tuple[str, ...] = ()
     runpath: tuple[str, ...] = ()
-    versions_needed: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    versions_needed: dict[str, tuple[str, ...]] = {}
     versions_defined: frozenset[str] = frozenset()
     min_os: Version | None = None  # The deployment target, or the Android API level.
     executable_stack: bool = False
@@ -48,6 +47,8 @@ class Binary:
     # Read on first use, and for ELF alone: the other formats bind a symbol to a named library.
     imports: Callable[[], dict[str, Import]] = dict
     exports: Callable[[], frozenset[str]] = frozenset
+    # Cheaper than `exports` for a caller that wants few of them, since it keeps none.
+    exports_ending: Callable[[str], Iterator[str]] = lambda _: iter(())
 
     @property
     def loadable(self) -> bool:
@@ -65,9 +66,9 @@ class Binary:
             and (not self.float_abi or platform.float_abi in (None, self.float_abi))
         )
 
-    def replaces_malloc(self) -> bool:
+    def defines(self, symbol: str) -> bool:
         # Looking at the imports first spares most libraries the longer list.
-        return "malloc" not in self.imports() and "malloc" in self.exports()
+        return symbol not in self.imports() and symbol in self.exports_ending(symbol)
 
     def platform(self) -> Platform | None:
         return next((platform for platform in PLATFORMS.values() if self.runs_on(platform)), None)
@@ -77,8 +78,7 @@ class Binary:
         return " ".join(filter(None, (self.os, self.machine, floats, self.format)))
 
 
-@dataclass(frozen=True)
-class Linkage:
+class Linkage(Struct, frozen=True):
     """How a binary is to be linked in the package, whatever it is like now."""
 
     rpath: tuple[str, ...] | None = None  # As the loader spells it. None if its own will do.

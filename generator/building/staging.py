@@ -1,9 +1,10 @@
 """Fetches a target's sources, and runs the engine on them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from concurrent.futures import ThreadPoolExecutor
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from generator.archives.inputs import Input
 from generator.archives.tree import Scratch
@@ -34,9 +35,10 @@ def stage_target(
     lock = target.recipe.lock
     if not record_pins:
         lock = replace(lock, path=scratch.new_path(), read_first=(*lock.read_first, lock.path))
-    plans = [plan_for(target, package_format, templates) for package_format in formats]
-    sources = {source.name: source for plan in plans for source in plan.sources}
-    with task(f"Vendoring {target}"):
+    sources = {one.name: one for wanted in formats for one in target.sources_for(wanted)}
+    with task(f"Vendoring {target}"), ThreadPoolExecutor(1) as planner:
+        # A wheel's plan waits for Jinja, and unpacking leaves a core free.
+        plans = planner.map(lambda wanted: plan_for(target, wanted, templates), formats)
         inputs = {name: fetcher.open(lock, source, scratch) for name, source in sources.items()}
         stager = Stager(inputs, recipe_licenses(target), scratch)
         packages = [package for plan in plans for package in stager.stage(plan)]

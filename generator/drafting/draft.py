@@ -1,7 +1,9 @@
 """Drafts one platform's part of a recipe from the SDK's files."""
 
-from dataclasses import dataclass, replace
 from posixpath import basename
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from generator.analysis.contents import PackageContents
 from generator.analysis.floors import measure, version_in
@@ -18,8 +20,7 @@ from generator.recipe.model import BakedPath, CondaOptions, Floors, Need, Source
 _OPENMP = "libgomp.so.1"
 
 
-@dataclass
-class Draft:
+class Draft(Struct):
     """What a recipe is to say for one platform."""
 
     platform: str

@@ -1,7 +1,8 @@
 """Who supplies the outside libraries that SDKs commonly need."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from generator.base.globs import fits
 from generator.model.system import DRIVERS
@@ -11,8 +12,7 @@ from generator.recipe.model import Need, SourceSpec
 OPENMP_SOURCE = SourceSpec(conda="libgomp=15.2.0", only="wheel")
 
 
-@dataclass(frozen=True)
-class _CudaPart:
+class _CudaPart(Struct, frozen=True):
     """One library of the CUDA toolkit."""
 
     conda: str  # Its package since CUDA 12. Before that, cudatoolkit held them all.

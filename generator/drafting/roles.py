@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from posixpath import basename, dirname
+
+from msgspec import Struct
 
 from generator.analysis.contents import PackageContents
 from generator.analysis.symbols import uses_python
@@ -33,8 +34,7 @@ _PROGRAM_FOLDER = re.compile(r"(^|/)(s?bin|tools?)(/|$)", re.IGNORECASE)
 _HELPER_FOLDER = re.compile(r"(^|/)(libexec|lib\w*|share|plugins?)(/|$)")
 
 
-@dataclass(eq=False)
-class Part:
+class Part(Struct, eq=False):
     """One binary, with every path that leads to its bytes."""
 
     paths: list[str]

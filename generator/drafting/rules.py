@@ -125,7 +125,7 @@ def _only_links_others(part: Part, public: list[Part]) -> bool:
         return False
     if not any(other.names.intersection(part.binary.needed) for other in public):
         return False
-    return part.binary.exports() <= _LINKERS_SYMBOLS
+    return all(name in _LINKERS_SYMBOLS for name in part.binary.exports_ending(""))
 
 
 def _script_rules(contents: PackageContents, paths: list[str]) -> Iterator[FileRule]:

@@ -2,8 +2,8 @@
 
 import json
 import re
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from generator.archives.inputs import Input
@@ -27,8 +27,7 @@ _PYTHON = re.compile(r"python(_abi)?( |$)")
 _ALWAYS_STATED = re.compile(r"__|(libgcc|libstdcxx|vc|vc14_runtime|vs2015_runtime)(-ng)?( |$)")
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True):
     env: dict[str, str]
     baked: dict[str, BakedPath]
     conda: CondaOptions | None

@@ -3,10 +3,10 @@
 import platform as this_machine
 import re
 import sys
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 
+from msgspec import Struct
 from packaging.version import Version
 
 from generator.model.floors import NO_VERSION, FloorKind
@@ -27,8 +27,7 @@ class BinaryFormat(StrEnum):
     PE = "PE"
 
 
-@dataclass(frozen=True)
-class Qemu:
+class Qemu(Struct, frozen=True):
     """The names under which qemu-user and Debian know a Linux platform."""
 
     cpu: str
@@ -36,8 +35,7 @@ class Qemu:
     debian_arch: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class Platform:
+class Platform(Struct, frozen=True, eq=False, kw_only=True):
     name: str
     os: OS
     machine: str

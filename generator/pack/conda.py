@@ -1,7 +1,6 @@
 """Writes a .conda package: a plain zip of two zstd tarballs."""
 
 import hashlib
-import tarfile
 import zipfile
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from generator.archives.tree import CHUNK, Member, Tree, follow
 from generator.base.progress import Task
 from generator.base.workers import CORES
 from generator.model.steps import MarkPrefix
+from generator.pack.tar_headers import BLOCK, tar_header
 from generator.vendoring.stage import StagedPackage
 
 _INFO_LEVEL = 1  # Most of it is hashes, where a harder search finds only matches that cost bytes.
@@ -67,7 +67,7 @@ def _write_tarball(
     package: zipfile.ZipFile, name: str, files: Tree, level: int, progress: Task
 ) -> dict[str, str]:
     """Returns each file's sha256. zstd gives the same bytes for any number of threads from one."""
-    size = sum(member.size + 2 * tarfile.BLOCKSIZE for member in files.values())
+    size = sum(member.size + 2 * BLOCK for member in files.values())
     digests = {}
     pending = bytearray()
     with (
@@ -75,7 +75,7 @@ def _write_tarball(
         _compressor(level, size).stream_writer(file, closefd=False) as stream,
     ):
         for path, member in files.items():
-            pending += _tar_header(path, member)
+            pending += tar_header(path, member)
             digest = hashlib.sha256()
             for chunk in member.chunks():
                 digest.update(chunk)
@@ -83,9 +83,9 @@ def _write_tarball(
                 if len(pending) >= CHUNK:
                     progress.done += stream.write(pending)
                     pending.clear()
-            pending += bytes(-member.size % tarfile.BLOCKSIZE)
+            pending += bytes(-member.size % BLOCK)
             digests[path] = digest.hexdigest()
-        stream.write(pending + bytes(2 * tarfile.BLOCKSIZE))
+        stream.write(pending + bytes(2 * BLOCK))
     return digests
 
 
@@ -98,14 +98,3 @@ def _compressor(level: int, size: int) -> zstandard.ZstdCompressor:
         level, window_log=23, job_size=job_size, threads=CORES
     )
     return zstandard.ZstdCompressor(compression_params=parameters)
-
-
-def _tar_header(path: str, member: Member) -> bytes:
-    header = tarfile.TarInfo(path)
-    header.size = member.size
-    header.mode = 0o755 if member.executable else 0o644
-    if member.link is not None:
-        header.type = tarfile.SYMTYPE
-        header.linkname = member.link
-        header.mode = 0o777
-    return header.tobuf(tarfile.GNU_FORMAT, "utf-8")

@@ -6,7 +6,7 @@ import io
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from generator.archives.tree import Member, inside
+from generator.archives.tree import CHUNK, Member, inside
 from generator.base.progress import task
 from generator.base.workers import CORES
 from generator.pack.distinfo import (
@@ -30,7 +30,7 @@ def write_wheel(path: Path, staged: StagedPackage, text: WheelText, level: int) 
     size = sum(member.size for member in files.values())
     with (
         task(f"Writing {wheel_file_name(staged)}", size) as progress,
-        path.open("wb") as file,
+        path.open("wb", buffering=CHUNK) as file,
         ThreadPoolExecutor(CORES) as pool,
     ):
         archive = ZipWriter(file, pool, level)

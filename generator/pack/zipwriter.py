@@ -9,9 +9,9 @@ import os
 import struct
 from collections import deque
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple
 
+from msgspec import Struct
 from zlib_ng import zlib_ng
 
 from generator.archives.tree import CHUNK, Member
@@ -31,8 +31,7 @@ _VERSION_DEFLATE = 20
 _VERSION_ZIP64 = 45
 
 
-@dataclass(slots=True)
-class _Entry:
+class _Entry(Struct):
     """One file of the zip. `crc`, `packed` and `offset` are filled in as it is written."""
 
     name: bytes
@@ -83,6 +82,7 @@ class ZipWriter:
         self._file = file
         self._pool = pool
         self._level = level
+        self._written = file.tell()  # Asking the file for each entry would cost a system call.
         self._entries: list[_Entry] = []
         self._batch: list[_Block] = []
         self._batch_size = 0
@@ -109,7 +109,7 @@ class ZipWriter:
     def close(self) -> None:
         """Write what is still queued, and then the directory."""
         self._submit(keep=0)
-        start, count = self._file.tell(), len(self._entries)
+        start, count = self._written, len(self._entries)
         size = self._file.write(b"".join(entry.central_header() for entry in self._entries))
         if count >= _MOST_ENTRIES or start >= _FULL:
             end = struct.pack(
@@ -139,22 +139,24 @@ class ZipWriter:
                 self._write(block, data)
 
     def _deflate(self, blocks: list[_Block]) -> list[bytes]:
-        packed = []
-        for block in blocks:
-            deflater = zlib_ng.compressobj(
-                self._level, wbits=-15, memLevel=_MEMORY_LEVEL, zdict=block.history
-            )
-            ending = zlib_ng.Z_FINISH if block.last else zlib_ng.Z_SYNC_FLUSH
-            packed.append(deflater.compress(block.data) + deflater.flush(ending))
-        return packed
+        return [self._deflate_block(block) for block in blocks]
+
+    def _deflate_block(self, block: _Block) -> bytes:
+        if block.entry.size < _WINDOW:  # One call waits for the interpreter lock only once.
+            return zlib_ng.compress(block.data, self._level, wbits=-15)
+        deflater = zlib_ng.compressobj(
+            self._level, wbits=-15, memLevel=_MEMORY_LEVEL, zdict=block.history
+        )
+        ending = zlib_ng.Z_FINISH if block.last else zlib_ng.Z_SYNC_FLUSH
+        return deflater.compress(block.data) + deflater.flush(ending)
 
     def _write(self, block: _Block, data: bytes) -> None:
         entry, file = block.entry, self._file
         entry.packed += len(data)
         if not block.history:
-            entry.offset = file.tell()
-            file.write(entry.local_header())
-        file.write(data)
+            entry.offset = self._written
+            self._written += file.write(entry.local_header())
+        self._written += file.write(data)
         if block.history and block.last:  # Only now are its checksum and packed size known.
             file.seek(entry.offset)
             file.write(entry.local_header())

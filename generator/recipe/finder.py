@@ -1,7 +1,8 @@
 """Finds recipes by name or by path, and reads each once."""
 
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from generator.base import resources
 from generator.base.errors import UsageError, did_you_mean

@@ -1,8 +1,9 @@
 """A recipe's layers: the tables that hold settings, and how later ones override earlier ones."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from generator.base.errors import did_you_mean
 from generator.base.globs import fits
@@ -17,8 +18,7 @@ STRUCTURE_KEYS = {"variants", "axes", "presets", "format", "extends", "unsupport
 _SUPPLIER_KEYS = {"recipe", "conda", "pypi", "host", "undecided"}
 
 
-@dataclass(frozen=True, eq=False)
-class Section:
+class Section(Struct, frozen=True, eq=False):
     """One layer, with its place in the recipe."""
 
     keys: Keys  # Such as ("variants", "cpu", "on", "linux-64"). Empty for the top of a file.

@@ -4,10 +4,10 @@ import itertools
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import msgspec
+from msgspec import Struct
 
 from generator.base.errors import UsageError, did_you_mean
 from generator.base.globs import fits
@@ -22,8 +22,7 @@ MAX_VARIANTS = 2000
 _VARIANT_NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 
 
-@dataclass(frozen=True, eq=False)
-class Cell:
+class Cell(Struct, frozen=True, eq=False, dict=True):
     """One variant on one platform, before its placeholders are filled and its needs resolved."""
 
     recipe: Recipe

@@ -1,8 +1,8 @@
 """The names, versions and build strings of one cell's packages."""
 
 import hashlib
-from dataclasses import dataclass
 
+from msgspec import Struct
 from packaging.utils import canonicalize_name
 
 from generator.model.names import module_name
@@ -14,8 +14,7 @@ DEFAULT_VARIANT = "default"
 _GPU_PRIORITY = 100  # conda's solver prefers the higher build number.
 
 
-@dataclass(frozen=True, eq=False)
-class PackageNames:
+class PackageNames(Struct, frozen=True, eq=False):
     """These need no placeholder, source or other recipe, so any cell can tell them."""
 
     variant: str

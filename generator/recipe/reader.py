@@ -1,10 +1,10 @@
 """Reads a recipe file."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from generator.base import resources
 from generator.base.errors import UsageError
@@ -15,8 +15,7 @@ from generator.sources.lock import Lock
 Tables = dict[str, Any]
 
 
-@dataclass(frozen=True, eq=False)
-class Recipe:
+class Recipe(Struct, frozen=True, eq=False):
     """One recipe file, whose keys are known to have the right names and types."""
 
     path: Path

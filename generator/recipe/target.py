@@ -1,8 +1,8 @@
 """One variant on one platform, fully resolved: what templates read, and what plans come from."""
 
-from dataclasses import dataclass, replace
 from pathlib import Path
 
+from msgspec.structs import replace
 from packaging.version import Version
 
 from generator.model.floors import ClaimedFloors, FloorKind
@@ -14,8 +14,7 @@ from generator.recipe.providers import providers_of
 from generator.recipe.reader import Recipe
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Target(PackageNames):
+class Target(PackageNames, frozen=True, eq=False, kw_only=True):
     """A cell whose `settings` have their placeholders filled, with all that it refers to."""
 
     recipe: Recipe

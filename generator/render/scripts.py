@@ -1,6 +1,5 @@
 """The two forms of a rendered build script: plain commands, or a call of the engine."""
 
-import dataclasses
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -131,7 +130,7 @@ def _with_checksums(target: Target, staged: StagedTarget) -> Target:
         if opened and opened.sha256 and source.kind != "path":
             source = replace(source, sha256=opened.sha256.result())
         sources.append(source)
-    return dataclasses.replace(target, sources=tuple(sources))
+    return replace(target, sources=tuple(sources))
 
 
 def _package_steps(target: Target, staged: StagedPackage, templates: Templates) -> PackageSteps:

@@ -5,11 +5,11 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec import Struct
 
 from generator.base.atomic import write_atomically
 from generator.base.errors import SdkpackError, UsageError
@@ -27,8 +27,7 @@ _CONDA_KEY = re.compile(r"conda:(?P<location>.*) \((?P<subdir>[^()]*)\)")
 _URL_KEY = re.compile(r"(?P<address>.*?)(?P<digests>( \((path|query) [0-9a-f]{12}\))*)", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Lock:
+class Lock(Struct, frozen=True):
     """A recipe's pins."""
 
     recipe: str  # Its name, for messages.

@@ -125,7 +125,7 @@ def _located(call: Call, public: list[str], layout: Layout, simulation: LoadSimu
     """The test call, with the path of the library that defines its function."""
     for path in named(layout, call.library) or public:
         binary = simulation.contents.binaries[path]
-        if binary.format != BinaryFormat.ELF or call.function in binary.exports():
+        if binary.format != BinaryFormat.ELF or binary.defines(call.function):
             return msgspec.structs.replace(call, library=path)
     raise SdkpackError(
         f"[test] calls {call.function}, which {call.library or 'the package'} does not define. "

@@ -1,8 +1,9 @@
 """The checks that install a package and run its code."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from generator.analysis.simulation import LoadSimulation
 from generator.archives.tree import Scratch

@@ -1,14 +1,14 @@
 """What a check reports."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 # A defect; something untidy but harmless; or something that could not be told.
 Severity = Literal["failure", "note", "unknown"]
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Struct, frozen=True):
     """Something about one file, or about the whole package if the path is empty."""
 
     path: str

@@ -12,7 +12,7 @@ from generator.vendoring.choosing.picks import checksum_beside
 from generator.vendoring.linking.linker import Linker
 from generator.vendoring.placing.layout import Layout, PlacedBinary
 
-_LIST_OF_CHECKSUMS = re.compile(r"(^|/)((md5|sha\d*)sums?|checksums?)(\.\w+)?$", re.IGNORECASE)
+_LIST_OF_CHECKSUMS = re.compile(r"(md5|sha\d*|check)sums?(\.\w+)?", re.IGNORECASE)
 
 
 def edit_steps(linker: Linker) -> list[Edit]:
@@ -48,7 +48,7 @@ def _guard_checksum(layout: Layout, placed: PlacedBinary, edit: Edit) -> None:
 
 def _warn_of_stale_lists(layout: Layout, edited: list[str]) -> None:
     for path, entry in layout.entries.items():
-        if _LIST_OF_CHECKSUMS.search(path):
+        if _LIST_OF_CHECKSUMS.fullmatch(path, path.rfind("/") + 1):
             stale = [
                 name for name in map(basename, edited) if strings.holds(entry.pick.member, name)
             ]

@@ -92,7 +92,7 @@ def _is_on_request(placed: PlacedBinary) -> bool:
     if placed.rule.link:
         return placed.rule.link == "on-request"
     # Only ELF files' symbols are read.
-    return placed.binary.replaces_malloc() or "malloc_proxy" in placed.name
+    return placed.binary.defines("malloc") or "malloc_proxy" in placed.name
 
 
 def _stem(path: str) -> str:

@@ -101,7 +101,7 @@ class Namer:
             return True
         is_spare = name.endswith(".so") and self.needed.isdisjoint(library.names)
         # A mere guess is not worth an edit, or an allocator that is loaded too late to take over.
-        if not is_spare or library.binary.versions_defined or library.binary.replaces_malloc():
+        if not is_spare or library.binary.versions_defined or library.binary.defines("malloc"):
             return False
         return self._mentions.is_any_name_made_up(library.members)
 
