@@ -11,8 +11,10 @@ from generator.verify.conda_tools import tool_environment
 from tests.support.traps import TRAPS, Trap
 
 
-def is_sound(package: Path, trap: Trap) -> bool:
-    [report] = api.verify(package, static=trap.check != "load", standard=False, time_limit=5)
+def is_sound(package: Path, trap: Trap, folder: Path) -> bool:
+    [report] = api.verify(
+        package, static=trap.is_static, standard=False, time_limit=trap.time_limit, find=folder
+    )
     return report.ok
 
 
@@ -23,7 +25,7 @@ def outcome(command: list[str | Path], folder: Path, trap: Trap) -> str:
     [package] = (
         path for path in (folder / "out").rglob("trap-*") if path.suffix in (".whl", ".conda")
     )
-    return "mends" if is_sound(package, trap) else "**passes**"
+    return "mends" if is_sound(package, trap, folder) else "**passes**"
 
 
 def with_auditwheel(trap: Trap, folder: Path) -> str:
@@ -37,12 +39,12 @@ def with_auditwheel(trap: Trap, folder: Path) -> str:
 def with_builder(name: str, trap: Trap, folder: Path) -> str:
     if trap.conda is None:
         return ""
-    trap.package(folder, "conda", broken=True)
-    subdir = trap.conda.get("subdir", "linux-64")
+    stated = trap.files(folder, "conda", broken=True)
+    subdir = stated.get("subdir", "linux-64")
     recipe = {
         "package": {"name": "trap", "version": "1.0"},
         "build": {"script": f'cp -a {folder}/root/. "$PREFIX"'},
-        "requirements": {"run": trap.conda.get("depends", ["__glibc >=2.34"])},
+        "requirements": {"run": stated.get("depends", ["__glibc >=2.34"])},
     }
     (folder / "recipe").mkdir()
     program = tool_environment(name, [name]) / "bin" / name
@@ -59,7 +61,10 @@ def with_builder(name: str, trap: Trap, folder: Path) -> str:
 
 def with_verify(trap: Trap, folder: Path) -> str:
     forms = [form for form in ("wheel", "conda") if getattr(trap, form) is not None]
-    missed = any(is_sound(trap.package(folder / form, form, broken=True), trap) for form in forms)
+    missed = any(
+        is_sound(trap.package(folder / form, form, broken=True), trap, folder / form)
+        for form in forms
+    )
     return "**passes**" if missed else f"fails: {trap.check}"
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from generator.archives.tree import Member, Tree, prefetch, relative_path
 from generator.binaries import Binary, read_binary
+from generator.model import glibc
 from generator.model.floors import ClaimedFloors
 from generator.model.plan import Format, Provider, provider_of
 from generator.model.platforms import Platform
@@ -19,6 +20,12 @@ from generator.model.system import system_libraries
 
 class Installed(Protocol):
     """The files of a package's dependencies, by their paths from where they are installed."""
+
+    def holds(self, requirement: str = "") -> bool:
+        """Whether they include what meets a requirement. With none, whether they are whole."""
+
+    def names_in(self, folder: str) -> list[str]:
+        """The names of the files in a folder."""
 
     def binary_at(self, path: str) -> Binary | None:
         """None if there is no such file, or it is not a binary."""
@@ -43,6 +50,8 @@ class PackageContents(Struct, dict=True):
     libraries: dict[str, Library] | None = None  # From its record. None if it has no record.
     origins: dict[str, str] = {}  # Where each binary was in the SDK.
     for_cpython: bool = False  # It is for one interpreter, so it may hold extension modules.
+    is_for_musl: bool = False
+    commands: tuple[str, ...] = ()  # The programs and scripts that it puts on PATH.
     has_dependencies: bool = False
     installed: Installed | None = None  # Its dependencies, once they are at hand.
     prefix_placeholders: tuple[str, ...] = ()  # What conda replaces with the prefix on install.
@@ -51,6 +60,12 @@ class PackageContents(Struct, dict=True):
     def foreign(self) -> bool:
         """Whether another tool made it, so that it has no record."""
         return self.libraries is None
+
+    @property
+    def glibc_parts_at_hand(self) -> tuple[str, ...]:
+        """The parts of an older glibc that the programs which load its libraries have anyway."""
+        usual = (glibc.LIBDL, glibc.LIBPTHREAD)
+        return (*usual, "libutil.so.1") if self.for_cpython else usual
 
     @cached_property
     def file_names(self) -> frozenset[str]:

@@ -1,16 +1,20 @@
-"""Measures the oldest system that a package's binaries run on, and from that its wheel tag."""
+"""Measures the oldest system that a package's binaries run on."""
 
-import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from msgspec import Struct
 from packaging.version import Version
 
 from generator.analysis.contents import PackageContents
-from generator.binaries import Binary
-from generator.model.floors import NO_VERSION, FloorKind
-from generator.model.system import Policy, manylinux_policies
+from generator.analysis.linux_needs import (
+    beyond_baseline_cpu,
+    symbol_with,
+    system_needs,
+    version_in,
+)
+from generator.binaries import Trait
+from generator.model.floors import FloorKind
+from generator.model.system import MSVC_RUNTIME, name_pattern
 
 # The first GCC release whose libstdc++ has GLIBCXX_3.4.N or CXXABI_1.3.N, by N.
 _GCC_BY_REVISION = {
@@ -18,12 +22,19 @@ _GCC_BY_REVISION = {
     "CXXABI": {10: 6, 11: 7, 12: 9, 13: 11, 14: 13, 15: 14},
 }
 _OLDEST_GCC = 5  # What the revisions before those count as.
-_GLIBC_BY_FEATURE = {"GLIBC_ABI_DT_RELR": Version("2.36")}
-_IGNORES_STATED_ALIGNMENT = "GLIBC_2.35"  # Earlier loaders refuse a segment that belies it.
+_GLIBC_BY_MARKER = {"GLIBC_ABI_DT_RELR": Version("2.36")}
+# The first release with GLIBC_ABI_GNU_TLS, GLIBC_ABI_GNU2_TLS and GLIBC_ABI_DT_X86_64_PLT. Some
+# updates of older ones have them too, but no package can ask for those. No later marker needs less.
+_GLIBC_OF_OTHER_MARKERS = Version("2.43")
 _FIRST_ANDROID_WITH_RUNPATH = Version("24")
-_POLICY_FAMILIES = ("GLIBC_", "GLIBCXX_", "CXXABI_", "GCC_", "LIBATOMIC_", "ZLIB_")
-FIRST_MACOS_TAGGED_BY_MAJOR = 11  # From here on, installers know only tags that end in _0.
-_SKIPPED_MACOS_RELEASES = range(16, 26)  # After 15 came 26.
+_ANDROID_BY_TRAIT = {
+    Trait.ONLY_GNU_HASH: ("23", "since it has only a GNU hash table"),
+    Trait.ANDROID_PACKED_RELOCATIONS: ("23", "for its packed relocations"),
+    Trait.ANDROID_RELR: ("28", "for its RELR relocations"),
+    Trait.THREAD_LOCALS: ("29", "for its thread-local variables"),
+    Trait.RELR: ("30", "for its RELR relocations"),
+}
+_MSVC_MAJOR = 14  # Every toolset since 2015 has it, and shares one runtime.
 
 
 class Floor(Struct, frozen=True):
@@ -31,36 +42,14 @@ class Floor(Struct, frozen=True):
 
     version: Version
     path: str
-    symbol_version: str = ""  # Empty if the binary's header states the release.
+    symbol_version: str = ""
+    reason: str = ""  # If no symbol's version states it.
 
     def cause(self, contents: PackageContents) -> str:
         """What in the binary sets it, as in "for memcpy@GLIBC_2.14"."""
-        if not self.symbol_version:
-            return "by its header"
-        return "for " + symbol_with(contents.binaries[self.path], self.symbol_version)
-
-
-class SystemNeed(NamedTuple):
-    """Something that a binary asks of a Linux system."""
-
-    path: str
-    name: str  # Of a symbol version, or of a library.
-
-
-def version_in(text: str) -> Version:
-    """The numbers in a name such as GLIBCXX_3.4.22 or manylinux_2_17, without trailing zeros."""
-    numbers = re.findall(r"\d+", text)
-    while numbers and int(numbers[-1]) == 0:
-        numbers.pop()
-    return Version(".".join(numbers)) if numbers else NO_VERSION
-
-
-def symbol_with(binary: Binary, version: str) -> str:
-    """For a message: a symbol for which the binary needs this version, or else the version."""
-    if binary.overstates_alignment and version == _IGNORES_STATED_ALIGNMENT:
-        return f"the loader of {version} (its segment alignment is not what it states)"
-    names = [name for name, symbol in binary.imports().items() if symbol.version == version]
-    return f"{min(names)}@{version}" if names else version
+        return self.reason or "for " + symbol_with(
+            contents.binaries[self.path], self.symbol_version
+        )
 
 
 def measure(contents: PackageContents) -> dict[FloorKind, Floor]:
@@ -72,82 +61,61 @@ def measure(contents: PackageContents) -> dict[FloorKind, Floor]:
     return highest
 
 
-def beyond_policy(contents: PackageContents, policy: Policy) -> Iterator[SystemNeed]:
-    """The symbol versions and the system libraries that a manylinux policy does not promise."""
-    for need in _symbol_version_needs(contents):
-        if need.name not in policy.versions:
-            yield need
-    newest_policy = manylinux_policies(contents.platform.wheel_arch)[-1]
-    promised_later = set(newest_policy.libraries) - set(policy.libraries)
-    for path, binary in contents.loadable().items():
-        for name in sorted(promised_later.intersection(binary.needed) - contents.file_names):
-            yield SystemNeed(path, name)
-
-
-def wheel_platform_tag(contents: PackageContents, *, manylinux: bool = True) -> str:
-    """The oldest tag that lets no installer put the binaries where they cannot run."""
-    platform = contents.platform
-    arch = platform.wheel_arch
-    if platform.floor_kind is None:  # Windows.
-        return "win32" if arch == "32" else f"win_{arch}"
-    if platform.floor_kind == FloorKind.GLIBC:
-        policy = _oldest_policy_met(contents) if manylinux and platform.manylinux else None
-        return f"{policy.name}_{arch}" if policy else f"linux_{arch}"
-
-    release = platform.oldest_release
-    if measured := measure(contents).get(platform.floor_kind):
-        release = max(release, measured.version)
-    if platform.floor_kind == FloorKind.ANDROID:
-        return f"{platform.wheel_os}_{release.major}_{arch}"
-    if platform.floor_kind == FloorKind.MACOS:
-        release = _next_tagged_macos(release)
-    return f"{platform.wheel_os}_{release.major}_{release.minor}_{arch}"
-
-
-def _oldest_policy_met(contents: PackageContents) -> Policy | None:
-    for policy in manylinux_policies(contents.platform.wheel_arch):
-        if not any(beyond_policy(contents, policy)):
-            return policy
-    return None
-
-
-def _next_tagged_macos(release: Version) -> Version:
-    """The first release from this one on that has a wheel tag: 12 for 11.3, and 26 for 15.2."""
-    if release.major < FIRST_MACOS_TAGGED_BY_MAJOR:
-        return release
-    major = release.major + 1 if release.minor else release.major
-    if major in _SKIPPED_MACOS_RELEASES:
-        major = _SKIPPED_MACOS_RELEASES.stop
-    return Version(str(major))
-
-
 def _floors_of_binaries(contents: PackageContents) -> Iterator[tuple[FloorKind, Floor]]:
     kind = contents.platform.floor_kind
     if kind == FloorKind.GLIBC:
         yield from _floors_from_symbols(contents)
-    elif kind is not None:
-        for floor in _floors_from_headers(contents):
-            yield kind, floor
+        yield from ((FloorKind.X86_64_LEVEL, floor) for floor in _cpu_floors(contents))
+    elif kind is None:
+        yield from ((FloorKind.MSVC, floor) for floor in _msvc_floors(contents))
+    else:
+        yield from ((kind, floor) for floor in _floors_from_headers(contents))
+
+
+def _cpu_floors(contents: PackageContents) -> Iterator[Floor]:
+    """A plugin, like a file in glibc-hwcaps, is loaded only on a CPU that suits it."""
+    for path, level in beyond_baseline_cpu(contents).items():
+        recorded = contents.recorded(path)
+        if "/glibc-hwcaps/" not in path and not (recorded and recorded.role == "plugin"):
+            yield Floor(
+                Version(str(level)), path, reason=f"for the x86-64-v{level} instruction set"
+            )
+
+
+def _msvc_floors(contents: PackageContents) -> Iterator[Floor]:
+    """Microsoft's runtime must be at least as new as the toolset that linked a binary."""
+    held = {name.lower() for name in contents.file_names}
+    for path, binary in contents.loadable().items():
+        outside = [name for name in binary.needed if name.lower() not in held]
+        takes_runtime = any(map(name_pattern(MSVC_RUNTIME).match, outside))
+        if takes_runtime and binary.linker and binary.linker.major == _MSVC_MAJOR:
+            yield Floor(binary.linker, path, reason="by its linker's version")
 
 
 def _floors_from_headers(contents: PackageContents) -> Iterator[Floor]:
     platform = contents.platform
     for path, binary in contents.binaries.items():
         if binary.min_os and binary.runs_on(platform):
-            yield Floor(version_in(str(binary.min_os)), path)
+            yield Floor(version_in(str(binary.min_os)), path, reason="by its header")
         # A vendor's stray RUNPATH may lead nowhere, but a package of ours relies on its own.
         if platform.reads_only_runpath and binary.runpath and not contents.foreign:
-            yield Floor(_FIRST_ANDROID_WITH_RUNPATH, path)
+            yield Floor(_FIRST_ANDROID_WITH_RUNPATH, path, reason="for its RUNPATH")
+        if platform.floor_kind == FloorKind.ANDROID and binary.runs_on(platform):
+            for trait, (level, reason) in _ANDROID_BY_TRAIT.items():
+                if trait in binary.traits:
+                    yield Floor(Version(level), path, reason=reason)
 
 
 def _floors_from_symbols(contents: PackageContents) -> Iterator[tuple[FloorKind, Floor]]:
-    for path, name in _symbol_version_needs(contents):
+    for path, name, reason in system_needs(contents):
         family, _, number = name.partition("_")
         # Some versions name a feature instead, as CXXABI_FLOAT128 does.
         is_numbered = number[:1].isdigit()
-        if family == "GLIBC":
-            if glibc := version_in(number) if is_numbered else _GLIBC_BY_FEATURE.get(name):
-                yield FloorKind.GLIBC, Floor(glibc, path, name)
+        if family == "GLIBC" and is_numbered:
+            yield FloorKind.GLIBC, Floor(version_in(number), path, name, reason)
+        elif name.startswith("GLIBC_ABI_"):
+            release = _GLIBC_BY_MARKER.get(name, _GLIBC_OF_OTHER_MARKERS)
+            yield FloorKind.GLIBC, Floor(release, path, name)
         elif family in _GCC_BY_REVISION:
             revision = version_in(number).micro if is_numbered else 0
             gcc = Version(str(_gcc_release(family, revision)))
@@ -160,16 +128,3 @@ def _gcc_release(family: str, revision: int) -> int:
     if revision > last_known:  # Since then, each release has added one revision.
         return releases[last_known] + (revision - last_known)
     return releases.get(revision, _OLDEST_GCC)
-
-
-def _symbol_version_needs(contents: PackageContents) -> Iterator[SystemNeed]:
-    """Each symbol version that a binary asks of a system library."""
-    for path, binary in contents.loadable().items():
-        if binary.overstates_alignment:
-            yield SystemNeed(path, _IGNORES_STATED_ALIGNMENT)
-        for library, versions in binary.versions_needed.items():
-            if library in contents.file_names or not contents.system.match(library):
-                continue
-            for version in versions:
-                if version.startswith(_POLICY_FAMILIES):
-                    yield SystemNeed(path, version)

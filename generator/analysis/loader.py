@@ -14,6 +14,7 @@ from generator.archives.tree import follow
 from generator.binaries import Binary
 from generator.model.plan import Format
 from generator.model.platforms import BinaryFormat
+from generator.model.system import APPLE_SYSTEM_FOLDERS, APPLES_OWN, name_pattern
 
 # Where a need is met. It is "unknown" if a dependency that is not at hand may meet it.
 Where = Literal["package", "dependency", "system", "host", "unknown", "missing"]
@@ -27,6 +28,13 @@ def from_origin(entry: str, user: str) -> str | None:
         own_folder = dirname(user) or "."
         return posixpath.normpath(own_folder + entry[origin.end() :])
     return None
+
+
+def is_apples_by_rpath(name: str, binary: Binary) -> bool:
+    """Whether the binary's rpath leads to a library of the system, as it does to Swift's."""
+    folders = [entry for entry in binary.rpath if (entry + "/").startswith(APPLE_SYSTEM_FOLDERS)]
+    paths = [posixpath.join(folder, name.removeprefix("@rpath/")) for folder in folders]
+    return any(name_pattern(APPLES_OWN).match(path) for path in paths)
 
 
 class Edge(Struct, frozen=True):
@@ -163,17 +171,21 @@ class Loader:
     def _search(self, name: str, chain: list[str], load: Load) -> _Found:
         """Look for a library where the real loader would, in its order."""
         contents, user = self.contents, chain[0]
-        provider = contents.provider(name)
+        provider, installed = contents.provider(name), contents.installed
         for path in self._candidates(name, chain, load):
             target = self._target_of(self._real_spellings.get(path.lower(), path))
             if (binary := contents.binaries.get(target)) and binary.loadable:
                 return _Found(Edge(user, name, "package", target), binary)
-            if contents.installed:
-                if binary := contents.installed.binary_at(path):
-                    return _Found(Edge(user, name, "dependency", path), binary)
-            elif provider and provider.folder == dirname(path):
+            if installed and (binary := installed.binary_at(path)):
+                return _Found(Edge(user, name, "dependency", path), binary)
+            is_declared_here = provider and provider.folder == dirname(path)
+            if (
+                provider
+                and is_declared_here
+                and not (installed and installed.holds(provider.package))
+            ):
                 return _Found(Edge(user, name, "dependency", path))
-        if contents.system.match(name):
+        if self._is_on_system(name, chain, load):
             return _Found(Edge(user, name, "system"))
         if provider and provider.host and not provider.folder:
             return _Found(Edge(user, name, "host"))
@@ -183,9 +195,18 @@ class Loader:
             return self._search_dependencies(name, user)
         return _Found(Edge(user, name, "missing"))
 
+    def _is_on_system(self, name: str, chain: list[str], load: Load) -> bool:
+        if self._platform.binary_format != BinaryFormat.MACHO:
+            return bool(self.contents.system.match(name))
+        if name.startswith("@rpath/"):
+            return any(is_apples_by_rpath(name, load.binaries[path]) for path in chain)
+        # A name under /usr/lib that a packaged library has is the vendor's, unless Apple has it.
+        is_vendors = self.packaged_as(name) and not name_pattern(APPLES_OWN).match(name)
+        return bool(self.contents.system.match(name)) and not is_vendors
+
     def _candidates(self, name: str, chain: list[str], load: Load) -> Iterator[str]:
         """The paths that the loader tries for a needed name."""
-        if self._is_searched_for(name):
+        if self.is_searched_for(name):
             for folder in self.search_path(chain, load.binaries):
                 yield posixpath.normpath(posixpath.join(folder, name.removeprefix("@rpath/")))
         else:
@@ -193,7 +214,7 @@ class Loader:
             if path := self.expand(name, opened if "@executable" in name else user):
                 yield path
 
-    def _is_searched_for(self, name: str) -> bool:
+    def is_searched_for(self, name: str) -> bool:
         """Whether a name is tried in each folder of the search path. If not, it is a path."""
         if name.startswith("@rpath/"):
             return True
@@ -202,11 +223,11 @@ class Loader:
     def _search_dependencies(self, name: str, user: str) -> _Found:
         """A package with no record does not say which dependency has a library, so any may."""
         contents, installed = self.contents, self.contents.installed
-        if installed is None:
-            if contents.has_dependencies and not name.startswith("/"):
-                return _Found(Edge(user, name, "unknown"))
-        elif contents.format == Format.WHEEL and (path := installed.path_of(name)):
+        if installed and contents.format == Format.WHEEL and (path := installed.path_of(name)):
             # Such wheels rely on Python having imported the dependency that loads it.
             edge = Edge(user, name, "dependency", path, preloaded=True)
             return _Found(edge, installed.binary_at(path))
-        return _Found(Edge(user, name, "missing"))
+        are_at_hand = not contents.has_dependencies or (installed and installed.holds())
+        return _Found(
+            Edge(user, name, "missing" if are_at_hand or name.startswith("/") else "unknown")
+        )

@@ -1,6 +1,7 @@
 """Simulates loading each binary of a package. The static checks judge the results."""
 
 from collections.abc import Iterator
+from posixpath import dirname
 
 from msgspec import Struct
 
@@ -36,6 +37,16 @@ class LoadSimulation:
         self.alone = {path: self._simulate(path) for path in contents.loadable()}
         self.loads = {path: self._best_load(path) for path in self.alone}
 
+    def entry_points(self) -> list[str]:
+        """The public libraries, and the binaries that no other one brings in."""
+        brought_in = {
+            path for root, one in self.alone.items() for path in one.load.binaries if path != root
+        }
+        public = {
+            one.path for one in (self.contents.libraries or {}).values() if one.role == "library"
+        }
+        return [path for path in self.alone if path in public or path not in brought_in]
+
     def accounted_libraries(self) -> list[str]:
         """The names of the needed libraries that are never missing, in alphabetical order.
 
@@ -70,8 +81,11 @@ class LoadSimulation:
         if recorded := self.contents.recorded(path):
             return recorded.role in ("library", "program") and not recorded.unmodified
         # With an absolute rpath, it was meant to find its own needs, on the vendor's machine.
-        binary = self.contents.binaries[path]
-        return any(entry.startswith("/") for entry in binary.search_entries)
+        entries = self.contents.binaries[path].search_entries
+        fixed = [
+            entry for entry in entries if entry[:1] == "/" and not self.loader.expand(entry, path)
+        ]
+        return bool(fixed and self.alone[path].load.having("missing"))
 
     def _possible_callers(self, path: str) -> Iterator[str]:
         """The binaries that may be in the process before this one, the likeliest first."""
@@ -85,6 +99,11 @@ class LoadSimulation:
             for other in others:
                 if undefined[0] in self.contents.binaries[other].exports():
                     yield other
+        # Or from a library that the binary which opens it has brought in, such as libm.
         if undefined and not self.contents.foreign:
-            # Or from a library that the binary which opens it has brought in, such as libm.
             yield from (other for other in others if self._must_load_alone(other))
+        elif undefined and dirname(path) != self.contents.platform.conda_library_folder:
+            yield from (other for other in others if self._opens_plugins(other))
+
+    def _opens_plugins(self, path: str) -> bool:
+        return self.alone[path].sound and self.contents.binaries[path].can_open_libraries()

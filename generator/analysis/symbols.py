@@ -9,6 +9,7 @@ from generator.analysis.contents import PackageContents
 from generator.analysis.loader import Load
 from generator.archives.tree import Member
 from generator.binaries import Binary, read_binary
+from generator.model import glibc
 from generator.model.floors import FloorKind
 from generator.model.platforms import BinaryFormat
 
@@ -45,6 +46,7 @@ def undefined_symbols(load: Load, contents: PackageContents) -> list[str] | None
     if contents.platform.floor_kind != FloorKind.GLIBC:
         return None
 
+    undefined -= glibc.releases_by_symbol().keys()  # The floors tell which release has these.
     # This machine's own system libraries tell which names such libraries define.
     system_names = _system_libraries_in(load, contents)
     all_are_known = not_at_hand <= system_names

@@ -6,9 +6,10 @@ from generator.api.arguments import Globs, PathLike, Paths, as_list
 from generator.base.errors import UsageError
 from generator.base.secrets import public_url
 from generator.verify.inspection import Inspection, inspect_path
+from generator.verify.options import Options
 from generator.verify.package import SUFFIXES
 from generator.verify.report import Report
-from generator.verify.verdict import Options, verify_package
+from generator.verify.verdict import verify_packages
 
 
 def verify(
@@ -32,7 +33,7 @@ def verify(
         channels=[*as_list(channels), "conda-forge"],
         time_limit=time_limit,
     )
-    return [verify_package(path, options) for path in paths]
+    return verify_packages(paths, options)
 
 
 def inspect(path: PathLike) -> Inspection:

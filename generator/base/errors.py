@@ -26,9 +26,16 @@ def reported() -> Iterator[None]:
         sys.stderr.write(f"error: {error}\n")
         sys.exit(error.exit_code)
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        advice = "Check the path, its permissions and the free space there."
-        sys.exit(f"error: {place}{error.strerror or error}. {advice}")
+        sys.exit(f"error: {explained(error)}")
+
+
+def explained(error: SdkpackError | OSError) -> str:
+    """The error's message, with a way out."""
+    if isinstance(error, SdkpackError):
+        return str(error)
+    place = f"{error.filename}: " if error.filename else ""
+    advice = "Check the path, its permissions and the free space there."
+    return f"{place}{error.strerror or error}. {advice}"
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
@@ -48,3 +55,8 @@ def some(items: Iterable[str], most: int = 3) -> str:
     listed = list(items)
     rest = f" and {len(listed) - most} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + rest
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    """As in "1 package" and "2 packages"."""
+    return f"{count} {one if count == 1 else many or one + 's'}"

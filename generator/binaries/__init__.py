@@ -9,12 +9,20 @@ from msgspec.structs import replace
 
 from generator.archives.tree import Buffer, Member, Scratch
 from generator.base.errors import SdkpackError
-from generator.binaries import ar, elf, elf_edit, elf_symbols, macho, macho_edit, pe
-from generator.binaries.model import Binary, CannotEdit, DamagedBinary, Editor, Import, Linkage
+from generator.binaries import ar, elf, elf_edit, elf_facts, elf_symbols, macho, macho_edit, pe
+from generator.binaries.model import (
+    Binary,
+    CannotEdit,
+    DamagedBinary,
+    Editor,
+    Import,
+    Linkage,
+    Trait,
+)
 from generator.model.platforms import BinaryFormat, Platform
 from generator.model.steps import Changes
 
-__all__ = ["Binary", "Linkage", "apply_changes", "changes_for", "read_binary"]
+__all__ = ["Binary", "Linkage", "Trait", "apply_changes", "changes_for", "read_binary"]
 
 # Windows has no rpath, so DLLs are never edited.
 _EDITORS: dict[BinaryFormat, Editor] = {BinaryFormat.ELF: elf_edit, BinaryFormat.MACHO: macho_edit}
@@ -85,7 +93,7 @@ def _parse(data: Buffer, start: int, end: int) -> Binary | None:
     if head == ar.MAGIC:
         return ar.read(data, start, end)
     if head.startswith(elf.MAGIC):
-        return elf.read(data)
+        return elf_facts.read(data)
     if head.startswith(macho.MAGICS):
         return macho.read(data, start, end)
     return pe.read(data) if head.startswith(pe.MAGIC) else None

@@ -4,17 +4,14 @@ General ELF libraries build an object for each symbol, which on a large SDK take
 all the rest of a build. The names in capitals are those of the ELF specification.
 """
 
-import math
 import re
 import struct
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from packaging.version import Version
-
 from generator.archives.tree import Buffer
 from generator.binaries.model import Binary, DamagedBinary
-from generator.model.platforms import OS, BinaryFormat
+from generator.model.platforms import BinaryFormat
 
 MAGIC = b"\x7fELF"
 # By the header's machine number, and the bytes in an address.
@@ -27,11 +24,7 @@ _MACHINES = {
     (183, 8): "aarch64",
     (243, 8): "riscv64",
 }
-# Where a file has no PT_GNU_STACK, glibc on these machines makes the stack executable.
-_EXECUTABLE_STACK_BY_DEFAULT = ("x86_64", "i686", "arm")
-_SMALLEST_PAGE = 4096
 _NOT_ZERO = re.compile(rb"[^\0]")
-_ANDROID_NOTE = b"Android\0"
 
 # The header.
 _EI_CLASS = 4
@@ -49,7 +42,7 @@ PT_DYNAMIC = 2
 PT_INTERP = 3
 PT_NOTE = 4
 PT_GNU_STACK = 0x6474E551
-_PF_X = 1
+PF_X = 1
 
 _SHT_NOBITS = 8
 
@@ -101,6 +94,7 @@ class Section(NamedTuple):
     name: bytes
     offset: int
     size: int  # In the file.
+    type: int
 
 
 class VersionNeed(NamedTuple):
@@ -128,42 +122,6 @@ def identify(data: Buffer, start: int = 0) -> Binary | None:
     return Binary(BinaryFormat.ELF, "object", machine, float_abi=float_abi)
 
 
-def read(data: Buffer) -> Binary | None:
-    """All but the symbols, which are read when they are wanted."""
-    header = identify(data)
-    if header is None:
-        return None
-    elf = Elf(data)
-    if elf.type not in (ET_EXEC, ET_DYN):
-        return header
-    versions_needed = elf.versions_by_library()
-    api_level = elf.android_api_level()
-    os = OS.ANDROID if api_level else _os_of_c_library(versions_needed)
-    if stacks := elf.segments_of(PT_GNU_STACK):
-        executable_stack = bool(stacks[0].flags & _PF_X)
-    else:
-        executable_stack = header.machine in _EXECUTABLE_STACK_BY_DEFAULT and os != OS.ANDROID
-    loads = elf.segments_of(PT_LOAD)
-    return Binary(
-        BinaryFormat.ELF,
-        elf.kind(),
-        header.machine,
-        os=os,
-        float_abi=header.float_abi,
-        soname=elf.string_of(DT_SONAME),
-        needed=tuple(elf.string(value) for tag, value in elf.entries if tag == DT_NEEDED),
-        rpath=elf.paths(DT_RPATH),
-        runpath=elf.paths(DT_RUNPATH),
-        versions_needed=versions_needed,
-        versions_defined=frozenset(map(elf.string, elf.version_definitions())),
-        min_os=Version(str(api_level)) if api_level else None,
-        executable_stack=executable_stack,
-        page_size=min((math.gcd(load.align, load.displacement) for load in loads), default=0),
-        misaligned=any(load.displacement % _SMALLEST_PAGE for load in loads),
-        overstates_alignment=any(load.displacement % load.align for load in loads if load.align),
-    )
-
-
 def _byte_order(data: Buffer, start: int = 0) -> str:
     """As `struct` writes it."""
     return ">" if data[start + _EI_DATA] == _ELFDATA2MSB else "<"
@@ -171,16 +129,6 @@ def _byte_order(data: Buffer, start: int = 0) -> str:
 
 def _word_size(data: Buffer, start: int = 0) -> int:
     return 8 if data[start + _EI_CLASS] == _ELFCLASS64 else 4
-
-
-def _os_of_c_library(versions_needed: dict[str, tuple[str, ...]]) -> OS | None:
-    """Android's C library and glibc name their symbol versions differently."""
-    if "LIBC" in versions_needed.get("libc.so", ()):
-        return OS.ANDROID
-    for versions in versions_needed.values():
-        if any(version.startswith("GLIBC_") for version in versions):
-            return OS.LINUX
-    return None
 
 
 class Elf:
@@ -207,6 +155,7 @@ class Elf:
         self._section_headers = [
             section_table + index * section_size for index in range(self.section_count)
         ]
+        self.section_table = section_table
         self._section_table_end = section_table + section_size * self.section_count
         self._require_whole(self._section_table_end)
 
@@ -245,7 +194,7 @@ class Elf:
             if name_at > len(self.data) or (size_in_file and offset + size > len(self.data)):
                 return []
             name = self.data[name_at : self.data.find(b"\0", name_at)]
-            sections.append(Section(name, offset, size_in_file))
+            sections.append(Section(name, offset, size_in_file, kind))
         return sections
 
     def payload_size(self) -> int:
@@ -293,14 +242,6 @@ class Elf:
         if self.segments_of(PT_INTERP) and DT_SONAME not in self.tags:
             return "program"
         return "library"
-
-    def android_api_level(self) -> int:
-        """The level that the NDK noted in the file, or 0."""
-        for note in self.segments_of(PT_NOTE):
-            name_at = self.data.find(_ANDROID_NOTE, note.offset, note.offset + note.size)
-            if name_at >= 0:
-                return self.number("I", name_at + len(_ANDROID_NOTE))
-        return 0
 
     def version_needs(self) -> Iterator[VersionNeed]:
         if DT_VERNEED not in self.tags:

@@ -55,6 +55,7 @@ def changes_for(
         rename_needed=linkage.rename_needed,
         add_needed=linkage.add_needed,
         clear_execstack=linkage.clear_execstack and binary.executable_stack,
+        interpreter=linkage.interpreter,
     )
     if changes == Changes():
         return None
@@ -80,6 +81,8 @@ def patchelf_calls(changes: Changes, platform: Platform) -> list[list[str]]:
     if changes.clear_execstack:
         calls.append(["--clear-execstack"])
     options = []
+    if changes.interpreter:
+        options += ["--set-interpreter", changes.interpreter]
     if changes.soname:
         options += ["--set-soname", changes.soname]
     for rename in changes.rename_needed:

@@ -8,25 +8,30 @@ from packaging.version import Version
 
 from generator.archives.tree import Buffer
 from generator.binaries import codesign
-from generator.binaries.model import Binary, DamagedBinary
+from generator.binaries.model import Binary, DamagedBinary, Trait
 from generator.model.platforms import OS, BinaryFormat
 
 _MAGIC_32 = b"\xce\xfa\xed\xfe"
 _MAGIC_64 = b"\xcf\xfa\xed\xfe"
 MAGICS = (_MAGIC_64, _MAGIC_32)
-# A fat file lists its slices. A row is a CPU, an offset and a size, in one of two widths.
+# A fat file lists its slices. A row is a CPU, its subtype, an offset and a size.
 _SLICE_ROW_BY_MAGIC = {
-    b"\xca\xfe\xba\xbe": struct.Struct(">I4xII4x"),
-    b"\xca\xfe\xba\xbf": struct.Struct(">I4xQQ8x"),
+    b"\xca\xfe\xba\xbe": struct.Struct(">IIII4x"),
+    b"\xca\xfe\xba\xbf": struct.Struct(">IIQQ8x"),
 }
 FAT_MAGICS = tuple(_SLICE_ROW_BY_MAGIC)
 # Java classes share the fat magic number, but have a larger number where the count would be.
 _MOST_SLICES = 19
 
 _MACHINES = {7: "i686", 12: "arm", 0x1000007: "x86_64", 0x100000C: "aarch64"}
+# An ordinary process cannot load arm64e code, and only later CPUs can run x86_64h.
+_MACHINES_BY_SUBTYPE = {(0x100000C, 2): "arm64e", (0x1000007, 8): "x86_64h"}
+_SUBTYPE_MASK = 0xFFFFFF
+_MH_DYLIB = 6
+_WRITE_AND_EXECUTE = 6
 _KIND_BY_FILE_TYPE: dict[int, Literal["library", "program", "debug"]] = {
     2: "program",  # MH_EXECUTE
-    6: "library",  # MH_DYLIB
+    _MH_DYLIB: "library",
     8: "library",  # MH_BUNDLE
     10: "debug",  # MH_DSYM
 }
@@ -35,6 +40,7 @@ LC_SEGMENT = 0x1
 LC_LOAD_DYLIB = 0xC
 LC_ID_DYLIB = 0xD
 LC_SEGMENT_64 = 0x19
+LC_UUID = 0x1B
 LC_CODE_SIGNATURE = 0x1D
 LC_LAZY_LOAD_DYLIB = 0x20
 LC_VERSION_MIN_MACOSX = 0x24
@@ -78,23 +84,37 @@ class SegmentSpan(NamedTuple):
 class _DeploymentTarget(NamedTuple):
     os: OS | str | None = None
     release: Version | None = None
+    sdk: Version | None = None
+
+    @property
+    def sdk_year(self) -> int:
+        """dyld holds a file to the rules of the year in which its SDK came out."""
+        major = self.sdk.major if self.sdk else 0
+        if major >= 26:  # From then on, releases are named for the year after.
+            return 1999 + major
+        return major + (2009 if self.os == OS.MACOS else 2006)
 
 
 def pick_slice(data: Buffer, machine: str) -> Slice:
-    """The slice of a fat file that is for `machine`, or else its first. All of any other file."""
+    """The slice of a fat file for `machine`, or else its most usual. All of any other file."""
     row = _SLICE_ROW_BY_MAGIC.get(data[:4])
     count = int.from_bytes(data[4:8], "big")
     if row is None or not 1 <= count <= _MOST_SLICES:
         return Slice(0, len(data))
     slices: dict[str | None, Slice] = {}
     for index in range(count):
-        cpu, start, size = row.unpack_from(data, 8 + index * row.size)
-        slices.setdefault(_MACHINES.get(cpu), Slice(start, start + size))
-    first = next(iter(slices.values()))
-    chosen = slices.get(machine, first)
+        cpu, subtype, start, size = row.unpack_from(data, 8 + index * row.size)
+        slices.setdefault(_machine(cpu, subtype), Slice(start, start + size))
+    # Old fat files start with a slice for i386 or PowerPC, which no Mac runs now.
+    usual = [name for name in slices if name in ("x86_64", "aarch64")]
+    chosen = next(slices[name] for name in (machine, *usual, *slices) if name in slices)
     if chosen.end > len(data):
         raise DamagedBinary("a slice reaches past its end")
     return chosen
+
+
+def _machine(cpu: int, subtype: int) -> str | None:
+    return _MACHINES_BY_SUBTYPE.get((cpu, subtype & _SUBTYPE_MASK), _MACHINES.get(cpu))
 
 
 def header_size(data: Buffer, start: int = 0) -> int:
@@ -131,8 +151,8 @@ def signature_offset(load_commands: list[Command]) -> int | None:
 
 def read(data: Buffer, start: int, end: int) -> Binary | None:
     """Describe one slice. None if it is for a CPU that no platform has."""
-    cpu, file_type = struct.unpack_from("<4xI4xI", data, start)
-    machine = _MACHINES.get(cpu)
+    cpu, subtype, file_type = struct.unpack_from("<4xIII", data, start)
+    machine = _machine(cpu, subtype)
     if machine is None:
         return None
     load_commands = list(commands(data, start))
@@ -150,34 +170,61 @@ def read(data: Buffer, start: int, end: int) -> Binary | None:
     else:
         bad_signature = not codesign.holds(data, start, signature)
 
-    def texts(*kinds: int) -> tuple[str, ...]:
-        return tuple(command.text() for command in load_commands if command.kind in kinds)
-
-    install_names = texts(LC_ID_DYLIB)
+    traits = _traits(load_commands, file_type, target.sdk_year)
+    install_names = _texts(load_commands, LC_ID_DYLIB)
     return Binary(
         BinaryFormat.MACHO,
         _KIND_BY_FILE_TYPE.get(file_type, "object"),
         machine,
         os=target.os,
         soname=install_names[0] if install_names else "",
-        needed=texts(*REQUIRED_DYLIBS),
-        optional=texts(LC_LOAD_WEAK_DYLIB),
-        rpath=texts(LC_RPATH),
+        needed=_texts(load_commands, *REQUIRED_DYLIBS),
+        optional=_texts(load_commands, LC_LOAD_WEAK_DYLIB),
+        rpath=_texts(load_commands, LC_RPATH),
         min_os=target.release,
+        traits=frozenset(trait for trait, is_there in traits.items() if is_there),
         bad_signature=bad_signature,
     )
+
+
+def _texts(load_commands: list[Command], *kinds: int) -> tuple[str, ...]:
+    return tuple(command.text() for command in load_commands if command.kind in kinds)
+
+
+def _traits(load_commands: list[Command], file_type: int, sdk_year: int) -> dict[Trait, bool]:
+    """dyld's releases differ on the year from which a rule holds. This takes the earliest."""
+    kinds = {command.kind for command in load_commands}
+    rpaths = _texts(load_commands, LC_RPATH)
+    needs = _texts(load_commands, *REQUIRED_DYLIBS, LC_LOAD_WEAK_DYLIB)
+    is_library = _KIND_BY_FILE_TYPE.get(file_type) == "library"
+    return {
+        Trait.REPEATED_RPATH: len(set(rpaths)) < len(rpaths),
+        Trait.REPEATED_NEED: len(set(needs)) < len(needs) and sdk_year >= 2024,
+        Trait.NO_NEEDS: not needs and is_library and sdk_year >= 2021,
+        Trait.NO_UUID: LC_UUID not in kinds and sdk_year >= (2021 if is_library else 2025),
+        Trait.NO_INSTALL_NAME: file_type == _MH_DYLIB and LC_ID_DYLIB not in kinds,
+        Trait.WRITABLE_CODE: any(map(_is_writable_text, load_commands)) and sdk_year >= 2019,
+    }
+
+
+def _is_writable_text(command: Command) -> bool:
+    if command.kind != LC_SEGMENT_64 or not command.data.startswith(b"__TEXT\0", 8):
+        return False
+    (protection,) = struct.unpack_from("<60xI", command.data)
+    return bool(protection & _WRITE_AND_EXECUTE == _WRITE_AND_EXECUTE)
 
 
 def _deployment_target(load_commands: list[Command], machine: str) -> _DeploymentTarget:
     """The system that the file is for, and the oldest release of it."""
     for command in load_commands:
         if command.kind == LC_BUILD_VERSION:
-            platform, release = struct.unpack_from("<8xII", command.data)
+            platform, release, sdk = struct.unpack_from("<8xIII", command.data)
             os = _OS_BY_BUILD_PLATFORM.get(platform, f"Apple platform {platform}")
-            return _DeploymentTarget(os, _unpack_release(release))
+            return _DeploymentTarget(os, _unpack_release(release), _unpack_release(sdk))
         if command.kind in (LC_VERSION_MIN_MACOSX, LC_VERSION_MIN_IPHONEOS):
-            (release,) = struct.unpack_from("<8xI", command.data)
-            return _DeploymentTarget(_os_of_old_command(command, machine), _unpack_release(release))
+            release, sdk = struct.unpack_from("<8xII", command.data)
+            os = _os_of_old_command(command, machine)
+            return _DeploymentTarget(os, _unpack_release(release), _unpack_release(sdk))
     return _DeploymentTarget()
 
 

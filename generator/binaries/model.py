@@ -1,6 +1,7 @@
 """What the rest of the engine knows of a binary, whatever its format."""
 
 from collections.abc import Callable, Iterator
+from enum import Enum, auto
 from typing import Literal, NamedTuple, Protocol
 
 from msgspec import Struct
@@ -25,6 +26,27 @@ class Import(NamedTuple):
     weak: bool
 
 
+class Trait(Enum):
+    """Something about a file that only some loaders, or only their later releases, accept."""
+
+    # Of ELF files.
+    TEXT_RELOCATIONS = auto()
+    WRITABLE_CODE = auto()  # Of Mach-O files too.
+    UNSOUND_SECTIONS = auto()  # They are missing, or disagree with the segments.
+    FIXED_ADDRESS = auto()
+    ONLY_GNU_HASH = auto()
+    ANDROID_PACKED_RELOCATIONS = auto()
+    ANDROID_RELR = auto()
+    RELR = auto()
+    THREAD_LOCALS = auto()
+    # Of Mach-O files. Each is set only if dyld holds a file from that SDK to the rule.
+    REPEATED_RPATH = auto()
+    REPEATED_NEED = auto()
+    NO_NEEDS = auto()
+    NO_UUID = auto()
+    NO_INSTALL_NAME = auto()
+
+
 class Binary(Struct, frozen=True, eq=False):
     format: BinaryFormat
     kind: Literal["library", "program", "static", "object", "debug"]
@@ -39,6 +61,10 @@ class Binary(Struct, frozen=True, eq=False):
     versions_needed: dict[str, tuple[str, ...]] = {}
     versions_defined: frozenset[str] = frozenset()
     min_os: Version | None = None  # The deployment target, or the Android API level.
+    interpreter: str = ""  # The loader that starts an ELF program.
+    x86_64_level: int = 0  # Of the instruction set that it says it needs.
+    linker: Version | None = None  # The release of Microsoft's linker that made it.
+    traits: frozenset[Trait] = frozenset()
     executable_stack: bool = False
     page_size: int = 0
     misaligned: bool = False
@@ -66,6 +92,10 @@ class Binary(Struct, frozen=True, eq=False):
             and (not self.float_abi or platform.float_abi in (None, self.float_abi))
         )
 
+    def can_open_libraries(self) -> bool:
+        """Only ELF files' symbols are read, so any other may."""
+        return self.format != BinaryFormat.ELF or "dlopen" in self.imports()
+
     def defines(self, symbol: str) -> bool:
         # Looking at the imports first spares most libraries the longer list.
         return symbol not in self.imports() and symbol in self.exports_ending(symbol)
@@ -86,6 +116,7 @@ class Linkage(Struct, frozen=True):
     rename_needed: tuple[Rename, ...] = ()
     add_needed: tuple[str, ...] = ()
     clear_execstack: bool = False
+    interpreter: str = ""  # Empty if its own will do.
 
     def new_soname(self, binary: Binary) -> str:
         return self.soname if self.soname != binary.soname else ""

@@ -1,5 +1,7 @@
 """Reads Windows DLLs and programs. They are never edited: Windows has no rpath."""
 
+from packaging.version import Version
+
 from generator.archives.tree import Buffer
 from generator.binaries.model import Binary, DamagedBinary
 from generator.model.platforms import OS, BinaryFormat
@@ -37,11 +39,27 @@ def read(data: Buffer) -> Binary | None:
     def imports(table: str) -> tuple[str, ...]:
         return tuple(entry.dll.decode(errors="replace") for entry in getattr(image, table, ()))
 
+    header = image.OPTIONAL_HEADER
     return Binary(
         BinaryFormat.PE,
         "library" if image.FILE_HEADER.IMAGE_FILE_DLL else "program",
         machine,
         os=OS.WINDOWS,
+        linker=Version(f"{header.MajorLinkerVersion}.{header.MinorLinkerVersion}"),
         needed=imports("DIRECTORY_ENTRY_IMPORT"),
         optional=imports("DIRECTORY_ENTRY_DELAY_IMPORT"),
     )
+
+
+def imported_functions(data: Buffer) -> dict[str, list[str | int]]:
+    """The names or the numbers of what a file takes from each DLL that it needs."""
+    import pefile
+
+    image = pefile.PE(data=data, fast_load=True)
+    image.parse_data_directories([_IMPORT])
+    return {
+        entry.dll.decode(errors="replace"): [
+            one.name.decode(errors="replace") if one.name else one.ordinal for one in entry.imports
+        ]
+        for entry in getattr(image, "DIRECTORY_ENTRY_IMPORT", ())
+    }

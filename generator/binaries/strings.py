@@ -14,6 +14,7 @@ _LONGEST_NAME = 255
 _SUFFIX_IN_BINARY = re.compile(rb"\.\w{1,12}(?=\0)")
 _LAST_PART_IN_BINARY = re.compile(rb"/[\w+-]{3,}(?=\0)")
 _SUFFIX_IN_TEXT = re.compile(rb"\.(so(\.\d+)*|dylib)(?![\w.])")
+_LIBRARY_STEM = re.compile(rb"(?!lib%)[A-Za-z]\w\w[\w.+%-]*")
 _PATH_CHARACTERS = re.compile(rb"[\w.+/%{}-]*")
 # In a binary, a path must be a whole string or an item of a list. Others are parts of messages.
 _PATH_IN_BINARY = re.compile(rb"/(?<![ -9<-~]/)[\w.+@-]+/[\w.+@/-]+")
@@ -28,6 +29,18 @@ def is_text(member: Member) -> bool:
 def file_names(member: Member) -> set[str]:
     """The names that have a suffix, each with the folders before it. In text, libraries' alone."""
     return _words_ending(member, _SUFFIX_IN_TEXT if is_text(member) else _SUFFIX_IN_BINARY)
+
+
+def library_names(member: Member, suffix: str) -> set[str]:
+    """The whole strings of a binary that are a library's name, or a format for one."""
+    ending = re.compile(rb"\.%s(\.(\d+|%%[ds]))*(?=\0)" % suffix.encode())
+    names = set()
+    with member.view() as data:
+        for match in _matches(ending, data):
+            start = data.rfind(b"\0", max(0, match.start() - _LONGEST_NAME), match.start()) + 1
+            if start and _LIBRARY_STEM.fullmatch(data, start, match.start()):
+                names.add(data[start : match.end()].decode())
+    return names
 
 
 def paths_without_suffix(member: Member) -> set[str]:

@@ -10,7 +10,6 @@ from generator.vendoring.stage import StagedPackage
 
 LICENSE_FOLDER = "info/licenses"
 RECORD_COPY = "info/sdkpack.json"  # It can be read without unpacking the payload.
-LOAD_TEST = resources.PACKAGE / "probes/load_test.py"
 _FIRST_DAY_OF_1980 = 315532800  # The clock would make each build differ.
 
 
@@ -27,9 +26,7 @@ def conda_info(target: Target, staged: StagedPackage) -> Tree:
     documents: dict[str, object] = {
         "info/index.json": _index(target, staged.name),
         "info/about.json": _about(target),
-        "info/test/test_time_dependencies.json": ["python"]
-        if target.platform.conda_runtimes
-        else [],
+        "info/test/test_time_dependencies.json": target.test_requires(staged.name),
     }
     if staged.name == (target.dev_package or target.package.name):
         documents["info/run_exports.json"] = {"weak": [target.run_export]}
@@ -39,9 +36,15 @@ def conda_info(target: Target, staged: StagedPackage) -> Tree:
     }
     test_script = f"info/test/run_test{target.platform.script_suffix}"
     files[test_script] = Member.of(target.test_command(staged.name) + "\n")
-    files["info/test/load_test.py"] = Member.of(LOAD_TEST)
+    files |= inside("info/test", test_scripts(target, staged.name))
     files[RECORD_COPY] = Member.of(staged.record.to_json())
     return files | inside(LICENSE_FOLDER, staged.licenses)
+
+
+def test_scripts(target: Target, name: str) -> Tree:
+    """The files that test the conda package `name`."""
+    folder = resources.PACKAGE / "probes"
+    return {script: Member.of(folder / script) for script in target.test_scripts(name)}
 
 
 def _about(target: Target) -> dict[str, str]:

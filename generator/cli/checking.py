@@ -1,19 +1,12 @@
 """verify and inspect."""
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from generator import api
 from generator.cli import options
-
-if TYPE_CHECKING:
-    from generator.verify.report import Report
-
-_COLOURS = {"passed": "green", "failed": "red", "not run": "yellow"}
-_MOST_LINES = 12
-_UNDER_DETAILS = " " * 24  # Past the columns of a check's status and name.
 
 
 @click.command()
@@ -35,30 +28,23 @@ _UNDER_DETAILS = " " * 24  # Past the columns of a check's status and name.
     default=60,
     show_default=True,
     metavar="SECONDS",
-    help="For loading one library.",
+    help="For loading one library, or for one of the recipe's tests.",
 )
+@click.option("--all", "show_all", is_flag=True, help="Show the checks that passed too.")
 @options.as_json
-def verify(as_json: bool, **arguments: Any) -> None:
-    """Check that wheels and conda packages, whoever made them, will load."""
+def verify(as_json: bool, show_all: bool, **arguments: Any) -> None:
+    """Check that wheels and conda packages, whoever made them, will work."""
+    from generator.cli.reports import report_lines, summary_lines
+
     reports = api.verify(**arguments)
     if as_json:
         options.echo_json(reports)
     else:
         for report in reports:
-            _echo_report(report)
+            click.echo("\n".join(report_lines(report, show_all=show_all)))
+        if len(reports) > 1:
+            click.echo("\n".join(summary_lines(reports)))
     sys.exit(0 if all(report.ok for report in reports) else 1)
-
-
-def _echo_report(report: "Report") -> None:
-    """Print a line for each check, with the first of its details."""
-    click.secho(report.file, bold=True)
-    for check in report.checks:
-        notes = [f"note: {note}" for note in check.notes]
-        lines = "\n".join([*check.details, *notes]).splitlines()
-        if len(lines) > _MOST_LINES:
-            lines[_MOST_LINES:] = [f"...and {len(lines) - _MOST_LINES} more; --json has them all"]
-        status = click.style(f"{check.status:8}", fg=_COLOURS[check.status])
-        click.echo(f"  {status} {check.name:13}" + f"\n{_UNDER_DETAILS}".join(lines))
 
 
 @click.command()

@@ -47,9 +47,13 @@ def _branches(
     """The binary's needs. One that is not in `shown` yet is followed by its own."""
     shown.add(binary.path)
     system = [need.name for need in binary.needs if need.where == "system"]
+    lists = {"on first use, missing": binary.delayed, "may open, missing": binary.named}
+    last_lines = [f"{label}: {', '.join(names)}" for label, names in lists.items() if names]
+    if system:
+        last_lines.append(f"system: {', '.join(system)}")
     others = [need for need in binary.needs if need.where != "system"]
     for position, need in enumerate(others, 1):
-        is_last = position == len(others) and not system
+        is_last = position == len(others) and not last_lines
         branch, trunk = ("└─ ", "   ") if is_last else ("├─ ", "│  ")
         line = indent + branch + _resolution(need)
         if need.path in binaries and need.path not in shown:
@@ -58,8 +62,8 @@ def _branches(
             yield from _branches(child, binaries, shown, indent + trunk)
         else:
             yield line
-    if system:
-        yield f"{indent}└─ system: {', '.join(system)}"
+    for position, line in enumerate(last_lines, 1):
+        yield indent + ("└─ " if position == len(last_lines) else "├─ ") + line
 
 
 def _resolution(need: NeedSummary) -> str:

@@ -32,6 +32,8 @@ def _described(changes: Changes) -> Iterator[str]:
         yield "give it section headers"
     if changes.clear_execstack:
         yield "clear the executable-stack flag"
+    if changes.interpreter:
+        yield f"have {changes.interpreter} start it"
     if changes.soname:
         yield f"name it {changes.soname}"
     for rename in changes.rename_needed:

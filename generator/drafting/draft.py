@@ -6,15 +6,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from generator.analysis.contents import PackageContents
-from generator.analysis.floors import measure, version_in
+from generator.analysis.floors import measure
+from generator.analysis.linux_needs import version_in
+from generator.analysis.optional_needs import OptionalNeeds, optional_needs
 from generator.archives.inputs import Input
 from generator.drafting import known
 from generator.drafting.needs import draft_needs
-from generator.drafting.roles import Part, classify
+from generator.drafting.roles import classify
 from generator.drafting.rules import draft_rules
 from generator.drafting.settings import draft_settings
 from generator.drafting.skips import draft_skips
-from generator.model.plan import FileRule
+from generator.model.floors import FloorKind
+from generator.model.plan import FileRule, Provider
 from generator.recipe.model import BakedPath, CondaOptions, Floors, Need, SourceSpec
 
 _OPENMP = "libgomp.so.1"
@@ -32,6 +35,7 @@ class Draft(Struct):
     env: dict[str, str]
     baked: dict[str, BakedPath]
     conda: CondaOptions | None
+    optional: list[OptionalNeeds]  # For a comment, since only the packager can tell which matter.
 
 
 def draft_platform(
@@ -51,6 +55,8 @@ def draft_platform(
     needs = draft_needs(contents, kept, cuda)
     rules = draft_rules(contents, kept, draft_skips(contents, parts, opened, own_files))
     settings = draft_settings(opened, rules, contents.platform)
+    packaged = replace(contents, binaries={part.file: part.binary for part in kept})
+    declared = tuple(Provider(name) for name in needs)
     draft = Draft(
         platform=contents.platform.name,
         # cuDNN and others keep their SONAME from one CUDA to the next, so only this holds them.
@@ -58,10 +64,11 @@ def draft_platform(
         sources={"sdk": source},
         files=rules,
         needs=needs,
-        floors=_floors(contents, kept),
+        floors=_floors(packaged),
         env=settings.env,
         baked=settings.baked,
         conda=settings.conda,
+        optional=list(optional_needs(replace(packaged, needs=declared))),
     )
     if _OPENMP in needs and contents.platform.conda_libgomp:
         _bundle_openmp(draft)
@@ -76,12 +83,12 @@ def _bundle_openmp(draft: Draft) -> None:
     draft.files.append(FileRule("share/licenses/**", "license", source="openmp"))
 
 
-def _floors(contents: PackageContents, parts: list[Part]) -> dict[str, str]:
+def _floors(packaged: PackageContents) -> dict[str, str]:
     """The floors that the binaries raise above a recipe's defaults."""
-    packaged = replace(contents, files={}, binaries={part.file: part.binary for part in parts})
     floors = {}
-    for kind, floor in measure(packaged).items():
+    for kind, floor in measure(replace(packaged, files={})).items():
         default = getattr(Floors(), kind, None)  # None for a platform with no conda packages.
-        if default is not None and floor.version > version_in(default):
+        # That default is a recent release, so that it is safe. The real floor is often lower.
+        if kind == FloorKind.MSVC or (default is not None and floor.version > version_in(default)):
             floors[kind.value] = str(floor.version)
     return floors

@@ -3,6 +3,7 @@
 from posixpath import basename
 
 from generator.analysis.contents import PackageContents
+from generator.analysis.loader import is_apples_by_rpath
 from generator.base.globs import fits
 from generator.drafting.known import DEBUG_RUNTIME, known_need
 from generator.drafting.roles import Part
@@ -35,6 +36,8 @@ def _outside_libraries(contents: PackageContents, parts: list[Part]) -> dict[str
             supplied = contents.system.match(name) or name_pattern(_ALWAYS_DECLARED).match(name)
             if fits(name.lower(), DEBUG_RUNTIME):  # It only looks like the one that is supplied.
                 supplied = None
+            if name.startswith("@rpath/") and is_apples_by_rpath(name, part.binary):
+                continue
             if not supplied and basename(name).lower() not in held:
                 users[basename(name)] = basename(part.path)
     return users

@@ -13,7 +13,6 @@ from generator.binaries import Binary, strings
 from generator.model.plan import Role
 from generator.model.platforms import BinaryFormat
 from generator.model.system import DRIVERS, GCC_RUNTIME, GLIBC, MSVC_RUNTIME, name_pattern
-from generator.vendoring.placing.mentions import can_open_libraries
 from generator.vendoring.placing.naming import HASHED_NAME
 
 THIRD_PARTY = re.compile(
@@ -167,7 +166,7 @@ def _mark_plugins(libraries: list[Part], kept: list[Part], contents: PackageCont
     words = {
         part: set(map(basename, strings.file_names(contents.files[part.file])))
         for part in kept
-        if others and can_open_libraries(part.binary)
+        if others and part.binary.can_open_libraries()
     }
     for part in others:
         if any(name.lower() in linked for name in part.names):

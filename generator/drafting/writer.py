@@ -1,5 +1,6 @@
 """Writes drafts as a short, commented recipe.toml."""
 
+import textwrap
 from typing import Any
 
 import msgspec
@@ -16,11 +17,16 @@ _COMMENTS = {
     "baked": "Paths that its files have fixed, and that a package may be unable to mend.",
     "needs": "Who supplies each library that the package does not hold.",
 }
+_OPTIONAL = """\
+# The SDK loads without these, and may fail later. For one that it needs, add [needs."NAME"] with
+# its supplier and `opened_by`.
+"""
 _TEST = """\
-# To have `verify` call the library, name a C function of no arguments:
+# To have `verify` do a real job with the package, give one or more of these:
 # [test]
-# function = "sdk_version"
-# returns = "1.0"
+# commands = [{ run = "tool --version", prints = "1.0" }]
+# python = "assert load().sdk_answer() == 42"
+# source = "test.c"
 """
 
 
@@ -33,7 +39,7 @@ def recipe_text(package: Package, drafts: list[Draft]) -> str:
     ]
     for key in ("sources", "floors", "conda", "files", "needs", "env", "baked"):
         paragraphs.append(_paragraph(key, drafts))
-    paragraphs.append(_TEST)
+    paragraphs += [_optional_needs(drafts), _TEST]
     return "\n".join(paragraph for paragraph in paragraphs if paragraph)
 
 
@@ -48,6 +54,17 @@ def _paragraph(key: str, drafts: list[Draft]) -> str:
     if all(value == first for value in values.values()):
         return comment + _toml({key: first})
     return comment + _toml({"on": {platform: {key: value} for platform, value in stated.items()}})
+
+
+def _optional_needs(drafts: list[Draft]) -> str:
+    """A comment on the libraries that the SDK may ask for as it runs."""
+    lines = []
+    for optional in (one for draft in drafts for one in draft.optional):
+        for sentence in optional.sentences():
+            # A file's name may hold anything, and must stay in the comment.
+            text = "".join(filter(str.isprintable, f"{optional.path}: {sentence}"))
+            lines += textwrap.wrap(text, 96, subsequent_indent="  ", break_on_hyphens=False)
+    return _OPTIONAL + "".join(f"#   {line}\n" for line in lines) if lines else ""
 
 
 def _toml(tables: dict[str, Any]) -> str:

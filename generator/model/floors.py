@@ -6,11 +6,14 @@ from msgspec import Struct
 from packaging.version import Version
 
 NO_VERSION = Version("0")
+BASELINE_LEVEL = Version("1")  # What every x86-64 CPU has.
 
 
 class FloorKind(StrEnum):
     GLIBC = "glibc"
     LIBSTDCXX = "libstdcxx"  # Counted in releases of GCC.
+    X86_64_LEVEL = "x86_64_level"  # Of the instruction set, as in x86-64-v3.
+    MSVC = "msvc"  # Microsoft's C++ runtime.
     MACOS = "macos"
     IOS = "ios"
     ANDROID = "android"  # Counted in API levels.
@@ -21,6 +24,8 @@ class ClaimedFloors(Struct, frozen=True, omit_defaults=True):
 
     glibc: Version | None = None
     libstdcxx: Version | None = None  # NO_VERSION if the package declares no C++ runtime.
+    x86_64_level: Version | None = None
+    msvc: Version | None = None
     macos: Version | None = None
     ios: Version | None = None
     android: Version | None = None
@@ -29,3 +34,8 @@ class ClaimedFloors(Struct, frozen=True, omit_defaults=True):
     def of(self, kind: FloorKind) -> Version | None:
         claim: Version | None = getattr(self, kind)
         return claim
+
+
+# The conda packages whose versions state a floor.
+X86_64_LEVEL_PACKAGE = "_x86_64-microarch-level"
+MSVC_PACKAGE = "vc14_runtime"

@@ -1,6 +1,6 @@
 """What the engine is told: one package to make, as plain data.
 
-`FileRule` and `Call` are also tables of the recipe, so their fields carry descriptions.
+`FileRule` is also a table of the recipe, so its fields carry descriptions.
 """
 
 from collections.abc import Iterable
@@ -60,6 +60,9 @@ class FileRule(Table, frozen=True):
     from_program: Annotated[
         tuple[str, ...], doc("Symbols that these leave for the program that links them to define.")
     ] = ()
+    at_startup: Annotated[
+        bool, doc("These work only if a program links or preloads them, so nothing opens them.")
+    ] = False
     keep_name: Annotated[bool, doc("For `bundled`: give it no private name in a wheel.")] = False
     opened_by: Annotated[
         str, doc("A glob for the file name of the binary that opens these at run time.")
@@ -69,13 +72,25 @@ class FileRule(Table, frozen=True):
 
 
 class Call(Table, frozen=True):
-    """A C function of no arguments that proves that the library works."""
+    """A C function of no arguments, and what it must return."""
 
-    function: Annotated[str, doc("The symbol to call.")]
-    returns: Annotated[int | str, doc("The `int` or the C string that it must return.")]
-    library: Annotated[
-        str, doc("A glob for the library's file name. Default: the first library.")
-    ] = ""
+    function: str
+    returns: int | str
+    library: str = ""  # A glob for its library's file name. In a record, that library's path.
+
+
+class RecipeTest(Table, frozen=True):
+    """A job that proves that the package works."""
+
+    kind: Literal["command", "python", "c", "c++"]
+    text: str
+    prints: str = ""
+    status: int = 0
+    flags: tuple[str, ...] = ()  # For the compiler.
+
+    @property
+    def is_compiled(self) -> bool:
+        return self.kind in ("c", "c++")
 
 
 class Source(Table, frozen=True):
@@ -141,6 +156,7 @@ class Plan(Table, frozen=True, kw_only=True):
     files: tuple[FileRule, ...] = ()
     needs: tuple[Provider, ...] = ()
     test: Call | None = None
+    tests: tuple[RecipeTest, ...] = ()
     fingerprint: str = ""  # Of all that the package is made from, apart from its sources.
 
     @property

@@ -33,6 +33,8 @@ class Qemu(Struct, frozen=True):
     cpu: str
     triple: str
     debian_arch: str
+    # qemu's names for the oldest CPU that the platform's tags allow, then for each later level.
+    old_cpus: tuple[str, ...] = ()
 
 
 class Platform(Struct, frozen=True, eq=False, kw_only=True):
@@ -46,6 +48,7 @@ class Platform(Struct, frozen=True, eq=False, kw_only=True):
     program_suffix: str = ""
     page_size: int = 4096  # The largest that the platform's kernels use.
     float_abi: str | None = None
+    interpreter: str = ""  # The loader that an ELF program must name.
     has_rpath: bool = True  # Without one, libraries are found only by lying together.
     reads_only_runpath: bool = False  # Its loader ignores DT_RPATH.
     has_stand_ins: bool = False  # A small file can take the place of a link to a library.
@@ -70,11 +73,18 @@ class Platform(Struct, frozen=True, eq=False, kw_only=True):
     conda: bool = False
     conda_runtimes: bool = True  # conda-forge has a Python and the compiler runtimes for it.
     conda_libgomp: bool = False
+    conda_sysroots: tuple[
+        str, ...
+    ] = ()  # The releases of glibc that conda-forge has, oldest first.
     conda_top: str = ""  # What lies between the prefix and include/.
     conda_library_folder: str = "lib"
     conda_python: str = "bin/python"
     conda_forge_builder: str = ""  # The platform whose machines build for it.
     script_suffix: str = ".sh"
+
+    @property
+    def has_x86_64_levels(self) -> bool:
+        return self.os == OS.LINUX and self.machine == "x86_64"
 
     def has_tag(self, tag: str) -> bool:
         """Whether a wheel with this platform tag is for this platform."""
@@ -88,6 +98,7 @@ class Platform(Struct, frozen=True, eq=False, kw_only=True):
         return tag.endswith(("_" + self.wheel_arch, "win" + self.wheel_arch))
 
 
+_SYSROOTS = ("2.17", "2.28", "2.34", "2.39")
 _linux = partial(
     Platform,
     os=OS.LINUX,
@@ -156,14 +167,17 @@ _ios = partial(
 _TABLE = (
     _linux(
         name="linux-64",
+        interpreter="/lib64/ld-linux-x86-64.so.2",
         machine="x86_64",
         machine_names=("x86_64",),
         wheel_arch="x86_64",
+        conda_sysroots=("2.12", *_SYSROOTS),
         conda_libgomp=True,
-        qemu=Qemu("x86_64", "x86_64-linux-gnu", "amd64"),
+        qemu=Qemu("x86_64", "x86_64-linux-gnu", "amd64", ("qemu64", "Nehalem", "Haswell")),
     ),
     _linux(
         name="linux-32",
+        interpreter="/lib/ld-linux.so.2",
         machine="i686",
         machine_names=("i686",),
         wheel_arch="i686",
@@ -171,15 +185,18 @@ _TABLE = (
     ),
     _linux(
         name="linux-aarch64",
+        interpreter="/lib/ld-linux-aarch64.so.1",
         machine="aarch64",
         machine_names=("aarch64",),
         wheel_arch="aarch64",
         page_size=65536,
+        conda_sysroots=_SYSROOTS,
         conda_libgomp=True,
-        qemu=Qemu("aarch64", "aarch64-linux-gnu", "arm64"),
+        qemu=Qemu("aarch64", "aarch64-linux-gnu", "arm64", ("cortex-a53",)),
     ),
     _linux(
         name="linux-armv7l",
+        interpreter="/lib/ld-linux-armhf.so.3",
         machine="arm",
         machine_names=("armv7l", "armv8l"),
         wheel_arch="armv7l",
@@ -189,6 +206,7 @@ _TABLE = (
     ),
     _linux(
         name="linux-armel",
+        interpreter="/lib/ld-linux.so.3",
         machine="arm",
         machine_names=("armv7l", "armv8l"),
         wheel_arch="armv7l",
@@ -199,22 +217,27 @@ _TABLE = (
     ),
     _linux(
         name="linux-ppc64le",
+        interpreter="/lib64/ld64.so.2",
         machine="ppc64le",
         machine_names=("ppc64le",),
         wheel_arch="ppc64le",
         page_size=65536,
+        conda_sysroots=_SYSROOTS,
         conda_libgomp=True,
-        qemu=Qemu("ppc64le", "powerpc64le-linux-gnu", "ppc64el"),
+        qemu=Qemu("ppc64le", "powerpc64le-linux-gnu", "ppc64el", ("power8",)),
     ),
     _linux(
         name="linux-s390x",
+        interpreter="/lib/ld64.so.1",
         machine="s390x",
         machine_names=("s390x",),
         wheel_arch="s390x",
+        conda_sysroots=_SYSROOTS,
         qemu=Qemu("s390x", "s390x-linux-gnu", "s390x"),
     ),
     _linux(
         name="linux-riscv64",
+        interpreter="/lib/ld-linux-riscv64-lp64d.so.1",
         machine="riscv64",
         machine_names=("riscv64",),
         wheel_arch="riscv64",
@@ -241,6 +264,7 @@ _TABLE = (
     _windows(name="win-arm64", machine="aarch64", machine_names=("ARM64",), wheel_arch="arm64"),
     _android(
         name="android-aarch64",
+        interpreter="/system/bin/linker64",
         machine="aarch64",
         machine_names=("aarch64",),
         wheel_arch="arm64_v8a",
@@ -249,19 +273,27 @@ _TABLE = (
     ),
     _android(
         name="android-armv7a",
+        interpreter="/system/bin/linker",
         machine="arm",
         machine_names=("armv7l", "armv8l"),
         wheel_arch="armeabi_v7a",
     ),
     _android(
         name="android-64",
+        interpreter="/system/bin/linker64",
         machine="x86_64",
         machine_names=("x86_64",),
         wheel_arch="x86_64",
         page_size=16384,
         oldest_release=Version("21"),
     ),
-    _android(name="android-32", machine="i686", machine_names=("i686",), wheel_arch="x86"),
+    _android(
+        name="android-32",
+        interpreter="/system/bin/linker",
+        machine="i686",
+        machine_names=("i686",),
+        wheel_arch="x86",
+    ),
     _ios(
         name="ios-arm64",
         machine="aarch64",

@@ -3,7 +3,7 @@
 from msgspec import Struct, json
 
 from generator.model.names import module_name
-from generator.model.plan import Call, Format, Provider, Role
+from generator.model.plan import Call, Format, Provider, RecipeTest, Role
 
 
 class Origin(Struct, frozen=True):
@@ -20,6 +20,7 @@ class Library(Struct, frozen=True, omit_defaults=True):
     soname: str = ""
     aliases: tuple[str, ...] = ()  # The files that stand in for links to it, in a wheel.
     on_request: bool = False  # It is public, but is not loaded or linked with the others.
+    at_startup: bool = False  # It, or a library that it needs, cannot be opened with dlopen.
     from_program: tuple[str, ...] = ()  # The symbols that its user has to define.
     callers: tuple[str, ...] = ()  # The binaries that open it at run time.
     unmodified: bool = False
@@ -40,10 +41,12 @@ class Record(Struct, frozen=True, kw_only=True):
     needs: tuple[Provider, ...]
     libraries: tuple[Library, ...]
     test: Call | None = None  # Its `library` is a path.
+    tests: tuple[RecipeTest, ...] = ()
     contents: tuple[str, ...] = ()  # A file of each role, which a test expects to find.
     sdk: str = ""  # What CMake and pkg-config know it by.
     programs: dict[str, str] = {}  # The path of each program that is offered, by its command.
     env: dict[str, str] = {}  # With ${root}, like `cflags`.
+    prefix: str = ""  # The top of the SDK's files.
     library_dir: str = ""
     include_dirs: tuple[str, ...] = ()
     link: tuple[str, ...] = ()  # The files that a program links against.

@@ -47,6 +47,7 @@ class Changes(Struct, frozen=True, omit_defaults=True):
     rename_needed: tuple[Rename, ...] = ()
     add_needed: tuple[str, ...] = ()
     clear_execstack: bool = False
+    interpreter: str = ""
     restore_section_headers: bool = False  # patchelf refuses a file that has none.
     padding: int = 0  # Zeros to append first, so that patchelf does not extend the last segment.
     payload_size: int = 0  # The bytes after the end of the ELF data, which must stay last.

@@ -32,7 +32,17 @@ _ANDROID = """
     libaaudio.so libamidi.so libmediandk.so libcamera2ndk.so libnativewindow.so libsync.so
     libneuralnetworks.so libbinder_ndk.so libicu.so
 """
-_APPLE = "/usr/lib/* /System/*"
+APPLE_SYSTEM_FOLDERS = ("/usr/lib/", "/System/")
+_APPLE = " ".join(f"{folder}*" for folder in APPLE_SYSTEM_FOLDERS)
+_APPLES_DYLIBS = """
+    System apple_* archive bsm bz2 c++ c++abi charset compression cups curl edit expat exslt ffi
+    form gcc_s iconv icucore lzma menu ncurses objc pam panel pcap resolv sandbox sasl2 sqlite3
+    stdc++ tidy xar xml2 xslt z
+"""
+# What is known to lie in those folders. Vendors name their own libraries under /usr/lib too.
+APPLES_OWN = "/System/* /usr/lib/swift/libswift* /usr/lib/system/* " + " ".join(
+    f"/usr/lib/lib{name}.*" for name in _APPLES_DYLIBS.split()
+)
 _WINDOWS_DLLS = """
     api-ms-win-* ext-ms-* advapi32 avicap32 avrt bcrypt bcryptprimitives cabinet cfgmgr32 combase
     comctl32 comdlg32 credui crypt32 d2d1 d3d9 d3d1? d3dcompiler_47 dbgeng dbghelp dcomp dnsapi

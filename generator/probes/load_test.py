@@ -18,36 +18,45 @@ import re
 import signal
 import subprocess
 import sys
-import tempfile
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 TIME_LIMIT = 60.0  # Seconds for one process.
 # Printed last. A builder can exit with 0 without running a test, and then this line is absent.
 PROOF = "sdkpack test finished"
-_OUTPUT_KEPT = 65536  # Bytes, from the end.
+CPU_TOO_OLD = "CPU ISA level is lower"  # In the words of glibc's loader.
+_OUTPUT_KEPT = 1 << 24  # Bytes, from the end.
 
 # A probe is a program that opens libraries and may call a function of the last one.
-# Its arguments are the function or "", then "int" or "str", then the libraries.
-CTYPES_SCRIPT = """
-import ctypes, os, sys
-function, returns, *paths = sys.argv[1:]
+# Its arguments are the function or NO_CALL, then "int" or "str", then the libraries.
+NO_CALL, LOADED = "-", "loaded"
+_OPEN_WITH_CTYPES = """
 if os.name == "nt":
     for folder in filter(os.path.isdir, os.environ.get("PATH", "").split(";")):
         os.add_dll_directory(os.path.abspath(folder))
 for path in paths:
-    if os.name == "nt":
-        os.add_dll_directory(os.path.dirname(path))
     library = ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
-if function:
+"""
+_PROBE = """
+import ctypes, os, sys
+function, returns, *paths = sys.argv[1:]
+{opening}
+value = "loaded"
+if function != "-":
     call = library[function]
     call.restype = ctypes.c_char_p if returns == "str" else ctypes.c_int
     value = call()
-    print("\\nreturned", value.decode() if isinstance(value, bytes) else value)
+print("\\nreturned", value.decode() if isinstance(value, bytes) else value)
 """
-CTYPES_PROBE = (sys.executable, "-I", "-X", "utf8", "-c", CTYPES_SCRIPT)
+
+
+def python_probe(python: Sequence[str], before: str = "", instead: str = "") -> list[str]:
+    """A probe's command. It can run code `before` it opens the libraries, or `instead` of that."""
+    script = _PROBE.format(opening=before + (instead or _OPEN_WITH_CTYPES))
+    return [*python, "-I", "-X", "utf8", "-c", script]
 
 
 # What is tested, and what counts as a failure.
@@ -62,6 +71,7 @@ class InstalledBinary:
     after: Sequence[str]  # What must be in the process first, such as the caller of a plugin.
     suppliers: Mapping[str, str]  # Who supplies each library that it expects of the machine.
     from_program: Sequence[str] = ()  # The symbols that its user has to define.
+    at_startup: bool = False  # It is not meant to be opened with dlopen.
 
 
 class Result(NamedTuple):
@@ -85,24 +95,33 @@ class LoadPolicy:
             return Result("not run", f"only the program {programs[0]} can open it.")
         if library.from_program:
             return Result("not run", f"it needs a program that defines {library.from_program[0]}.")
-        try:
-            open_files([self.root / path for path in (*library.after, library.path)])
-        except ProbeFailure as failure:
-            message = str(failure).replace(f"{self.root}/", "")
-            if lack := _lack_of_this_machine(message, library.suppliers):
-                return Result("not run", lack)
-            return Result("failed", message)
-        return Result("passed")
+        paths = [self.root / path for path in (*library.after, library.path)]
+        return judge(lambda: open_files(paths), self.root, library.suppliers)
+
+
+def judge(attempt: Callable[[], object], root: Path, suppliers: Mapping[str, str]) -> Result:
+    """Try something with the package that is installed at `root`."""
+    try:
+        attempt()
+    except ProbeFailure as failure:
+        message = str(failure).replace(f"{root}/", "")
+        if lack := _lack_of_this_machine(message, suppliers):
+            return Result("not run", lack)
+        return Result("failed", message)
+    return Result("passed")
 
 
 def _lack_of_this_machine(message: str, suppliers: Mapping[str, str]) -> str | None:
     """What this machine lacks, if that is what a loader's message complains of."""
     # The static checks compare such versions with the oldest system that the package claims.
-    too_old = r"(^|\s)/(lib|usr)\S*: version `(?P<version>[A-Z]+_[\d.]+)' not found"
+    too_old = r"(^|\s)/(lib|usr)\S*: version `(?P<version>[A-Z]+_[\w.]+)' not found"
     if match := re.search(too_old, message):
         return f"this machine's system libraries are older than {match['version']}"
+    if CPU_TOO_OLD in message:
+        return "this machine's CPU is older than the package states"
     for name, supplier in suppliers.items():
-        if re.search(rf"(^|[\s/]){re.escape(name)}(: cannot open| \(which| not found)", message):
+        missing = rf"(^|[\s/]){re.escape(name)}(: cannot open| \(which| not found|, which)"
+        if re.search(missing, message):
             return f"this machine lacks {name}, which {supplier} supplies"
     return None
 
@@ -115,16 +134,21 @@ class ProbeFailure(Exception):
 
 
 class ErrorExit(ProbeFailure):
-    """It neither hung nor crashed, but exited with an error message."""
+    """It did not hang, but exited with an error. If a signal ended it, `status` is negative."""
 
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
 
 
+class CannotBeOpened(ProbeFailure):
+    """A library works in a program that starts with it, but not with dlopen."""
+
+
 class Output(NamedTuple):
     stdout: str
     stderr: str
+    status: int
 
 
 def host_environment(search: Iterable[str]) -> dict[str, str]:
@@ -151,12 +175,27 @@ def package_environment(
     return env
 
 
-def load(paths: Sequence[Path], env: dict[str, str], limit: float = TIME_LIMIT) -> None:
-    """Load these libraries into one new process."""
+def load(
+    paths: Sequence[Path],
+    env: dict[str, str],
+    limit: float = TIME_LIMIT,
+    probe: Sequence[str] | None = None,
+    *,
+    at_startup: bool = False,
+) -> None:
+    """Load these libraries as a program that links them does, and then as one that opens them."""
     if sys.platform == "linux":
         _preload(paths, env, limit)
-    else:
-        run([*CTYPES_PROBE, "", "", *map(str, paths)], limit, env=env)
+    if at_startup:
+        return
+    try:
+        call(paths, NO_CALL, LOADED, limit, probe, env=env)
+    except ProbeFailure as failure:
+        if sys.platform != "linux":
+            raise
+        # All its symbols have just resolved, so this is a clash with a library of Python's own.
+        if not re.search(r"undefined symbol|version `.*' not found", str(failure)):
+            raise CannotBeOpened(f"a program can link it, but cannot open it: {failure}") from None
 
 
 def _preload(paths: Sequence[Path], env: dict[str, str], limit: float) -> None:
@@ -187,14 +226,17 @@ def call(
     function: str,
     expected: int | str,
     limit: float = TIME_LIMIT,
-    probe: Sequence[str] = CTYPES_PROBE,
+    probe: Sequence[str] | None = None,
     **popen_options: Any,
 ) -> None:
     """Load these libraries, and require that a function of the last one returns `expected`."""
     returns = "str" if isinstance(expected, str) else "int"
+    probe = probe or python_probe([sys.executable, "-S"])
     output = run([*probe, function, returns, *map(str, paths)], limit, **popen_options)
     # The library may have printed things of its own first.
-    _, _, last_words = output.stdout.replace("\r\n", "\n").rpartition("\nreturned ")
+    _, has_returned, last_words = output.stdout.rpartition("\nreturned ")
+    if not has_returned:
+        raise ProbeFailure("it ends the process")
     value = last_words.removesuffix("\n")
     if value != str(expected):
         raise ProbeFailure(f"{function}() returned {value!r}, not {str(expected)!r}")
@@ -202,13 +244,27 @@ def call(
 
 def run(command: Sequence[str], limit: float = TIME_LIMIT, **popen_options: Any) -> Output:
     """Run a process for at most `limit` seconds. Raises ProbeFailure unless it exits with 0."""
-    # Files, not pipes: a library may leave a child behind that holds them open.
-    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+    output = execute(command, limit, **popen_options)
+    if output.status == 0:
+        return output
+    lines = output.stderr.strip().split("\n")
+    # Python does not say which DLL is missing, but wine does.
+    telling = [line for line in lines if ":err:module:import_dll" in line][:1] or lines[-1:]
+    if output.status < 0:
+        raise ErrorExit(
+            f"it crashes ({signal.strsignal(-output.status)}). {telling[0]}".strip(), output.status
+        )
+    raise ErrorExit(telling[0] or f"it exits with status {output.status}", output.status)
+
+
+def execute(command: Sequence[str] | str, limit: float, **popen_options: Any) -> Output:
+    """Run a process. Raises ProbeFailure if it hangs."""
+    with _Pipe() as stdout, _Pipe() as stderr:
         process = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
-            stdout=stdout,
-            stderr=stderr,
+            stdout=stdout.inlet,
+            stderr=stderr.inlet,
             start_new_session=True,
             **popen_options,
         )
@@ -219,15 +275,7 @@ def run(command: Sequence[str], limit: float = TIME_LIMIT, **popen_options: Any)
         finally:
             if process.returncode is None:
                 _kill(process)
-        output = Output(_tail(stdout), _tail(stderr))
-    if status == 0:
-        return output
-    last_line = output.stderr.strip().split("\n")[-1]
-    if status < 0:
-        raise ProbeFailure(f"it crashes ({signal.strsignal(-status)}). {last_line}".strip())
-    if last_line:
-        raise ErrorExit(last_line, status)
-    raise ProbeFailure(f"it exits with status {status}")
+    return Output(stdout.text, stderr.text, status)
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:
@@ -238,12 +286,38 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-def _tail(file: IO[bytes]) -> str:
-    file.seek(max(0, file.tell() - _OUTPUT_KEPT))
-    return file.read().decode(errors="replace")
+class _Pipe:
+    """Gathers what a process prints. Under wine, Python cannot print to a file.
+
+    It does not wait for the pipe to close, since a library may leave a child behind that holds it.
+    """
+
+    def __enter__(self) -> _Pipe:
+        self._outlet, self.inlet = os.pipe()
+        self._end = os.urandom(16)
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.write(self.inlet, self._end)
+        self._reader.join()
+        os.close(self.inlet)
+        os.close(self._outlet)
+
+    def _read(self) -> None:
+        data, end = bytearray(), -1
+        while end < 0:
+            del data[:-_OUTPUT_KEPT]
+            searched = max(0, len(data) - len(self._end))
+            data += os.read(self._outlet, 1 << 16)
+            end = data.find(self._end, searched)
+        self.text = data[:end].decode(errors="replace").replace("\r\n", "\n")
 
 
 # The test of a conda package.
+
+Tests = Callable[[Path, dict[str, Any]], Iterator[tuple[str, Result]]]
 
 
 def _test_package(prefix: Path, record: dict[str, Any]) -> Iterator[tuple[str, Result]]:
@@ -251,18 +325,16 @@ def _test_package(prefix: Path, record: dict[str, Any]) -> Iterator[tuple[str, R
     for path in record["contents"]:
         yield f"{path} is installed", Result("passed" if (prefix / path).exists() else "failed")
 
-    search, suppliers = [], {}
-    for need in record["needs"]:
-        search += need.get("search", [])
-        if "host" in need:
-            suppliers[need["library"]] = need["host"]
+    search = [folder for need in record["needs"] for folder in need.get("search", [])]
+    suppliers = host_suppliers(prefix, record)
     folders = [(prefix / entry["path"]).parent for entry in record["libraries"]]
     folders += [prefix / need["folder"] for need in record["needs"] if "folder" in need]
     env = host_environment(search) | package_environment(record["env"], prefix, folders)
     test_call = record["test"]
+    at_startup = {prefix / one["path"] for one in record["libraries"] if one.get("at_startup")}
 
     def load_and_call(paths: list[Path]) -> None:
-        load(paths, env)
+        load(paths, env, at_startup=paths[-1] in at_startup)
         if test_call and paths[-1] == prefix / test_call["library"]:
             call(paths, test_call["function"], test_call["returns"], env=env)
 
@@ -281,11 +353,19 @@ def _test_package(prefix: Path, record: dict[str, Any]) -> Iterator[tuple[str, R
         yield library.path, policy.test(library, load_and_call)
 
 
-def main(record_path: str) -> int:
+def host_suppliers(prefix: Path, record: dict[str, Any]) -> dict[str, str]:
+    """Who supplies each library that the package, or one that it needs, expects of the machine."""
+    others = [json.loads(file.read_bytes()) for file in prefix.glob("share/sdkpack/*.json")]
+    needs = [need for one in (*others, record) for need in one["needs"]]
+    return {need["library"]: need["host"] for need in needs if "host" in need}
+
+
+def main(record_path: str, tests: Tests = _test_package) -> int:
+    """Run tests on the conda package with this record, and print their results."""
     prefix = Path(os.environ.get("PREFIX") or sys.prefix)
     record = json.loads((prefix / record_path).read_bytes())
     any_failed = False
-    for subject, result in _test_package(prefix, record):
+    for subject, result in tests(prefix, record):
         line = f"{result.status}: {subject}"
         print(f"{line}: {result.reason}" if result.reason else line)
         if result.status == "failed":

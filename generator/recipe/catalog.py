@@ -15,6 +15,7 @@ from generator.recipe.matrix import Cell, cells_of
 from generator.recipe.model import Layer
 from generator.recipe.providers import providers_of
 from generator.recipe.reader import Recipe
+from generator.recipe.recipe_tests import tests_of
 from generator.recipe.resolve import license_files_of, settings_of, source_of
 from generator.recipe.target import Target
 from generator.recipe.unused_sources import require_sources_used
@@ -108,6 +109,7 @@ class Catalog:
             recipe=cell.recipe,
             sources=tuple(sources),
             license_files=license_files_of(cell),
+            tests=tuple(tests_of(cell, settings.test)),
             dependencies=dependencies,
             wheel_requires=self._wheel_requires(cell),
             has_siblings=len(siblings) > 1,

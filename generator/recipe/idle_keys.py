@@ -132,6 +132,10 @@ def _why_idle(keys: Keys, cell: Cell) -> str:
             return "it needs `cuda` beside it"
         case ("floors", "glibc" | "libstdcxx") if platform.floor_kind != FloorKind.GLIBC:
             return "it is only for Linux"
+        case ("floors", "x86_64_level") if not platform.has_x86_64_levels:
+            return "it is only for linux-64"
+        case ("floors", "msvc") if platform.floor_kind is not None:
+            return "it is only for Windows"
         case ("floors", "macos") if platform.floor_kind != FloorKind.MACOS:
             return "it is only for macOS"
         case ("wheel", "manylinux") if not platform.manylinux:

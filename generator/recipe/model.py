@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from generator.model.plan import Call, FileRule, LayoutName, Table, doc
+from generator.model.plan import FileRule, LayoutName, Table, doc
 
 
 class Package(Table, frozen=True):
@@ -108,7 +108,39 @@ class Floors(Table, frozen=True):
 
     glibc: Annotated[str, _Version, doc("On Linux.")] = "2.17"
     libstdcxx: Annotated[str, _Version, doc("The GCC release. C++ libraries need it.")] = ""
+    x86_64_level: Annotated[
+        Literal["1", "2", "3", "4"],
+        doc("On linux-64: the instruction set. Above 1, a wheel cannot be manylinux."),
+    ] = "1"
+    msvc: Annotated[str, _Version, doc("On Windows: the release of the C++ runtime.")] = "14.44"
     macos: Annotated[str, _Version, doc("On macOS. arm64 is never below 11.0.")] = "10.13"
+
+
+class Command(Table, frozen=True):
+    """A command that must succeed, with the package's programs on PATH."""
+
+    run: Annotated[str, doc("A line for the shell.")]
+    prints: Annotated[str, doc("Text that its output must hold.")] = ""
+    status: Annotated[int, doc("The status that it must exit with.")] = 0
+
+
+class Test(Table, frozen=True):
+    """Jobs that prove that the package works. Give any of them."""
+
+    function: Annotated[str, doc("A C function of no arguments to call.")] = ""
+    returns: Annotated[int | str | None, doc("The `int` or the C string that it must return.")] = (
+        None
+    )
+    library: Annotated[
+        str, doc("A glob for the file name of its library. Default: the first library.")
+    ] = ""
+    commands: tuple[Command, ...] = ()
+    python: Annotated[str, doc("Python code that must not raise. It can call `load()`.")] = ""
+    source: Annotated[
+        str, doc("A C or C++ file, relative to the recipe, to build against the package and run.")
+    ] = ""
+    flags: Annotated[tuple[str, ...], doc("More options for the compiler of `source`.")] = ()
+    prints: Annotated[str, doc("Text that the output of `source` must hold.")] = ""
 
 
 class CondaOptions(Table, frozen=True):
@@ -165,7 +197,7 @@ class Layer(Table, frozen=True):
     ] = {}
     baked: Annotated[dict[str, BakedPath], doc("By the path in the source.")] = {}
     floors: Floors = Floors()
-    test: Call | None = None
+    test: Test | None = None
     conda: CondaOptions = CondaOptions()
     wheel: WheelOptions = WheelOptions()
     on: Annotated[dict[str, "Layer"], doc("Overrides, by platform glob.")] = {}

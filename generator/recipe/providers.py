@@ -7,6 +7,7 @@ from posixpath import basename, dirname
 from msgspec.structs import replace
 
 from generator.base.globs import fits
+from generator.model.floors import MSVC_PACKAGE
 from generator.model.plan import SHARED_ROLES, Format, Provider
 from generator.model.platforms import OS, Platform
 from generator.model.system import MSVC_RUNTIME
@@ -84,7 +85,7 @@ def _compiler_runtimes(
     if platform.os == OS.WINDOWS:
         for glob in MSVC_RUNTIME.split():
             if for_conda:
-                yield Provider(glob, "vc14_runtime", folder)
+                yield Provider(glob, f"{MSVC_PACKAGE} >={settings.floors.msvc or 0}", folder)
             else:
                 yield Provider(glob, host="the Microsoft Visual C++ Redistributable")
     elif platform.os == OS.LINUX and for_conda and platform.conda_runtimes:

@@ -19,6 +19,7 @@ from generator.recipe.layers import SOURCE_KINDS
 from generator.recipe.matrix import Cell
 from generator.recipe.model import Layer, SourceSpec
 from generator.recipe.placeholders import FILLED_KEYS, filled
+from generator.recipe.recipe_tests import faults_in
 from generator.recipe.validation import settings_faults
 
 PYPI_RELEASE = re.compile(r"\w[\w.-]*==[\w.+!]+")
@@ -31,6 +32,9 @@ def settings_of(cell: Cell) -> Layer:
     """The cell's settings, with placeholders filled in and each need's braces spelled out."""
     tables, values = dict(cell.tables), _placeholder_values(cell)
     tables["files"] = [{"source": cell.default_source, **rule} for rule in tables.get("files", ())]
+    code = tables.get("test", {}).get("python")  # Its braces are Python's, so it is not filled.
+    if code is not None:
+        tables["test"] = tables["test"] | {"python": ""}
     try:
         for key in FILLED_KEYS:
             if key in tables:
@@ -38,11 +42,15 @@ def settings_of(cell: Cell) -> Layer:
                 tables[key] = filled(tables[key], known)
     except UsageError as error:
         raise cell.error(str(error)) from None
+    if code is not None:
+        tables["test"]["python"] = code
     needs = {}
     for glob, need in tables.get("needs", {}).items():
         needs.update(dict.fromkeys(alternatives(glob), need))
     settings = msgspec.convert(tables | {"needs": needs}, Layer)
     if fault := next(settings_faults(settings), None):
+        raise cell.error(fault)
+    if settings.test and (fault := next(faults_in(settings.test), None)):
         raise cell.error(fault)
     return settings
 

@@ -5,13 +5,16 @@ from pathlib import Path
 from msgspec.structs import replace
 from packaging.version import Version
 
-from generator.model.floors import ClaimedFloors, FloorKind
-from generator.model.plan import Format, Plan, Provider, Source
+from generator.model.floors import BASELINE_LEVEL, X86_64_LEVEL_PACKAGE, ClaimedFloors, FloorKind
+from generator.model.plan import Format, Plan, Provider, RecipeTest, Source
 from generator.model.record import record_path
 from generator.recipe.conda_specs import conda_spelling, cuda_version_pin
 from generator.recipe.names import PackageNames
 from generator.recipe.providers import providers_of
 from generator.recipe.reader import Recipe
+from generator.recipe.recipe_tests import call_of
+
+_COMPILERS = {"c": "c-compiler", "c++": "cxx-compiler"}
 
 
 class Target(PackageNames, frozen=True, eq=False, kw_only=True):
@@ -20,6 +23,7 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
     recipe: Recipe
     sources: tuple[Source, ...]
     license_files: dict[str, Path]  # Those that the recipe supplies, by their name in a package.
+    tests: tuple[RecipeTest, ...]
     dependencies: dict[str, "Target"]  # By the name of the library that is needed.
     wheel_requires: tuple[str, ...]  # The same for this variant's wheels on every platform.
     has_siblings: bool  # Other variants' wheels can be installed beside this one's.
@@ -57,8 +61,17 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
             return ClaimedFloors(macos=max(Version(stated.macos or "0"), platform.oldest_release))
         if platform.floor_kind == FloorKind.GLIBC:
             libstdcxx = Version(stated.libstdcxx or "0") if platform.conda_runtimes else None
-            return ClaimedFloors(glibc=Version(stated.glibc or "0"), libstdcxx=libstdcxx)
-        return ClaimedFloors()
+            return ClaimedFloors(
+                glibc=Version(stated.glibc or "0"),
+                libstdcxx=libstdcxx,
+                x86_64_level=Version(stated.x86_64_level) if platform.has_x86_64_levels else None,
+            )
+        return ClaimedFloors(msvc=Version(stated.msvc or "0"))
+
+    @property
+    def needs_later_cpu(self) -> bool:
+        """Whether the recipe asks for more than the baseline instruction set."""
+        return (self.conda_floors.x86_64_level or BASELINE_LEVEL) > BASELINE_LEVEL
 
     @property
     def os_requirement(self) -> str:
@@ -76,6 +89,8 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
         depends = {self.os_requirement}
         depends.update(provider.package for provider in self.providers(Format.CONDA))
         depends.update(map(conda_spelling, self.settings.conda.depends))
+        if self.needs_later_cpu:
+            depends.add(f"{X86_64_LEVEL_PACKAGE} >={self.settings.floors.x86_64_level}")
         if self.uses_gpu:
             depends.add(f"__cuda >={self.settings.cuda}")
             depends.add(cuda_version_pin(self.settings.cuda))
@@ -100,10 +115,32 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
     def _only_agrees_with_cuda(self) -> bool:
         return bool(self.settings.cuda) and not self.settings.gpu
 
+    # The tests of its conda packages
+
+    def test_scripts(self, name: str) -> list[str]:
+        """The scripts of `generator.probes` that test the conda package `name`."""
+        return ["load_test.py", "recipe_tests.py"] if self._tests_of(name) else ["load_test.py"]
+
     def test_command(self, name: str) -> str:
-        """The command that tests the conda package `name`."""
         python = "python" if self.platform.conda_runtimes else "python3"
-        return f"{python} -I load_test.py {record_path(Format.CONDA, name)}"
+        record = record_path(Format.CONDA, name)
+        command = f"{python} -I load_test.py {record}"
+        if self._tests_of(name):  # It imports the other script, which -I would hide.
+            command += f" && {python} -E -s recipe_tests.py {record}"
+        return command
+
+    def test_requires(self, name: str) -> list[str]:
+        if not self.platform.conda_runtimes:
+            return []
+        kinds = {test.kind for test in self._tests_of(name)}
+        # With a bare `python`, conda-forge would repeat each build for each of its Pythons.
+        return ["python >=3.9", *(_COMPILERS[kind] for kind in kinds if kind in _COMPILERS)]
+
+    def _tests_of(self, name: str) -> list[RecipeTest]:
+        """Of a split pair, the package with the headers gets the test that is compiled."""
+        if not self.dev_package:
+            return list(self.tests)
+        return [test for test in self.tests if test.is_compiled == (name == self.dev_package)]
 
     # Its sources
 
@@ -146,7 +183,7 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
             license=package.license,
             private=package.private,
             module=self.module if wheel else "",
-            manylinux=self.settings.wheel.manylinux,
+            manylinux=self.settings.wheel.manylinux and not self.needs_later_cpu,
             script_suffix=f"-{self.variant}" if wheel and self.has_siblings else "",
             dev_package="" if wheel else self.dev_package,
             tree_folder=self.tree_folder(package_format),
@@ -160,5 +197,6 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
             sources=sources,
             files=tuple(rule for rule in self.settings.files if rule.source in source_names),
             needs=self.providers(package_format),
-            test=self.settings.test,
+            test=call_of(self.settings.test),
+            tests=self.tests,
         )

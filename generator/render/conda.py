@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from generator.archives.tree import Member, Tree
-from generator.building.conda_info import LOAD_TEST
+from packaging.version import Version
+
+from generator.archives.tree import Tree
+from generator.building.conda_info import test_scripts
 from generator.model.plan import Format
 from generator.model.platforms import OS
 from generator.recipe.target import Target
@@ -18,8 +20,7 @@ from generator.templating.templates import Templates
 
 RECIPE_FILES = {"v0": "meta.yaml", "v1": "recipe.yaml"}
 
-# The glibc versions that conda-forge has a sysroot for.
-_SYSROOTS = ("2.17", "2.28", "2.34", "2.39")
+_OLDEST_STDLIB = Version("2.17")  # conda-forge no longer builds with older sysroots.
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,9 @@ class CondaRecipe:
             name: templates.file(f"conda/{template}", **context)
             for template, name in self._file_names().items()
         }
-        files["load_test.py"] = Member.of(LOAD_TEST)
+        for name, targets in self._makers.items():
+            for target in targets:
+                files |= test_scripts(target, name)
         if self.runs_engine:
             files["engine.zip"] = engine_zip()
         return files
@@ -99,7 +102,8 @@ class CondaRecipe:
 
     def _own_stdlib(self, target: Target) -> Stdlib | None:
         floors = target.conda_floors
-        if str(floors.glibc) in _SYSROOTS and target.platform.conda_runtimes:
+        has_sysroot = str(floors.glibc) in target.platform.conda_sysroots
+        if has_sysroot and floors.glibc and floors.glibc >= _OLDEST_STDLIB:
             return Stdlib("sysroot", str(floors.glibc))
         if floors.macos and self.is_feedstock:
             return Stdlib("macosx_deployment_target", str(floors.macos))
@@ -157,8 +161,8 @@ class CondaRecipe:
     def _package_values(self, target: Target, name: str) -> Values:
         values: Values = {
             "build": [tool.for_conda for tool in self.cells[target].tools],
-            # With a bare `python`, conda-forge would repeat each build for each of its Pythons.
-            "test_requires": ["python >=3.9"] if target.platform.conda_runtimes else [],
+            "test_requires": target.test_requires(name),
+            "test_files": target.test_scripts(name),
             "test_commands": [target.test_command(name)],
         }
         if name == target.dev_package:

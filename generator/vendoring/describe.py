@@ -14,7 +14,7 @@ from generator.model.platforms import BinaryFormat
 from generator.model.record import Library, Origin, Record
 from generator.vendoring.choosing.picks import Pick
 from generator.vendoring.linking.opening import callers_of, named
-from generator.vendoring.offers.environment import variables
+from generator.vendoring.offers.environment import prefix_of, variables
 from generator.vendoring.offers.interface import Interface, linked_by_default
 from generator.vendoring.offers.programs import offered_programs
 from generator.vendoring.placing.folders import folders
@@ -30,6 +30,7 @@ def libraries_of(plan: Plan, layout: Layout) -> dict[str, Library]:
             placed.rule.role,
             aliases=placed.links if plan.format == Format.WHEEL else (),
             on_request=placed.rule.role == "library" and placed.path not in linked,
+            at_startup=placed.rule.at_startup,
             from_program=placed.rule.from_program,
             callers=tuple(callers_of(layout, placed)),
             unmodified=placed.rule.unmodified,
@@ -64,10 +65,12 @@ def describe(
         needs=_needs_in_use(plan, libraries),
         libraries=tuple(libraries),
         test=_located(plan.test, public, layout, simulation) if plan.test else None,
+        tests=plan.tests,
         contents=tuple(one_of_each_role.values()),
         sdk=plan.sdk,
         programs=offered_programs(plan, layout),
         env=variables(plan),
+        prefix=prefix_of(plan),
         library_dir=_library_dir(plan, layout, [*public, *interface.offered]),
         include_dirs=interface.include_dirs,
         link=interface.linked,
@@ -102,8 +105,10 @@ def _with_simulated_needs(
     load = simulation.loads[library.path].load
     outside = [basename(edge.name) for edge in load.having("dependency", "host")]
     opened = [name for name, paths in openers.items() if load.binaries.keys() & paths]
+    loaded = filter(None, map(simulation.contents.recorded, load.binaries))
     return msgspec.structs.replace(
         library,
+        at_startup=any(other.at_startup for other in loaded),
         soname=simulation.contents.binaries[library.path].soname,
         after=tuple(path for path in load.binaries if load.after and path != library.path),
         needs=tuple(dict.fromkeys(outside)),

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from generator.analysis.checks import require_sound, run_checks
 from generator.analysis.contents import PackageContents, read_binaries, with_aliases_as_links
-from generator.analysis.floors import wheel_platform_tag
 from generator.analysis.simulation import LoadSimulation
+from generator.analysis.tags import wheel_platform_tag
 from generator.archives.inputs import Input
 from generator.archives.tree import Scratch, Tree
 from generator.base.errors import SdkpackError
@@ -27,7 +27,7 @@ from generator.vendoring.linking.linker import Linker
 from generator.vendoring.offers.environment import activation_scripts
 from generator.vendoring.offers.interface import Interface, interface_of
 from generator.vendoring.offers.own_target import cmake_files, pkg_config_file
-from generator.vendoring.offers.programs import launchers
+from generator.vendoring.offers.programs import launchers, offered_programs
 from generator.vendoring.offers.vendor_files import VendorFiles
 from generator.vendoring.paths.relocation import Relocator
 from generator.vendoring.placing.copies import copy_steps
@@ -95,7 +95,7 @@ class Stager:
         # The checks judge the files as the steps really leave them, and the record describes those.
         files = self._runner.run(steps, plan.platform)
         dev_files = self._runner.run(dev_steps, plan.platform)
-        simulation = LoadSimulation(_contents(plan, files | dev_files, layout))
+        simulation = LoadSimulation(_contents(plan, files | dev_files, layout, mending))
         _require_sound(plan, simulation)
         origins = [origin_of(self._inputs[source.name], selection.picks) for source in plan.sources]
         interface = interface_of(plan, layout)
@@ -111,9 +111,11 @@ class Stager:
                 libraries=(),
                 needs=(),
                 test=None,
+                tests=tuple(test for test in plan.tests if test.is_compiled),
                 programs={},
                 env={},
             )
+            record = replace(record, tests=tuple(t for t in plan.tests if not t.is_compiled))
             return [
                 self._package(plan, layout, record, steps, files, for_running),
                 self._package(plan, layout, dev_record, dev_steps, dev_files, for_building),
@@ -192,7 +194,7 @@ def _without_overwritten(steps: list[Step]) -> list[Step]:
     ]
 
 
-def _contents(plan: Plan, files: Tree, layout: Layout) -> PackageContents:
+def _contents(plan: Plan, files: Tree, layout: Layout, mending: Sequence[Step]) -> PackageContents:
     libraries = libraries_of(plan, layout)
     paths = [*libraries, *filter(files.__contains__, layout.with_role("static", "data"))]
     return PackageContents(
@@ -205,6 +207,10 @@ def _contents(plan: Plan, files: Tree, layout: Layout) -> PackageContents:
         needs=plan.needs,
         libraries=libraries,
         origins={placed.path: placed.pick.path for placed in layout.binaries},
+        commands=tuple(filter(files.__contains__, offered_programs(plan, layout).values())),
+        prefix_placeholders=tuple(
+            step.placeholder for step in mending if isinstance(step, MarkPrefix)
+        ),
     )
 
 

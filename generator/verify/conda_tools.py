@@ -1,7 +1,8 @@
-"""Conda environments, made with rattler: the package's own, and one that holds conda-build."""
+"""Conda environments, made with rattler: the package's own, and those that hold tools."""
 
 import os
 import shutil
+import sys
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
@@ -12,14 +13,13 @@ from generator.archives.reader import read_tree
 from generator.archives.tree import Scratch
 from generator.base.errors import SdkpackError
 from generator.base.progress import task
-from generator.model.platforms import OS, Platform, this_platform
+from generator.model.platforms import OS, PLATFORMS, Platform, this_platform
 from generator.sources import channels
 from generator.sources.cache import cache_dir, exclusively
 from generator.verify.environments import Environment
 from generator.verify.package import Package, conda_index
 from generator.verify.report import NotRun
 
-# The solver is told that any driver and any system will do: the load test finds out.
 _VIRTUAL_PACKAGES = {
     OS.LINUX: {"__unix": "0", "__linux": "999", "__glibc": "2.999", "__cuda": "999"},
     OS.MACOS: {"__unix": "0", "__osx": "999"},
@@ -27,9 +27,11 @@ _VIRTUAL_PACKAGES = {
 }
 
 
-def write_local_channel(package: Package, channel: Path, folders: Sequence[Path]) -> None:
+def write_local_channel(
+    package: Package, platform: Platform, channel: Path, folders: Sequence[Path]
+) -> None:
     """Make a channel with a copy of the package, and of what it depends on in `folders`."""
-    subdirs = (conda_index(package.path, package.archive).subdir, "noarch")
+    subdirs = (platform.name, "noarch")
     pending, names_sought = [package.path], {package.name}
     with Scratch() as scratch:
         while pending:
@@ -48,7 +50,7 @@ def write_local_channel(package: Package, channel: Path, folders: Sequence[Path]
 
 def _packages_named(names: Collection[str], folders: Sequence[Path]) -> Iterator[Path]:
     for folder in folders:
-        for file in sorted(folder.glob("*.conda")):
+        for file in sorted([*folder.glob("*.conda"), *folder.glob("*.tar.bz2")]):
             name, *_version_and_build = file.name.rsplit("-", 2)
             if name in names:
                 yield file
@@ -58,22 +60,30 @@ def install_conda(
     package: Package, platform: Platform, prefix: Path, channel_names: Sequence[str]
 ) -> Environment:
     """Install the package, which one of the channels must hold, with its dependencies."""
-    virtual_packages = [
-        rattler.GenericVirtualPackage(
-            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
-        )
-        for name, version in _VIRTUAL_PACKAGES[platform.os].items()
-    ]
     spec = f"{package.name} =={package.version} {package.tag}"
     try:
-        _create(prefix, [spec], platform, channel_names, virtual_packages)
+        _create(prefix, [spec], platform, channel_names, _any_machine(platform))
     except SdkpackError as error:
-        raise NotRun(
-            f"{error}\nPut its dependencies beside it, or name them with --find or --channel."
+        raise SdkpackError(
+            f"{error}\nIf a dependency is not on conda-forge, put it beside the package, or name "
+            "its place with --find or --channel."
         ) from error
     python = prefix / platform.conda_python
-    python_runs = python.exists() and platform is this_platform()
-    return Environment(prefix, python if python_runs else None)
+    on_path = (prefix / f"{platform.conda_top}bin", python.parent)
+    return Environment(prefix, python if python.exists() else None, on_path)
+
+
+def _any_machine(platform: Platform) -> list[rattler.GenericVirtualPackage]:
+    """The solver is told that any driver and any system will do: the load test finds out."""
+    builds = {"__archspec": "x86_64_v4" if platform.machine == "x86_64" else platform.machine}
+    return [
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name),
+            rattler.Version(version),
+            rattler.BuildString(builds.get(name, "0")),
+        )
+        for name, version in (_VIRTUAL_PACKAGES[platform.os] | {"__archspec": "1"}).items()
+    ]
 
 
 def conda_build_program() -> Path:
@@ -84,17 +94,25 @@ def conda_build_program() -> Path:
     return prefix / ("Scripts/conda-build.exe" if os.name == "nt" else "bin/conda-build")
 
 
-def tool_environment(name: str, specs: list[str]) -> Path:
+def windows_python(version: str = "") -> Path:
+    """conda-forge's python.exe, for wine. By default it is of the running Python's version."""
+    version, platform = version or f"3.{sys.version_info.minor}", PLATFORMS["win-64"]
+    prefix = tool_environment(f"windows-python-{version}", [f"python {version}.*"], platform)
+    return prefix / platform.conda_python
+
+
+def tool_environment(name: str, specs: list[str], emulated: Platform | None = None) -> Path:
     """The prefix of an environment in the cache, which is made from conda-forge on first use."""
-    platform = this_platform()
+    platform = emulated or this_platform()
     if platform is None:
         raise NotRun(f"{name} does not run on this machine.")
     prefix = cache_dir() / "tools" / name
     with exclusively(str(prefix)):
         if not (prefix / "ready").exists():
             shutil.rmtree(prefix, ignore_errors=True)
+            machine = _any_machine(emulated) if emulated else rattler.VirtualPackage.detect()
             with task(f"Setting up {name}"):
-                _create(prefix, specs, platform, ["conda-forge"], rattler.VirtualPackage.detect())
+                _create(prefix, specs, platform, ["conda-forge"], machine)
             (prefix / "ready").touch()
     return prefix
 

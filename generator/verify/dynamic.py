@@ -1,93 +1,121 @@
 """The checks that install a package and run its code."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
-from msgspec.structs import replace
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from generator.analysis.simulation import LoadSimulation
 from generator.archives.tree import Scratch
+from generator.base.errors import SdkpackError, explained
 from generator.model.plan import Format
-from generator.model.platforms import OS
-from generator.verify.conda_tools import install_conda, write_local_channel
+from generator.model.platforms import OS, this_platform
+from generator.verify import consumers, old_cpu, old_glibc, starting
+from generator.verify.auditing import run_auditwheel
 from generator.verify.environments import Environment, install_wheel
-from generator.verify.installed import InstalledFiles
+from generator.verify.installation import Installation
+from generator.verify.jobs import check_recipe_tests
 from generator.verify.loading import LoadTests
+from generator.verify.options import Options
 from generator.verify.package import Package
 from generator.verify.report import Check, NotRun
-from generator.verify.standard import run_auditwheel, run_conda_build
-from generator.verify.static import USUAL_HOSTS
+
+NamedCheck = tuple[str, Callable[[], Check]]
 
 
 class DynamicChecks:
-    """Runs a package on the platform of one simulation.
+    """Runs a package on the platform of one simulation, or if it has no binaries, on this one.
 
-    Once `load_tests` has installed the package, `simulation` is a new one, which sees into the
-    package's dependencies too.
+    Once `run` has installed the package, `simulation` is a new one, which sees into the package's
+    dependencies too.
     """
 
     def __init__(
         self,
         package: Package,
-        simulation: LoadSimulation,
-        dependency_folders: Sequence[Path],
-        channels: Sequence[str],
+        simulation: LoadSimulation | None,
+        options: Options,
         scratch: Scratch,
     ) -> None:
         self.simulation = simulation
         self._package = package
-        self._platform = simulation.contents.platform
-        self._dependency_folders = [package.path.absolute().parent, *dependency_folders]
-        self._channels = channels
+        self._options = options
         self._scratch = scratch
+        self._folders = [package.path.absolute().parent, *options.dependency_folders]
         self._local_channel = scratch.new_path()
-        if package.format == Format.CONDA:
-            write_local_channel(package, self._local_channel, self._dependency_folders)
+        self._installation: Installation | None = None
 
-    def load_tests(self, time_limit: float) -> list[Check]:
-        """The `load` check, and the `call` check if the package names a function for it."""
-        record = self._package.record
-        call = record.test if record else None
-        try:
-            environment = self._install()
-            self.simulation = self._simulate_in(environment)
-            tests = LoadTests(
-                self.simulation, environment, record.env if record else {}, time_limit
-            )
-            checks = [tests.load_all()]
-            if call:
-                checks.append(tests.call(call))
-        except NotRun as why:
-            names = ["load", "call"] if call else ["load"]
-            checks = [Check.not_run(name, str(why)) for name in names]
+    def run(self) -> list[Check]:
+        """A check that would have nothing to check is left out."""
+        checks = [_outcome("install", self._install)]
+        is_installed = checks[0].status == "passed"
+        if self._installation:
+            checks += [_outcome(*check) for check in self._uses_of(self._installation)]
+        for name, check in self._standard_verifier():
+            if not self._options.standard:
+                checks.append(Check.not_run(name, "--no-standard leaves it out."))
+            elif is_installed or self._package.format == Format.WHEEL:
+                checks.append(_outcome(name, check))
         return checks
 
-    def standard_verifier(self, *, enabled: bool) -> Check | None:
-        """auditwheel's or conda-build's verdict. None for a wheel that is not for Linux."""
-        package = self._package
-        is_wheel = package.format == Format.WHEEL
-        if is_wheel and self._platform.os != OS.LINUX:
-            return None
-        name = "auditwheel" if is_wheel else "conda-build"
-        if not enabled:
-            return Check.not_run(name, "--no-standard leaves it out.")
-        try:
-            if is_wheel:
-                return run_auditwheel(package, self.simulation)
-            work_folder = self._scratch.new_path()
-            return run_conda_build(package, self._local_channel, self._channels, work_folder)
-        except NotRun as why:
-            return Check.not_run(name, str(why))
+    def _install(self) -> Check:
+        environment = self._new_environment()
+        if self.simulation:
+            limit = self._options.time_limit
+            self._installation = Installation(self._package, self.simulation, environment, limit)
+            self.simulation = self._installation.simulation
+        return Check.of("install", [])
 
-    def _install(self) -> Environment:
+    def _new_environment(self) -> Environment:
         package, folder = self._package, self._scratch.new_path()
+        platform = self.simulation.contents.platform if self.simulation else this_platform()
+        if platform is None:
+            raise NotRun("this machine is of no platform that sdkpack knows.")
         if package.format == Format.WHEEL:
-            return install_wheel(package, self._platform, folder, self._dependency_folders)
-        channels = [self._local_channel.as_uri(), *self._channels]
-        return install_conda(package, self._platform, folder, channels)
+            return install_wheel(package, platform, folder, self._folders)
+        # rattler is slow to import, and a wheel seldom needs it.
+        from generator.verify.conda_tools import install_conda, write_local_channel
 
-    def _simulate_in(self, environment: Environment) -> LoadSimulation:
-        contents = self.simulation.contents
-        installed = InstalledFiles(environment.root, self._platform)
-        needs = (*contents.needs, *installed.host_needs(), *USUAL_HOSTS)
-        return LoadSimulation(replace(contents, installed=installed, needs=needs))
+        write_local_channel(package, platform, self._local_channel, self._folders)
+        channels = [self._local_channel.as_uri(), *self._options.channels]
+        return install_conda(package, platform, folder, channels)
+
+    def _uses_of(self, installation: Installation) -> Iterator[NamedCheck]:
+        contents, record, scratch = installation.contents, self._package.record, self._scratch
+        if contents.shared_libraries():
+            yield "load", lambda: LoadTests(installation).load_all()
+        if record and (call := record.test):
+            yield "call", lambda: LoadTests(installation).call_check(call)
+        if starting.programs_of(installation):
+            yield "start", partial(starting.check_start, installation, scratch.new_path())
+        if consumers.build_files_of(installation):
+            yield "consumers", partial(consumers.check_consumers, installation, scratch)
+        if record and record.tests:
+            yield "tests", partial(check_recipe_tests, installation, record, scratch.new_path())
+        claim = old_glibc.claimed_glibc(contents)
+        if claim and any(binary.imports() for binary in contents.loadable().values()):
+            yield "old-glibc", partial(old_glibc.check_old_glibc, installation, claim, scratch)
+        if old_cpu.cpus_to_try(installation) and old_cpu.libraries_to_try(installation):
+            yield "old-cpu", partial(old_cpu.check_old_cpu, installation)
+
+    def _standard_verifier(self) -> Iterator[NamedCheck]:
+        package, simulation = self._package, self.simulation
+        if package.format == Format.CONDA:
+            if package.has_conda_test:
+                yield "conda-build", self._run_conda_build
+        elif simulation and simulation.loads and simulation.contents.platform.os == OS.LINUX:
+            yield "auditwheel", partial(run_auditwheel, package, simulation)
+
+    def _run_conda_build(self) -> Check:
+        from generator.verify.conda_build import run_conda_build
+
+        channels, folder = self._options.channels, self._scratch.new_path()
+        return run_conda_build(self._package, self._local_channel, channels, folder)
+
+
+def _outcome(name: str, check: Callable[[], Check]) -> Check:
+    """Only what this machine cannot do is not run. A full disk must not let a package through."""
+    try:
+        return check()
+    except NotRun as why:
+        return Check.not_run(name, str(why))
+    except (SdkpackError, OSError) as error:
+        return Check.failed(name, explained(error))

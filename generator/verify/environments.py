@@ -2,6 +2,8 @@
 
 import json
 import os
+import platform as this_machine
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -10,24 +12,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.tags import parse_tag, sys_tags
 from packaging.utils import canonicalize_name
 
+from generator.base.errors import SdkpackError
 from generator.base.secrets import redact
 from generator.model.platforms import OS, Platform
 from generator.sources.download import pip_selector
-from generator.verify.package import Package
-from generator.verify.report import NotRun
+from generator.verify.package import Package, read_headers
+from generator.verify.requirements import applying
 
+_ENVIRONMENT_FOLDERS = ("bin", "lib", "lib64", "Library", "include", "share")
 _MANYLINUX_GLIBC_MINORS = range(5, 45)
-_PLATFORM_SYSTEMS = {
-    "linux": "Linux",
-    "darwin": "Darwin",
-    "win32": "Windows",
-    "android": "Android",
-    "ios": "iOS",
-}
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,8 @@ class Environment:
 
     root: Path  # site-packages, or the conda prefix.
     python: Path | None = None  # One that can import the package.
+    program_folders: tuple[Path, ...] = ()  # Those that are on its users' PATH.
+    is_usable: bool = True  # If not, only its files are in place, and no launcher.
 
 
 def install_wheel(
@@ -43,20 +42,37 @@ def install_wheel(
 ) -> Environment:
     """Install into a virtual environment, or a bare folder if the wheel is not for this Python.
 
-    Dependencies come from `dependency_folders`, or else from pip's index. None is built.
+    Dependencies come from `dependency_folders`, or else from pip's index.
     """
     wheel = str(package.path.absolute())
-    options = ["--quiet", "--no-input", "--no-compile", "--only-binary=:all:"]
+    options = ["--quiet", "--no-input", "--no-compile", "--disable-pip-version-check"]
     for dependency_folder in dependency_folders:
         options += ["--find-links", str(dependency_folder)]
-    if not parse_tag(package.tag).isdisjoint(sys_tags()):
+    if _is_for_this_python(package):
         environment = _create_venv(folder)
-        _pip("--python", str(environment.python), "install", *options, wheel)
+        _pip("--python", str(environment.python), "install", "--prefer-binary", *options, wheel)
         return environment
-    tag = _with_every_manylinux(package, platform)
-    options += ["--no-deps", "--target", str(folder), *pip_selector(tag)]
+    site = folder / ("Lib" if platform.os == OS.WINDOWS else "lib/python3") / "site-packages"
+    tag = _with_later_releases(package, platform)
+    options += ["--no-deps", "--target", str(site), *pip_selector(tag)]
     _pip("install", *options, wheel, *_foreign_dependencies(package, platform, options))
-    return Environment(folder)
+    # With --target, pip puts in site-packages what belongs in the environment's own folders.
+    for name in _ENVIRONMENT_FOLDERS:
+        if (site / name).is_dir() and not (site / name / "__init__.py").exists():
+            shutil.copytree(
+                site / name, folder / name, copy_function=shutil.move, dirs_exist_ok=True
+            )
+    return Environment(site, is_usable=False)
+
+
+def _is_for_this_python(package: Package) -> bool:
+    metadata = read_headers(package.archive[f"{package.dist_info}/METADATA"])
+    try:
+        versions = SpecifierSet(metadata.get("Requires-Python", ""))
+    except InvalidSpecifier:  # pip ignores it.
+        versions = SpecifierSet()
+    has_our_tag = not parse_tag(package.tag).isdisjoint(sys_tags())
+    return has_our_tag and versions.contains(this_machine.python_version(), prereleases=True)
 
 
 def _foreign_dependencies(package: Package, platform: Platform, options: list[str]) -> list[str]:
@@ -65,7 +81,7 @@ def _foreign_dependencies(package: Package, platform: Platform, options: list[st
     pip would judge environment markers by this machine, even with --platform.
     """
     pins = {canonicalize_name(package.name): ""}
-    wanted = _applying(package.requires, platform)
+    wanted = applying(package.requires, platform)
     while wanted := [one for one in wanted if canonicalize_name(one.name) not in pins]:
         report = _pip("install", "--dry-run", "--report", "-", *options, *map(str, wanted))
         wanted = []
@@ -73,40 +89,18 @@ def _foreign_dependencies(package: Package, platform: Platform, options: list[st
             metadata = found["metadata"]
             pins[canonicalize_name(metadata["name"])] = f"{metadata['name']}=={metadata['version']}"
             extras = found.get("requested_extras", ())
-            wanted += _applying(metadata.get("requires_dist", ()), platform, extras)
+            wanted += applying(metadata.get("requires_dist", ()), platform, extras)
     return [pin for pin in pins.values() if pin]
-
-
-def _applying(
-    lines: Sequence[str], platform: Platform, extras: Sequence[str] = ()
-) -> list[Requirement]:
-    """The requirements whose markers hold on the platform, without those markers."""
-    environment = {
-        "sys_platform": platform.sys_platform,
-        "platform_system": _PLATFORM_SYSTEMS[platform.sys_platform],
-        "platform_machine": next(iter(platform.machine_names), ""),
-        "os_name": "nt" if platform.os == OS.WINDOWS else "posix",
-    }
-    applying = []
-    for line in lines:
-        try:
-            requirement = Requirement(line)
-        except InvalidRequirement:
-            raise NotRun(f"the requirement {redact(line)!r} is malformed.") from None
-        marker, requirement.marker = requirement.marker, None
-        if not marker or any(marker.evaluate(environment | {"extra": e}) for e in ("", *extras)):
-            applying.append(requirement)
-    return applying
 
 
 def _pip(*arguments: str) -> str:
     """Run pip, and return its output."""
     command = [sys.executable, "-m", "pip", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode:
-        raise NotRun(
-            f"pip could not install it ({redact(_last_error(done.stderr))}). "
-            "Put its dependencies beside it, or name their folder with --find."
+        raise SdkpackError(
+            f"pip cannot install it ({redact(_telling_error(done.stderr))}). "
+            "If a dependency is on no index, put it beside the wheel, or in a --find folder."
         )
     return done.stdout
 
@@ -114,20 +108,26 @@ def _pip(*arguments: str) -> str:
 def _create_venv(folder: Path) -> Environment:
     venv.create(folder, symlinks=os.name != "nt")
     paths = sysconfig.get_paths("venv", {"base": str(folder), "platbase": str(folder)})
-    return Environment(Path(paths["platlib"]), Path(paths["scripts"], "python"))
+    python = Path(paths["scripts"], "python.exe" if os.name == "nt" else "python")
+    return Environment(Path(paths["platlib"]), python, (python.parent,))
 
 
-def _with_every_manylinux(package: Package, platform: Platform) -> str:
+def _with_later_releases(package: Package, platform: Platform) -> str:
     """The wheel's tag, widened: pip takes it literally, but dependencies may have any other."""
-    if platform.os != OS.LINUX or package.is_for_musl:
-        return package.tag
-    arch = platform.wheel_arch
-    tags = [package.tag, f"manylinux2014_{arch}"]
-    tags += [f"manylinux_2_{minor}_{arch}" for minor in _MANYLINUX_GLIBC_MINORS]
+    arch, tags = platform.wheel_arch, [package.tag]
+    if package.is_for_musl:
+        tags += [f"musllinux_1_{minor}_{arch}" for minor in (1, 2)]
+    elif platform.os == OS.LINUX:
+        tags += [f"linux_{arch}", f"manylinux2014_{arch}"]
+        tags += [f"manylinux_2_{minor}_{arch}" for minor in _MANYLINUX_GLIBC_MINORS]
+    elif platform.floor_kind:  # For these, pip takes the earlier releases too.
+        release = "99" if platform.os == OS.ANDROID else "99_0"
+        tags.append(f"{platform.wheel_os}_{release}_{arch}")
     return ".".join(tags)
 
 
-def _last_error(pip_output: str) -> str:
+def _telling_error(pip_output: str) -> str:
     """The line that is worth showing of all that pip printed."""
     errors = [line for line in pip_output.splitlines() if line.startswith("ERROR")]
-    return errors[-1] if errors else pip_output.strip()
+    telling = [line for line in errors if "ResolutionImpossible" not in line]
+    return (telling or errors or [pip_output.strip()])[-1]

@@ -1,12 +1,16 @@
 """What an archive, a folder, a library or a package holds and needs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from generator.analysis.contents import PackageContents, contents_by_platform
-from generator.analysis.floors import measure, wheel_platform_tag
+from generator.analysis.floors import measure
 from generator.analysis.loader import Loader, Where
+from generator.analysis.optional_needs import OptionalNeeds, optional_needs
+from generator.analysis.tags import wheel_platform_tag
 from generator.archives.inputs import sdk_tree
 from generator.archives.reader import read_tree
 from generator.archives.tree import Member, Scratch, Tree, identical, prefetch
@@ -37,6 +41,9 @@ class BinarySummary:
     rpath: tuple[str, ...]
     executable_stack: bool
     needs: tuple[NeedSummary, ...]
+    # What nothing supplies of the libraries that it loads on first use, or may open by name.
+    delayed: tuple[str, ...] = ()
+    named: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -91,7 +98,9 @@ def _open(path: Path, scratch: Scratch) -> tuple[Tree, list[PackageContents]]:
         files = {path.name: Member.of(path)}
         # A lone binary may need the libraries that lie around it.
         return files, [
-            replace(contents, installed=InstalledFiles(path.parent, contents.platform))
+            msgspec.structs.replace(
+                contents, installed=InstalledFiles(path.parent, contents.platform)
+            )
             for contents in contents_by_platform(files)
         ]
     archive = read_tree(path, scratch)
@@ -106,7 +115,9 @@ def _open(path: Path, scratch: Scratch) -> tuple[Tree, list[PackageContents]]:
 
 def _summarize_binaries(contents: PackageContents) -> Iterator[BinarySummary]:
     loader, platform = Loader(contents), contents.platform
+    optional_by_path = {optional.path: optional for optional in optional_needs(contents)}
     for path, binary in sorted(contents.binaries.items()):
+        optional = optional_by_path.get(path, OptionalNeeds(path, (), ()))
         yield BinarySummary(
             path=path,
             kind=binary.kind,
@@ -116,6 +127,8 @@ def _summarize_binaries(contents: PackageContents) -> Iterator[BinarySummary]:
             rpath=binary.search_entries,
             executable_stack=binary.executable_stack,
             needs=tuple(_summarize_needs(loader, path)) if binary.loadable else (),
+            delayed=optional.delayed,
+            named=optional.named,
         )
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from generator.archives.tree import Member
 from generator.binaries import Binary, read_binary
-from generator.model.plan import Format, Provider
+from generator.model.plan import Format
 from generator.model.platforms import Platform
 from generator.model.record import Record, record_path
 
@@ -20,6 +20,14 @@ class InstalledFiles:
         self._root = root
         self._platform = platform
         self._binaries: dict[str, Binary | None] = {}
+
+    def holds(self, requirement: str = "") -> bool:
+        """An installer has put every dependency there."""
+        return True
+
+    def names_in(self, folder: str) -> list[str]:
+        """A link that leads nowhere is no file."""
+        return [file.name for file in (self._root / folder).glob("*") if file.is_file()]
 
     def binary_at(self, path: str) -> Binary | None:
         """None if there is no such file, or it is not a binary."""
@@ -37,14 +45,11 @@ class InstalledFiles:
                 return path
         return None
 
-    def host_needs(self) -> list[Provider]:
-        """What the installed packages that have a record leave to the host."""
-        needs = []
-        for package_format in Format:
-            for file in self._root.glob(record_path(package_format, "*")):
-                record = msgspec.json.decode(file.read_bytes(), type=Record)
-                needs += [need for need in record.needs if not need.folder]
-        return needs
+    def records(self) -> list[Record]:
+        """Those of the installed packages that sdkpack made."""
+        patterns = [record_path(package_format, "*") for package_format in Format]
+        files = [file for pattern in patterns for file in sorted(self._root.glob(pattern))]
+        return [msgspec.json.decode(file.read_bytes(), type=Record) for file in files]
 
     def _read(self, path: str) -> Binary | None:
         file = self._root / path

@@ -8,153 +8,202 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from generator.analysis.checks.finding import Finding, Severity
+from generator.analysis.checks.finding import Finding
 from generator.analysis.loader import Load
-from generator.analysis.simulation import LoadSimulation
 from generator.analysis.symbols import uses_python
+from generator.base.errors import counted
 from generator.base.workers import in_parallel
-from generator.model.plan import Call
-from generator.model.platforms import this_platform
+from generator.model.plan import Call, Format
 from generator.probes import load_test
-from generator.probes.load_test import InstalledBinary, LoadPolicy
-from generator.verify.emulation import LOAD_ONLY, Emulator, emulator_for
-from generator.verify.environments import Environment
+from generator.probes.load_test import LOADED, NO_CALL, InstalledBinary, LoadPolicy, python_probe
+from generator.verify.emulation import compiled_probe
+from generator.verify.installation import Installation, as_finding
 from generator.verify.report import Check, NotRun
 
-# ctypes raises a bare OSError when the loader refuses a library.
-_OS_ERROR_STATUS = 71
-_IMPORT_SCRIPT = f"""
-import importlib, sys, traceback
+# The status with which an import ends if Python code refused, and not the loader.
+_REFUSED_IN_PYTHON = 71
+_ON_PATH = "import importlib\nsys.path.insert(0, {root!r})\n"
+# The loader's errors are ctypes' bare OSError, and an ImportError about a binary's file.
+_IMPORT = """
+def is_the_loaders(error):
+    is_about_binary = str(getattr(error, "path", "")).endswith((".so", ".pyd"))
+    return type(error) is OSError or (is_about_binary and "cannot import name" not in str(error))
+
 try:
-    importlib.import_module(sys.argv[1])
-except OSError as error:
-    traceback.print_exc()
-    sys.exit({_OS_ERROR_STATUS} if type(error) is OSError else 1)
+    importlib.import_module({module!r})
+except Exception as error:
+    while error.__context__ and not is_the_loaders(error):
+        error = error.__context__
+    print(type(error).__name__ + ":", *str(error).split(), file=sys.stderr)
+    sys.exit(1 if is_the_loaders(error) else {status})
+"""
+# A wheel's own code may tell Windows where its DLLs are.
+_TRY_IMPORT = """
+try:
+    importlib.import_module({module!r})
+except Exception:
+    pass
+"""
+_OWN_LOAD = """
+name = paths[-1].replace("\\\\", "/").rpartition("/")[2] if paths else None
+library = importlib.import_module({module!r}).load(name)
 """
 
 
 class LoadTests:
     """The `load` and `call` checks of one installed package."""
 
-    def __init__(
-        self,
-        simulation: LoadSimulation,
-        environment: Environment,
-        settings: dict[str, str],
-        time_limit: float,
-    ) -> None:
-        """`settings` are the variables that the package's record asks for."""
-        self._simulation = simulation
-        self._environment = environment
-        self._time_limit = time_limit
-        self._binaries = {path: _describe(path, simulation) for path in simulation.loads}
-        self._policy = LoadPolicy(environment.root, list(self._binaries.values()))
-
-        contents = simulation.contents
-        self._emulator: Emulator | None = None
-        dll_folders = [environment.root / folder for folder in simulation.loader.dll_folders()]
-        if contents.platform is this_platform():
-            search = [folder for need in contents.needs for folder in need.search]
-            self._variables = load_test.host_environment(search)
-        else:
-            self._emulator = emulator_for(contents.platform, dll_folders)
-            self._variables = dict(self._emulator.environment)
-        self._variables |= load_test.package_environment(settings, environment.root, dll_folders)
+    def __init__(self, installation: Installation) -> None:
+        self._installation = installation
+        self._simulation = installation.simulation
+        self.binaries = {path: self._describe(path) for path in self._simulation.loads}
+        self._policy = LoadPolicy(installation.root, list(self.binaries.values()))
+        self._on_path = _ON_PATH.format(root=str(installation.emulator.path_of(installation.root)))
 
     def load_all(self) -> Check:
-        """Load every library."""
-        libraries = self._policy.libraries
-        if not libraries:
-            raise NotRun("the package has no shared library to load.")
+        """Load every library, and then those that the wheel's load() loads together."""
+        installation, libraries = self._installation, self._policy.libraries
+        self.probe("")  # Any tool is set up once, and not by each thread.
 
         def test(library: InstalledBinary) -> Finding | None:
             load = self._simulation.loads[library.path].load
             if load.after and load.root in self._simulation.alone[load.after].load.binaries:
                 return None  # Its caller links it, so it needs no process of its own.
-            return self._test(library, partial(self._load, load))
+            try:
+                return self.test(library, partial(self._load, library, load))
+            except _OnlyAtStartup as note:
+                return Finding(library.path, str(note), "note")
 
-        findings = [finding for finding in in_parallel(test, libraries) if finding]
-        noun = "library" if len(libraries) == 1 else "libraries"
-        return self._check("load", findings, f"{len(libraries)} {noun} loaded")
+        findings = in_parallel(test, libraries)
+        summary = f"{counted(len(libraries), 'library', 'libraries')} loaded"
+        if self._can_load_together() and not any(findings):
+            all_loads = (simulated.load for simulated in self._simulation.loads.values())
+            attempt = partial(self.call, Call(NO_CALL, LOADED), [])
+            result = load_test.judge(attempt, installation.root, installation.suppliers(all_loads))
+            findings.append(as_finding(f"{installation.module}.load()", result))
+            summary += f" with {installation.module}.load()"
+        return installation.check("load", findings, summary)
 
-    def call(self, call: Call) -> Check:
+    def call_check(self, call: Call) -> Check:
         """Call the function that the package's record names."""
-        if call.library not in self._binaries:
+        if call.library not in self.binaries:
             return Check.failed("call", f"the package has no library {call.library}.")
-        finding = self._test(self._binaries[call.library], partial(self._call, call))
-        findings = [finding] if finding else []
-        return self._check("call", findings, f"{call.function}() returned {call.returns!r}")
+        finding = self.test(self.binaries[call.library], partial(self.call, call))
+        return self._installation.check(
+            "call", [finding], f"{call.function}() returned {call.returns!r}"
+        )
 
-    def _check(self, name: str, findings: list[Finding], summary: str) -> Check:
-        if self._emulator:
-            summary += f" under {self._emulator.name}"
-        return Check.of(name, findings, summary)
-
-    def _test(
+    def test(
         self, library: InstalledBinary, open_files: Callable[[list[Path]], None]
     ) -> Finding | None:
         try:
-            result = self._policy.test(library, open_files)
+            return as_finding(library.path, self._policy.test(library, open_files))
         except NotRun as why:
             return Finding(library.path, str(why), "unknown")
-        if result.status == "passed":
-            return None
-        severity: Severity = "failure" if result.status == "failed" else "unknown"
-        return Finding(library.path, result.reason, severity)
 
-    def _load(self, load: Load, paths: list[Path]) -> None:
+    def call(self, call: Call, paths: list[Path], probe: list[str] | None = None) -> None:
+        """Open libraries as the package's users do, and call a function of the last."""
+        installation = self._installation
+        top_folder = paths[-1].relative_to(installation.root).parts[0] if paths else ""
+        load_test.call(
+            [installation.emulator.path_of(path) for path in paths],
+            call.function,
+            call.returns,
+            installation.time_limit,
+            probe or self.probe(top_folder),
+            env=installation.variables,
+            cwd="/",
+        )
+
+    def probe(self, top_folder: str) -> list[str]:
+        """The probe for a library in this folder of site-packages or of the prefix."""
+        installation, platform = self._installation, self._installation.platform
+        if installation.emulator.name == "qemu" and platform.qemu:
+            return [*installation.emulator.command, str(compiled_probe(platform.qemu))]
+        if installation.module:
+            own_load = _OWN_LOAD.format(module=installation.module)
+            return python_probe(installation.python, self._on_path, own_load)
+        if installation.package.format == Format.WHEEL and not platform.has_rpath:
+            module = top_folder.removesuffix(".libs")
+            return python_probe(
+                installation.python, self._on_path + _TRY_IMPORT.format(module=module)
+            )
+        return python_probe(installation.python)
+
+    def _can_load_together(self) -> bool:
+        installation = self._installation
+        if not installation.module or not installation.python:
+            return False
+        recorded = (installation.contents.libraries or {}).values()
+        return any(
+            one.role == "library" and not (one.on_request or one.at_startup) for one in recorded
+        )
+
+    def _load(self, library: InstalledBinary, load: Load, paths: list[Path]) -> None:
+        installation = self._installation
         if any(uses_python(binary) for binary in load.binaries.values()):
             self._load_in_python(load, paths)
-        elif self._emulator:
-            self._call(LOAD_ONLY, paths)
+        elif not installation.emulator.name:
+            self._load_natively(library, paths)
+        elif library.at_startup:
+            raise NotRun("it cannot be opened, and an emulator cannot preload it.")
         else:
-            load_test.load(paths, self._variables, self._time_limit)
+            self.call(Call(NO_CALL, LOADED), paths)
 
-    def _call(self, call: Call, paths: list[Path]) -> None:
-        probe: tuple[str, ...] = load_test.CTYPES_PROBE
-        if self._emulator:
-            probe = self._emulator.command
-            paths = [self._emulator.path_of(path) for path in paths]
-        limit = self._time_limit
-        load_test.call(paths, call.function, call.returns, limit, probe, env=self._variables)
+    def _load_natively(self, library: InstalledBinary, paths: list[Path]) -> None:
+        installation = self._installation
+        probe = self.probe(library.path.partition("/")[0])
+        try:
+            load_test.load(
+                paths,
+                installation.variables,
+                installation.time_limit,
+                probe,
+                at_startup=library.at_startup,
+            )
+        except load_test.CannotBeOpened as failure:
+            message = str(failure).replace(f"{installation.root}/", "")
+            if installation.contents.foreign and installation.package.format == Format.CONDA:
+                # Allocators and sanitizers are like that by design, and conda's users link them.
+                raise _OnlyAtStartup(message) from None
+            if not installation.contents.foreign:
+                message += ". If it is only for linking, give its rule `at_startup = true`."
+            raise load_test.ProbeFailure(message) from None
 
     def _load_in_python(self, load: Load, paths: list[Path]) -> None:
         """Import an extension module. Open any other library that needs Python with ctypes."""
-        python = self._environment.python
-        if python is None:
+        python = self._installation.own_python
+        if not python:
             raise NotRun("it needs a Python that this machine's is not. Run verify under that one.")
-        if module := _extension_module(load):
-            arguments = ["-c", _IMPORT_SCRIPT, module]
-        else:
-            arguments = ["-X", "utf8", "-c", load_test.CTYPES_SCRIPT, "", "", *map(str, paths)]
-        command = [str(python), "-I", *arguments]
+        module = _extension_module(load)
+        importing = _IMPORT.format(module=module, status=_REFUSED_IN_PYTHON) if module else ""
+        probe = python_probe(python, self._on_path, importing)
         try:
-            load_test.run(command, self._time_limit, env=self._variables, cwd="/")
+            self.call(Call(NO_CALL, LOADED), paths, probe)
         except load_test.ErrorExit as error:
-            if module and not _is_from_the_loader(error):
-                # Python code refused, for want of an optional dependency perhaps.
+            if error.status == _REFUSED_IN_PYTHON:  # For want of an optional dependency, perhaps.
                 raise NotRun(f"importing it stopped in Python code: {error}") from None
             raise
 
+    def _describe(self, path: str) -> InstalledBinary:
+        """What the policy needs to know of a binary, which a package's record may not say."""
+        simulation = self._simulation
+        load, recorded = simulation.loads[path].load, simulation.contents.recorded(path)
+        after = [edge.path for edge in reversed(load.edges) if edge.preloaded]
+        if load.after:
+            after += simulation.alone[load.after].load.binaries
+        return InstalledBinary(
+            path,
+            is_program=simulation.contents.binaries[path].kind == "program",
+            after=list(dict.fromkeys(after)),
+            suppliers=self._installation.suppliers([load]),
+            from_program=recorded.from_program if recorded else (),
+            at_startup=bool(recorded and recorded.at_startup),
+        )
 
-def _describe(path: str, simulation: LoadSimulation) -> InstalledBinary:
-    """What the policy needs to know of a binary, which a package's record may not say."""
-    contents, load = simulation.contents, simulation.loads[path].load
-    after = [edge.path for edge in reversed(load.edges) if edge.preloaded]
-    if load.after:
-        after += simulation.alone[load.after].load.binaries
-    suppliers = {edge.name: "the system" for edge in load.having("system")}
-    for edge in load.having("host"):
-        if provider := contents.provider(edge.name):
-            suppliers[edge.name] = provider.host
-    recorded = contents.recorded(path)
-    return InstalledBinary(
-        path,
-        is_program=contents.binaries[path].kind == "program",
-        after=list(dict.fromkeys(after)),
-        suppliers=suppliers,
-        from_program=recorded.from_program if recorded else (),
-    )
+
+class _OnlyAtStartup(Exception):
+    """Another tool's library works when it is linked, and may never be meant for dlopen."""
 
 
 def _extension_module(load: Load) -> str | None:
@@ -165,8 +214,3 @@ def _extension_module(load: Load) -> str | None:
     if load.root.endswith(".pyd") or f"PyInit_{names[-1]}" in load.binaries[load.root].exports():
         return ".".join(names)
     return None
-
-
-def _is_from_the_loader(error: load_test.ErrorExit) -> bool:
-    """Python raises ImportError for many things. Only the loader's messages name a library."""
-    return error.status == _OS_ERROR_STATUS or ".so" in str(error)

@@ -17,7 +17,14 @@ from packaging.version import Version
 from generator.archives.reader import read_tree
 from generator.archives.tree import Member, Scratch, Tree
 from generator.base.errors import SdkpackError
-from generator.model.floors import ClaimedFloors, FloorKind
+from generator.model.floors import (
+    BASELINE_LEVEL,
+    MSVC_PACKAGE,
+    NO_VERSION,
+    X86_64_LEVEL_PACKAGE,
+    ClaimedFloors,
+    FloorKind,
+)
 from generator.model.plan import Format
 from generator.model.platforms import PLATFORMS, Platform, platforms_tagged
 from generator.model.record import Record, record_path
@@ -38,6 +45,8 @@ _FLOOR_BY_CONDA_PACKAGE = {
     "__osx": FloorKind.MACOS,
     "libstdcxx": FloorKind.LIBSTDCXX,
     "libstdcxx-ng": FloorKind.LIBSTDCXX,
+    X86_64_LEVEL_PACKAGE: FloorKind.X86_64_LEVEL,
+    MSVC_PACKAGE: FloorKind.MSVC,
 }
 _CONDA_BASELINE_GLIBC = Version("2.17")  # From before packages stated one.
 
@@ -93,6 +102,10 @@ class Package:
     def has_dependencies(self) -> bool:
         """Virtual packages, such as conda's __glibc, do not count: they install nothing."""
         return any(not requirement.startswith("__") for requirement in self.requires)
+
+    @property
+    def has_conda_test(self) -> bool:
+        return any(name.startswith("info/test/run_test.") for name in self.archive)
 
     @property
     def is_for_musl(self) -> bool:
@@ -206,8 +219,12 @@ def _conda_floors(index: CondaIndex) -> ClaimedFloors:
     floors: dict[str, Version] = {}
     if index.subdir.startswith("linux"):
         floors[FloorKind.GLIBC] = _CONDA_BASELINE_GLIBC
+    if index.subdir == "linux-64":
+        floors[FloorKind.X86_64_LEVEL] = BASELINE_LEVEL
+    if MSVC_PACKAGE in index.specs_by_name():
+        floors[FloorKind.MSVC] = NO_VERSION
     for name, spec in index.specs_by_name().items():
         kind = _FLOOR_BY_CONDA_PACKAGE.get(name)
-        if kind and (lower_bound := re.search(r">=(?P<version>\d+(\.\d+)*)", spec)):
+        if kind and (lower_bound := re.search(r"(>=|==| )(?P<version>\d+(\.\d+)*)", spec)):
             floors[kind] = Version(lower_bound["version"])
     return ClaimedFloors(**floors)

@@ -1,11 +1,13 @@
 """Runs the engine's static checks on a finished package."""
 
 from collections import Counter
+from posixpath import dirname
 
 import msgspec
 
 from generator.analysis.checks import CHECKS, Finding, run_checks
 from generator.analysis.contents import PackageContents, read_binaries, with_aliases_as_links
+from generator.analysis.optional_needs import optional_needs
 from generator.analysis.simulation import LoadSimulation
 from generator.model.floors import ClaimedFloors
 from generator.model.plan import Format, Provider
@@ -38,6 +40,10 @@ def static_checks(package: Package, simulations: list[LoadSimulation]) -> list[C
     for simulation in simulations:
         for name, found in run_checks(simulation).items():
             findings[name] += found
+        for optional in optional_needs(simulation.contents):
+            findings["needs"] += [
+                Finding(optional.path, one, "note") for one in optional.sentences()
+            ]
         if not package.platforms:
             contents = simulation.contents
             first_library = next(iter(contents.shared_libraries()))
@@ -84,9 +90,22 @@ def _contents_on(platform: Platform, package: Package) -> PackageContents:
         needs=record.needs if record else USUAL_HOSTS,
         libraries={library.path: library for library in record.libraries} if record else None,
         for_cpython=package.for_cpython,
+        is_for_musl=package.is_for_musl,
+        commands=tuple(path for path in _commands(package) if path in files),
         has_dependencies=package.has_dependencies,
         prefix_placeholders=tuple(placeholders),
     )
+
+
+def _commands(package: Package) -> list[str]:
+    """The programs and scripts that it puts on PATH. Other files lie in those folders too."""
+    if package.record:
+        return list(package.record.programs.values())
+    if package.format == Format.WHEEL:
+        return [path for path in package.files if dirname(path) == "../../../bin"]
+    return [
+        path for path, file in package.files.items() if file.executable and dirname(path) == "bin"
+    ]
 
 
 def _floors_on(platform: Platform, claimed: ClaimedFloors) -> ClaimedFloors:

@@ -1,66 +1,71 @@
-"""Runs every check on one package."""
+"""Runs every check on packages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from generator.analysis.contents import PackageContents
 from generator.analysis.simulation import LoadSimulation
 from generator.archives.tree import Scratch
 from generator.base.errors import SdkpackError
 from generator.base.progress import task
 from generator.model.platforms import this_platform
 from generator.verify.integrity import check_archive
+from generator.verify.neighbours import Neighbours
+from generator.verify.options import Options
 from generator.verify.package import Package, open_package
 from generator.verify.report import Check, Report
 from generator.verify.static import contents_of, static_checks
 
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The options of `verify`."""
-
-    static: bool  # Install nothing, and run none of the package's code.
-    strict: bool  # Fail if a check was not run.
-    standard: bool  # Run auditwheel or conda-build too.
-    dependency_folders: Sequence[Path]
-    channels: Sequence[str]
-    time_limit: float  # Seconds for one load.
+_STATIC = "--static runs no code."
 
 
-def verify_package(path: Path, options: Options) -> Report:
+def verify_packages(paths: Sequence[Path], options: Options) -> list[Report]:
+    with Scratch() as scratch:
+        neighbours = Neighbours(options.dependency_folders, scratch)
+        return [_verify(path, options, neighbours) for path in paths]
+
+
+def _verify(path: Path, options: Options, neighbours: Neighbours) -> Report:
     """A file that cannot be read as a package fails the `archive` check."""
     with task(f"Verifying {path.name}"), Scratch() as scratch:
         try:
-            checks = _run_checks(open_package(path, scratch), options, scratch)
+            package = open_package(path, scratch)
+            checks = [Check.of("archive", check_archive(package))]
+            if options.static:
+                checks += _read_and_check(package, neighbours)
+            else:
+                checks += _install_and_check(package, options, scratch)
         except SdkpackError as error:
             checks = [Check.failed("archive", str(error))]
     acceptable = ("passed",) if options.strict else ("passed", "not run")
     return Report(path, all(check.status in acceptable for check in checks), tuple(checks))
 
 
-def _run_checks(package: Package, options: Options, scratch: Scratch) -> list[Check]:
-    archive = Check.of("archive", check_archive(package))
-    simulations = [LoadSimulation(contents) for contents in contents_of(package)]
-    if options.static or not simulations:
-        why = "--static runs no code." if options.static else "the package holds no library."
-        return [archive, *static_checks(package, simulations), Check.not_run("load", why)]
-    return [archive, *_install_and_check(package, simulations, options, scratch)]
+def _read_and_check(package: Package, neighbours: Neighbours) -> list[Check]:
+    def with_neighbours(contents: PackageContents) -> PackageContents:
+        if not (package.has_dependencies and contents.loadable()):
+            return contents
+        found = neighbours.dependencies_of(package, contents.platform)
+        return replace(contents, installed=found, needs=(*contents.needs, *found.host_needs()))
+
+    simulations = [LoadSimulation(with_neighbours(one)) for one in contents_of(package)]
+    checks = [*static_checks(package, simulations), Check.not_run("install", _STATIC)]
+    if any(simulation.contents.shared_libraries() for simulation in simulations):
+        checks.append(Check.not_run("load", _STATIC))
+    return checks
 
 
-def _install_and_check(
-    package: Package, simulations: list[LoadSimulation], options: Options, scratch: Scratch
-) -> list[Check]:
+def _install_and_check(package: Package, options: Options, scratch: Scratch) -> list[Check]:
     from generator.verify.dynamic import DynamicChecks  # It is slow to import.
 
     # A package is run on one of its platforms: this machine's, if that is among them.
-    here = this_platform()
-    native = [simulation for simulation in simulations if simulation.contents.platform is here]
-    chosen = native[0] if native else simulations[0]
-    others = [simulation for simulation in simulations if simulation is not chosen]
-
-    dynamic = DynamicChecks(package, chosen, options.dependency_folders, options.channels, scratch)
-    checks = dynamic.load_tests(options.time_limit)
-    if standard := dynamic.standard_verifier(enabled=options.standard):
-        checks.append(standard)
+    simulations = [LoadSimulation(contents) for contents in contents_of(package)]
+    simulations.sort(key=lambda simulation: simulation.contents.platform is not this_platform())
+    dynamic = DynamicChecks(package, next(iter(simulations), None), options, scratch)
+    checks = dynamic.run()
     # The static checks run last, so that they see into the installed dependencies.
-    return static_checks(package, [dynamic.simulation, *others]) + checks
+    if dynamic.simulation:
+        simulations[0] = dynamic.simulation
+    return static_checks(package, simulations) + checks

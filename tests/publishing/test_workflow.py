@@ -42,12 +42,14 @@ def test_each_cell_is_a_job_after_those_that_it_needs():
     assert "secrets" not in str(found)
 
 
-def play(job, artifacts):
+def play(job, artifacts, skip=""):
     """Run a job's own steps in a fresh copy of the repository, and stand in for the actions."""
     work = Path(shutil.copytree("repository", f"work/{len(list(Path().glob('work/*')))}"))
     path = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
     for step in job["steps"][3:]:
         action, given = step.get("uses", ""), step.get("with", {})
+        if step.get("name") == skip:
+            continue
         if "upload-artifact" in action:
             shutil.copytree(work / given["path"], artifacts / given["name"])
         elif "download-artifact" in action:
@@ -56,7 +58,7 @@ def play(job, artifacts):
         else:
             script = step["run"].replace("${{ '${{' }}", "\0")
             assert "${{" not in script
-            script = script.replace("\0", "${{").replace("verify", "verify --static")
+            script = script.replace("\0", "${{")
             run("bash", "-eo", "pipefail", "-c", script, cwd=work, env=os.environ | path)
 
 
@@ -75,6 +77,18 @@ def test_the_steps_build_and_publish_whatever_the_paths_hold(monkeypatch, tmp_pa
         play(found[name], tmp_path / "artifacts")
     packages = [*site.rglob("*.whl"), *site.rglob("*.conda")]
     assert sorted(path.name.split("-")[0] for path in packages) == ["base", "base", "top", "top"]
+
+
+def test_the_verify_step_stops_a_package_that_cannot_be_installed(monkeypatch, tmp_path):
+    library("repository/sdk/libbase.so")
+    text = rules(library="libbase.so") + '[wheel]\ndepends = ["pip>=9999"]\n'
+    recipe(text + '[conda]\ndepends = ["zlib >=9999"]\n', name="base", folder="repository/base")
+    with monkeypatch.context() as inside:
+        inside.chdir("repository")
+        found = jobs("./base", "--to", tmp_path / "site")
+    with pytest.raises(AssertionError, match="2 packages: 0 passed, 2 failed"):
+        play(found["base_linux-64"], tmp_path / "artifacts")
+    assert not Path("artifacts").exists()
 
 
 def chain_of_three(private):
@@ -104,7 +118,7 @@ def test_private_packages_are_published_and_never_become_artifacts(monkeypatch, 
         inside.chdir("repository")
         found = jobs("./top", "--to", tmp_path / "site")
     for job in found.values():
-        play(job, tmp_path / "artifacts")
+        play(job, tmp_path / "artifacts", skip="Verify")
     assert names_in(tmp_path / "artifacts") == ["base", "base"]
     assert names_in(tmp_path / "site") == ["base", "base", "middle", "middle", "top", "top"]
     assert [step["name"] for step in found["publish"]["steps"][-2:]] == ["Verify", "Publish"]
@@ -117,7 +131,7 @@ def test_a_recipe_made_private_later_stops_the_old_workflows_upload(monkeypatch,
         found = jobs("./base", "--to", tmp_path / "site")
     chain_of_three(private="base")
     with pytest.raises(AssertionError, match="marked private"):
-        play(found["base_linux-64"], tmp_path / "artifacts")
+        play(found["base_linux-64"], tmp_path / "artifacts", skip="Verify")
     assert not Path("artifacts").exists()
 
 

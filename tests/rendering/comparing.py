@@ -72,6 +72,6 @@ def wheel_essence(wheel):
 def assert_plain(folder):
     """It holds no engine, and each of its scripts is short."""
     assert not [*Path(folder).rglob("engine.zip"), *Path(folder).rglob("plan.json")]
-    assert [path.name for path in Path(folder).rglob("*.py")] == ["load_test.py"]
+    assert {path.name for path in Path(folder).rglob("*.py")} <= {"load_test.py", "recipe_tests.py"}
     for script in (*Path(folder).rglob("*.sh"), *Path(folder).rglob("*.bat")):
         assert len(script.read_text().splitlines()) < 60

@@ -92,8 +92,7 @@ def run_under_wine(script, package, **variables):
     folders = {"SRC_DIR": "work", "RECIPE_DIR": Path(script).parent, "PREFIX": prefix}
     for name, folder in folders.items():
         variables[name] = "Z:" + str(Path(folder).absolute()).replace("/", "\\")
-    environment = emulator_for(PLATFORMS["win-64"], []).environment | variables
-    del environment["WINEPATH"]  # An empty one keeps cmd from finding xcopy.
+    environment = emulator_for(PLATFORMS["win-64"]).environment | variables
     wine = shutil.which("wine")
     run(
         wine,

@@ -101,9 +101,9 @@ def test_installed_outside_the_checkout_it_runs_the_quick_start(checkout, origin
         env=without_sdkpack(),
     )
     report = run(
-        "venv/bin/sdkpack", "verify", "--no-standard", "dist", env=without_sdkpack()
+        "venv/bin/sdkpack", "verify", "--no-standard", "--all", "dist", env=without_sdkpack()
     ).stdout
-    assert report.count("3 libraries loaded") == 2
+    assert report.count("3 libraries loaded") == report.count("passed   consumers") == 2
     run("venv/bin/sdkpack", "render", "--variant", "gpu-cu116")
 
 

@@ -44,6 +44,35 @@ def library(path, code=ANSWER, *needs, soname=None, flags=(), platform=None, cxx
     return _zig(path, code, platform, ["-shared", "-nostdlib", *link, *flags, *needs], cxx)
 
 
+def android_library(path, code=ANSWER, flags=()):
+    """One for android-64, with the note that the NDK adds."""
+    note = r'__asm__(".section .note.android.ident,\"a\",@note; .balign 4; .long 8,4,1; "'
+    note += r' ".asciz \"Android\"; .long 21; .text");'
+    usual = ["-nostdlib", "-Wl,-z,max-page-size=16384,--hash-style=both"]
+    return library(path, note + code, flags=[*usual, *flags])
+
+
+def delay_loading(path, code, import_library):
+    """A DLL that loads another on first use."""
+    path = Path(path)
+    unit = _zig(Path(path.stem + ".obj"), code, "win-64", ["-c"])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    options = ["/dll", "/noentry", "/nodefaultlib", f"/delayload:{import_library.stem}.dll"]
+    run(sys.executable, "-m", "ziglang", "lld-link", *options, unit, import_library, f"/out:{path}")
+    return path
+
+
+def zig_program(path, code, platform, *needs):
+    return _zig(Path(path), code, platform, list(needs))
+
+
+def windows_program(path, code, *needs):
+    """It starts at the function `start`, and has no C runtime."""
+    libraries = [Path(need).with_suffix(".lib") for need in needs]
+    flags = ["-nostdlib", "-Wl,--entry,start", "-Wl,--subsystem,console", *libraries]
+    return _zig(Path(path), code, "win-64", flags)
+
+
 def program(path, code, *needs, flags=(), cxx=False):
     return _gcc(Path(path), code, flags, needs, cxx)
 

@@ -7,8 +7,7 @@ import pytest
 
 from tests.support.commands import build, run, statuses, verdict
 from tests.support.compilers import program
-from tests.support.emulated import call_under_emulator
-from tests.support.sdks import contents, extract, index_json
+from tests.support.sdks import contents, index_json
 from tests.support.tools import pip_install, site_packages
 
 THREADS = """
@@ -18,11 +17,6 @@ int GetThreadNum();
 }}}
 using namespace paddlenlp::fast_tokenizer::core;
 extern "C" int three() { SetThreadNum(3); return GetThreadNum(); }
-"""
-THREADS_FOR_MSVC = """
-extern "C" void set(int) __asm__("?SetThreadNum@core@fast_tokenizer@paddlenlp@@YAXH@Z");
-extern "C" int get() __asm__("?GetThreadNum@core@fast_tokenizer@paddlenlp@@YAHXZ");
-extern "C" __declspec(dllexport) int three() { set(3); return get(); }
 """
 
 
@@ -48,21 +42,17 @@ def test_on_aarch64_the_call_returns_3_under_qemu():
     wheel, conda = packages("linux-aarch64")
     assert wheel.name.endswith("manylinux_2_24_aarch64.whl")
     for package in (wheel, conda):
-        assert verdict(package, "--no-standard")["call"]["details"][0].endswith("under qemu")
-    path = extract(wheel, "site") / "libcore_tokenizers_pypi/lib/libcore_tokenizers.so"
-    call_under_emulator("linux-aarch64", path, THREADS, "three", 3)
+        assert verdict(package, "--no-standard")["tests"]["details"][0].endswith("under qemu")
 
 
 def test_on_windows_the_dlls_are_together_and_the_call_returns_3_under_wine():
     wheel, conda = packages("win-64")
     assert wheel.name.endswith("win_amd64.whl")
-    assert index_json(conda)["depends"] == ["vc14_runtime"]
+    assert index_json(conda)["depends"] == ["vc14_runtime >=14.44"]
     assert "Library/opt/libcore-tokenizers/lib/icudt70.dll" in contents(conda)
     assert not any(path.startswith("Library/bin/") for path in contents(conda))
     for package in (wheel, conda):
-        assert verdict(package, "--no-standard")["call"]["details"][0].endswith("under wine")
-    path = extract(wheel, "site") / "libcore_tokenizers_pypi/lib/core_tokenizers.dll"
-    call_under_emulator("win-64", path, THREADS_FOR_MSVC, "three", 3)
+        assert verdict(package, "--no-standard")["tests"]["details"][0].endswith("under wine")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from tests.support.commands import build, run, sdkpack, verdict, without_sdkpack
 from tests.support.compilers import program
-from tests.support.emulated import call_under_emulator
 from tests.support.real import vendor_wheel
 from tests.support.sdks import contents, extract, index_json, payload
 from tests.support.tools import conda_build, conda_install, pip_install, site_packages
@@ -69,19 +68,13 @@ def test_both_conda_packages_hold_the_same_files_and_return_dt_float():
 
 
 def test_the_old_abi_build_returns_dt_float_under_qemu():
-    wheel, conda = build("graphengine", "--variant", "cpu", "--platform", "linux-aarch64")
-    for package in (wheel, conda):
-        assert verdict(package, "--no-standard")["load"]["details"] == [
-            "4 libraries loaded under qemu"
-        ]
-    # The old std::string is one pointer to its text, and is returned through a hidden argument.
-    shim = """
-    struct string { const char *text; string(const string &); };
-    string name(int) __asm__("_ZN2ge9TypeUtils22DataTypeToSerialStringENS_8DataTypeE");
-    extern "C" const char *float_name() { return name(0).text; }
-    """
-    graph = extract(wheel, "site") / "libgraph_cpu/lib/libgraph.so"
-    call_under_emulator("linux-aarch64", graph, shim, "float_name", "DT_FLOAT")
+    for package in build("graphengine", "--variant", "cpu", "--platform", "linux-aarch64"):
+        checks = verdict(package, "--no-standard", status=0)
+        assert checks["load"]["details"] == ["4 libraries loaded under qemu"]
+        assert checks["tests"]["details"] == ["1 test of the recipe ran under qemu"]
+        assert {checks[name]["status"] for name in ("old-glibc", "old-cpu", "consumers")} == {
+            "passed"
+        }
 
 
 def test_the_ascend_mode_leaves_its_libraries_to_the_host():

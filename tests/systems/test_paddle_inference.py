@@ -64,4 +64,5 @@ def test_the_windows_dlls_load_under_wine():
         "--compression",
         "fast",
     )
-    assert verdict(wheel)["load"]["details"] == ["4 libraries loaded under wine"]
+    [summary] = verdict(wheel)["load"]["details"]
+    assert summary == "4 libraries loaded with libpaddle_inference_pypi.load() under wine"

@@ -7,7 +7,7 @@ import pytest
 
 from generator import api
 from generator.model.platforms import PLATFORMS
-from generator.verify.emulation import emulator_for
+from generator.verify.emulation import compiled_probe, emulator_for
 from tests.support.commands import run, statuses, verdict
 from tests.support.compilers import library, program
 from tests.support.sdks import contents, extract, recipe, rules, write
@@ -72,8 +72,8 @@ def test_a_stand_in_loads_on_other_cpus(platform):
     [wheel] = api.build(draft(), formats="wheel")
     stand_in = extract(wheel, "site") / "acme/third_party/libpart.so.1"
     assert b"answer" not in stand_in.read_bytes()
-    emulator = emulator_for(PLATFORMS[platform], [])
-    assert "returned 42" in run(*emulator.command, "answer", "int", stand_in).stdout
+    probe = [*emulator_for(PLATFORMS[platform]).command, compiled_probe(PLATFORMS[platform].qemu)]
+    assert "returned 42" in run(*probe, "answer", "int", stand_in).stdout
 
 
 def bundling(name, number, rule=""):

@@ -1,6 +1,5 @@
 """A tree's DLLs and programs under wine, in conda's shell and in a Windows Python."""
 
-import os
 import shutil
 import sys
 from pathlib import Path
@@ -8,13 +7,11 @@ from pathlib import Path
 import pytest
 
 from generator import api
-from generator.model.platforms import PLATFORMS
-from generator.sources.cache import cache_dir, exclusively
-from generator.verify.emulation import emulator_for
+from generator.verify.conda_tools import windows_python
+from tests.support import emulated
 from tests.support.commands import run, verdict
 from tests.support.compilers import library
 from tests.support.sdks import extract, payload, write
-from tests.support.tools import conda_tool
 from tests.trees.installing import draft
 
 ZIG = (sys.executable, "-m", "ziglang", "cc", "-target", "x86_64-windows-gnu", "-s", "-w")
@@ -45,8 +42,7 @@ def recipe():
 
 
 def wine(*command, **options):
-    env = emulator_for(PLATFORMS["win-64"], [Path.cwd()]).environment
-    return run("wine", *command, env=env, input="", **options).stdout
+    return emulated.wine(*command, **options).stdout
 
 
 def test_in_conda_no_dll_is_shared_and_all_are_found(recipe):
@@ -73,18 +69,8 @@ def test_in_conda_no_dll_is_shared_and_all_are_found(recipe):
     assert verdict(package, "--no-standard")["load"]["status"] == "passed"
 
 
-@pytest.mark.large
 def test_in_a_wheel_load_and_the_launcher_make_all_dlls_reachable(recipe):
-    python = cache_dir() / "tools/windows-python/python.exe"
-    with exclusively(str(python)):
-        if not python.exists():
-            command = [conda_tool("micromamba"), "create", "-y", "--no-rc", "-p", python.parent]
-            settings = {
-                "CONDA_OVERRIDE_WIN": "10",
-                "MAMBA_ROOT_PREFIX": str(Path("root").absolute()),
-            }
-            specs = ["--platform", "win-64", "-c", "conda-forge", "python=3.11"]
-            run(*command, *specs, env=os.environ | settings)
+    python = windows_python()
     extract(*api.build(recipe, formats="wheel"), "site")
     assert wine(python, "-c", "import acme; print(acme.load().acme())", cwd="site").strip() == "42"
     launch = "import sys, acme.__main__ as m; sys.argv = ['tool.exe', 'a b']; m.run_program()"

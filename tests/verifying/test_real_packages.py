@@ -56,6 +56,7 @@ def download_wheel(spec):
             pytest.param(spec, marks=large)
             for spec in [
                 "numpy==2.2.6",
+                "scipy==1.17.0",
                 "pyarrow==18.1.0",
                 "lxml==5.3.0",
                 "cryptography==44.0.0",

@@ -1,14 +1,27 @@
 """What a report says, and when."""
 
 import json
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.support import handmade
-from tests.support.commands import build, run, sdkpack, verdict
-from tests.support.compilers import library
-from tests.support.sdks import DEMO_RULES, contents, demo_sdk, extract, recipe, tarball
+from tests.support.commands import SDKPACK, build, run, sdkpack, verdict
+from tests.support.compilers import ANSWER, library
+from tests.support.sdks import (
+    DEMO_RULES,
+    contents,
+    demo_sdk,
+    extract,
+    recipe,
+    rules,
+    tarball,
+    write,
+)
+from tests.support.traps import USES_ANSWER
+from tests.support.traps.use import CMAKE_CONFIG
 
 
 @pytest.fixture
@@ -70,9 +83,114 @@ def test_without_an_emulator_a_foreign_load_is_not_run_and_says_what_to_install(
     assert "apt install qemu-user" in load["details"][0]
 
 
-def test_a_missing_dependency_is_not_run(root):
+def test_a_missing_dependency_fails_and_says_where_to_put_it(root):
     wheel = handmade.wheel(root, requires=["pip==0.0.0+sdk"])
-    assert "--find" in verdict(wheel, "--no-standard")["load"]["details"][0]
+    checks = verdict(wheel, "--no-standard", status=1)
+    assert "--find" in checks["install"]["details"][0]
+    assert "load" not in checks
+
+
+@pytest.mark.parametrize("form", ["wheel", "conda"])
+def test_an_unwritable_cache_fails(root, form, monkeypatch):
+    monkeypatch.setenv("SDKPACK_CACHE_DIR", str(write("file", "") / "cache"))
+    checks = verdict(getattr(handmade, form)(root), "--no-standard", status=1)
+    assert (
+        "cannot be written to"
+        in checks["old-glibc" if form == "wheel" else "install"]["details"][0]
+    )
+
+
+@pytest.mark.parametrize("form", ["wheel", "conda"])
+def test_a_full_disk_fails(root, form):
+    """A limit on the size of files stands in for it. Small members are never unpacked to check."""
+    (root / "data").write_bytes(bytes(200_000))
+    package = getattr(handmade, form)(root)
+    limited = (
+        f"trap '' XFSZ; ulimit -f 100; exec {shlex.join(SDKPACK)} verify --no-standard {package}"
+    )
+    assert "failed   install" in run("bash", "-c", limited, status=1).stdout
+
+
+@pytest.mark.parametrize("form", ["wheel", "conda"])
+def test_a_check_that_has_nothing_to_check_does_not_fail_strict(form):
+    write("root/include/top.h", "")
+    checks = verdict(getattr(handmade, form)("root"), "--strict")
+    assert checks["install"]["status"] == "passed"
+    assert checks.keys().isdisjoint({"load", "start", "old-glibc", "auditwheel", "conda-build"})
+
+
+def test_a_run_over_many_packages_ends_with_a_summary_and_hides_what_passed(root):
+    sound = handmade.wheel(root, name="sound")
+    library(root / "lib/libtop.so", flags=["-z", "execstack"])
+    broken = handmade.wheel(root, name="broken")
+    text = sdkpack("verify", "--static", sound, broken, status=1).stdout
+    assert text.startswith(f"{sound}: 10 passed, 2 not run\n") and "passed   " not in text
+    assert text.endswith(
+        f"\n2 packages: 1 passed, 1 failed. 4 checks not run.\n  {broken}: segments\n"
+    )
+    assert "  passed   archive\n" in sdkpack("verify", "--static", "--all", sound).stdout
+
+
+@pytest.mark.parametrize("form", ["wheel", "conda"])
+def test_static_looks_into_the_dependencies_beside_a_package(form):
+    base = library("sdk/libbase.so")
+    library("sdk/libtop.so", USES_ANSWER, base)
+    recipe(rules(library="libbase.so"), name="base")
+    needs = '[needs."libbase.so"]\nrecipe = "base"\n'
+    _, top = build(recipe(rules(library="libtop.so") + needs, name="top"), "--format", form)
+    assert verdict(top, "--static")["symbols"]["status"] == "passed"
+    alone = shutil.copy(top, ".")
+    assert verdict(alone, "--static")["symbols"]["status"] == "not run"
+    assert verdict(alone, "--static", "--find", "dist")["symbols"]["status"] == "passed"
+
+    library("sdk/libbase.so", "int other(void) { return 1; }")
+    build("./base", "--format", form)
+    assert (
+        "undefined symbols: answer" in verdict(top, "--static", status=1)["symbols"]["details"][0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("rpath", "needs_libm", "status"),
+    [
+        ("/opt/build/lib", True, "passed"),
+        ("/tmp/build/lib", True, "failed"),
+        ("lib", True, "failed"),
+        ("lib", False, "passed"),
+    ],
+)
+def test_anothers_stray_rpath_fails_only_if_it_can_change_which_file_loads(
+    rpath, needs_libm, status
+):
+    library(
+        "root/libtop.so", ANSWER, *(["-lm"] if needs_libm else []), flags=[f"-Wl,-rpath,{rpath}"]
+    )
+    check = verdict(handmade.wheel("root"), "--static", status=None)["rpaths"]
+    assert (check["status"], bool(check["notes"])) == (status, status == "passed")
+
+
+def test_a_file_that_asks_for_something_which_is_not_installed_is_not_run(root):
+    write(root / "lib/cmake/Top/TopConfig.cmake", "find_package(Elsewhere REQUIRED)")
+    write(
+        root / "lib/pkgconfig/top.pc", "Name: top\nDescription: Top\nVersion: 1\nRequires: absent\n"
+    )
+    assert verdict(handmade.wheel(root), "--no-standard")["consumers"]["details"] == [
+        "trap/lib/cmake/Top/TopConfig.cmake: it asks for Elsewhere, which is not installed.",
+        "trap/lib/pkgconfig/top.pc: it asks for absent, which is not installed.",
+    ]
+
+
+def test_a_vendors_cmake_file_that_names_a_skipped_library_fails():
+    library("sdk/lib/libacme.so")
+    write("sdk/lib/libacme.a", "!<arch>\n")
+    write(
+        "sdk/lib/cmake/Acme/AcmeConfig.cmake",
+        CMAKE_CONFIG.replace("SHARED", "STATIC") % "libacme.a",
+    )
+    text = rules(library="lib/*.so", skip="lib/*.a") + 'reason = "large"'
+    for package in build(recipe(text, source='path = "../sdk"\nlayout = "tree"')):
+        [failure] = verdict(package, "--no-standard", status=1)["consumers"]["details"]
+        assert "AcmeConfig.cmake: a program cannot be built through it" in failure
 
 
 def test_conda_build_must_prove_that_the_test_ran():

@@ -14,7 +14,7 @@ CASES = [
 
 
 def options(trap):
-    return ["--no-standard", "--time-limit", "5"] if trap.check == "load" else ["--static"]
+    return ["--static"] if trap.is_static else ["--no-standard", "--time-limit", trap.time_limit]
 
 
 @pytest.mark.parametrize(("trap", "form"), CASES)

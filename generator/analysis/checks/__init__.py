@@ -2,7 +2,16 @@
 
 from collections.abc import Callable, Iterable
 
-from generator.analysis.checks import binaries, floors, needs, rpaths, symbols, unwanted
+from generator.analysis.checks import (
+    binaries,
+    floors,
+    needs,
+    programs,
+    refusals,
+    rpaths,
+    symbols,
+    unwanted,
+)
 from generator.analysis.checks.finding import Finding
 from generator.analysis.simulation import LoadSimulation
 from generator.base.errors import SdkpackError
@@ -16,6 +25,8 @@ CHECKS: dict[str, Callable[[LoadSimulation], Iterable[Finding]]] = {
     "symbols": symbols.check,
     "floors": floors.check,
     "segments": binaries.check_segments,
+    "loader": refusals.check,
+    "programs": programs.check,
     "contents": unwanted.check,
 }
 _MOST_FAILURES_SHOWN = 20

@@ -7,6 +7,7 @@ from generator.analysis.checks.finding import Finding
 from generator.analysis.contents import PackageContents
 from generator.analysis.loader import Edge, Load
 from generator.analysis.simulation import LoadSimulation
+from generator.base.errors import did_you_mean
 from generator.model.system import GNU_OPENMP, LLVM_OPENMP, name_pattern
 
 
@@ -20,6 +21,7 @@ def check(simulation: LoadSimulation) -> Iterator[Finding]:
         if not load.after:
             yield from _check_openmp(path, load)
         yield from _check_callers(simulation, path)
+    yield from _check_opened(simulation.contents)
 
 
 def _check_edge(simulation: LoadSimulation, edge: Edge) -> Iterator[Finding]:
@@ -40,12 +42,14 @@ def _why_missing(simulation: LoadSimulation, edge: Edge) -> str:
     contents, name = simulation.contents, basename(edge.name)
     if held := simulation.loader.packaged_as(name):
         return _why_out_of_reach(contents, edge, held)
+    if edge.name.startswith("@rpath/libswift"):
+        return "and it lacks the rpath /usr/lib/swift, where the system has Swift's libraries."
     if namesake := next((path for path in contents.files if basename(path) == name), None):
         return f"but {namesake} is not a library: it may be a link that was saved as text."
     if (provider := contents.provider(name)) and provider.package:
         return f"which is declared to come from {provider.package} but is not found there."
     if contents.foreign:
-        return "which is not in the package, in a dependency or on the platform's system list."
+        return "which is no system library, and is not found in the package or a dependency."
     return (
         "which nothing declares. Bundle it with a [[files]] rule, or say who supplies it "
         f'to {contents.format} packages under [needs."{name}"].'
@@ -59,6 +63,8 @@ def _why_out_of_reach(contents: PackageContents, edge: Edge, held: str) -> str:
             "but it is unmodified, so no rpath leads there. Name a caller that loads "
             f"{basename(edge.name)} with `opened_by`."
         )
+    if edge.name.startswith("/"):
+        return f"which no system has. The package holds it as {held}."
     reason = f"and the package holds {held}, but no rpath leads there"
     user = contents.binaries.get(edge.user)
     if user and user.runpath:
@@ -107,3 +113,22 @@ def _check_callers(simulation: LoadSimulation, path: str) -> Iterator[Finding]:
             folders = simulation.loader.search_path([caller], contents.binaries)
         if dirname(path) not in folders:
             yield Finding(caller, f"it opens the plugin {path}, but its rpath does not lead there.")
+
+
+def _check_opened(contents: PackageContents) -> Iterator[Finding]:
+    """A library that is opened at run time is in its supplier, under the name that is declared."""
+    opened = {name for library in (contents.libraries or {}).values() for name in library.opens}
+    installed = contents.installed
+    for need in contents.needs:
+        if need.library not in opened or not need.folder:
+            continue
+        if not (installed and installed.holds(need.package)):
+            message = f"{need.library} is to come from {need.package}, which is not at hand."
+            yield Finding("", message, "unknown")
+        elif not any(map(need.supplies, names := installed.names_in(need.folder))):
+            yield Finding(
+                "",
+                f"{need.library} is opened at run time, and is declared to come from "
+                f"{need.package}, but {need.folder} has no such file. "
+                + did_you_mean(need.library, names),
+            )

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from posixpath import dirname
 
-from generator.analysis.checks.finding import Finding, Severity
+from generator.analysis.checks.finding import Finding
 from generator.analysis.simulation import LoadSimulation
+from generator.base.errors import some
 from generator.binaries import Binary
 from generator.model.plan import Format
 from generator.model.platforms import BinaryFormat
 
 # From site-packages, wheels such as Intel's reach their own files in the environment's lib.
 _ENVIRONMENT_LIB = re.compile(r"\.\./\.\.(/\.\./lib(64)?)?(/[^.].*)?")
+_OPEN_FOLDERS = ("/tmp/", "/var/tmp/", "/dev/shm/")
+_ALWAYS_LOADED = re.compile(r"libc\.so|ld[-\d]")
 
 
 def check(simulation: LoadSimulation) -> Iterator[Finding]:
@@ -18,12 +22,16 @@ def check(simulation: LoadSimulation) -> Iterator[Finding]:
     contents = simulation.contents
     for path, binary in contents.loadable().items():
         recorded = contents.recorded(path)
-        severity: Severity = "failure"
-        if _ignores_its_rpath(binary) or (recorded and recorded.unmodified):
-            severity = "note"
+        is_harmless = _ignores_its_rpath(binary) or (recorded and recorded.unmodified)
         for entry in binary.search_entries:
-            if fault := _fault_in_entry(simulation, path, entry):
-                yield Finding(path, f"its rpath {fault}.", severity)
+            if not (fault := _fault_in_entry(simulation, path, entry)):
+                continue
+            if not contents.foreign:
+                yield Finding(path, f"its rpath {fault}.", "note" if is_harmless else "failure")
+            elif names := _sought_in(entry, path, simulation):
+                yield Finding(path, f"its rpath {fault}, and {some(names)} would be sought there.")
+            else:
+                yield Finding(path, f"its rpath {fault}, on which nothing depends.", "note")
         for name in binary.needed:
             moves_with_package = name.startswith("@rpath/") or simulation.loader.expand(name, path)
             if "/" in name and not moves_with_package and not contents.system.match(name):
@@ -37,6 +45,36 @@ def _ignores_its_rpath(binary: Binary) -> bool:
     if binary.format != BinaryFormat.MACHO:
         return False
     return not any("@rpath" in name for name in binary.needed)
+
+
+def _sought_in(entry: str, path: str, simulation: LoadSimulation) -> list[str]:
+    """The needs for which a stray entry can change which file loads."""
+    binary, load = simulation.contents.binaries[path], simulation.alone[path].load
+    entries = binary.runpath or binary.rpath
+    if entry not in entries:
+        return []
+    earlier = {simulation.loader.expand(one, path) for one in entries[: entries.index(entry)]}
+    # Nobody's build folder has a system library, but anyone can put one in these places.
+    is_open_to_all = entry.startswith(_OPEN_FOLDERS) or not entry.startswith(("/", "$", "@"))
+    names, seen = [], set()
+    for edge in load.edges:
+        is_first = edge.name not in seen
+        seen.add(edge.name)
+        # An RPATH serves the libraries that a binary loads too, after their own.
+        user = load.binaries[edge.user]
+        is_inherited = not binary.runpath and not user.search_entries
+        if not is_first or not (edge.user == path or is_inherited):
+            continue
+        if not simulation.loader.is_searched_for(edge.name) or _ALWAYS_LOADED.match(edge.name):
+            continue
+        if edge.where in ("system", "host"):
+            if is_open_to_all:
+                names.append(edge.name)
+        elif edge.where != "unknown" and not edge.preloaded:
+            is_found_earlier = edge.path and (dirname(edge.path) or ".") in earlier
+            if not is_found_earlier:
+                names.append(edge.name)
+    return names
 
 
 def _fault_in_entry(simulation: LoadSimulation, path: str, entry: str) -> str | None:

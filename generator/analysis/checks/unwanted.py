@@ -6,6 +6,7 @@ from posixpath import basename, dirname
 from generator.analysis.checks.finding import Finding
 from generator.analysis.contents import PackageContents
 from generator.analysis.simulation import LoadSimulation
+from generator.analysis.symbols import uses_python
 from generator.archives.tree import Member, identical
 from generator.base.errors import some
 from generator.model.plan import Format
@@ -44,11 +45,14 @@ def _check_duplicates(contents: PackageContents, libraries: list[str]) -> Iterat
         original, *copies = [path for member in members for path in paths_by_member[member]]
         if copies:
             is_needed = all(_must_stay(contents, copy, original) for copy in copies)
+            is_harmless = contents.foreign and _are_asked_for_by_one_name(
+                contents, [original, *copies]
+            )
             yield Finding(
                 original,
                 f"it has duplicate copies, {some(copies)}: a process can load it twice, "
                 "with two sets of static state.",
-                "note" if is_needed else "failure",
+                "note" if is_needed or is_harmless else "failure",
             )
 
 
@@ -63,3 +67,13 @@ def _must_stay(contents: PackageContents, copy: str, original: str) -> bool:
     if any(library and library.role == "plugin" for library in recorded):
         return True
     return not contents.foreign and dirname(copy) != dirname(original)
+
+
+def _are_asked_for_by_one_name(contents: PackageContents, paths: list[str]) -> bool:
+    """So it is with libz.so.1 and libz.so.1.3. But a program may well open libz.so."""
+    binary = contents.binaries[paths[0]]
+    if uses_python(binary):  # Only extension modules load it, and they ask for its SONAME.
+        return bool(binary.soname)
+    soname = binary.soname
+    in_one_folder = len(set(map(dirname, paths))) == 1
+    return in_one_folder and all(f"{basename(path)}.".startswith(f"{soname}.") for path in paths)

@@ -3,6 +3,8 @@
 import re
 
 _CMAKE_MODULE = re.compile(r"(^|/)(Modules\w*/|Templates/|Find[^/]*\.cmake$)")
+_CMAKE_CONFIG = re.compile(r"(?P<name>[\w.+-]+?)(Config|-config)\.cmake")
+_EXAMPLE = re.compile(r"(^|/)(demos?|examples?|samples?|tests?)/")
 _DOCUMENT = re.compile(
     r"(^|/)(docs?|man|share/info|licen[cs]es|locale|gtk-doc|[\w-]*completions?|site-functions)/"
     r"|(^|/)(readme|licen[cs]e|copying|copyright|change(s|log)|news|authors|notice|release.?notes)"
@@ -23,6 +25,16 @@ _SETTINGS = re.compile(
 def is_build_file(path: str) -> bool:
     """Whether it describes the SDK to CMake or pkg-config. A module that seeks others does not."""
     return path.endswith((".cmake", ".pc")) and not _CMAKE_MODULE.search(path)
+
+
+def is_example(path: str) -> bool:
+    return _EXAMPLE.search(path) is not None
+
+
+def cmake_package_name(path: str) -> str:
+    """The name by which `find_package` knows a config file. Empty for any other file."""
+    found = _CMAKE_CONFIG.fullmatch(path.rpartition("/")[2])
+    return found["name"] if found else ""
 
 
 def is_document(path: str) -> bool:

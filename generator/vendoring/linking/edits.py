@@ -59,6 +59,8 @@ def _warn_of_stale_lists(layout: Layout, edited: list[str]) -> None:
 def _reasons(placed: PlacedBinary, changes: Changes) -> Iterator[str]:
     """Each completes a sentence that starts with the binary's name."""
     binary = placed.binary
+    if changes.interpreter:
+        yield f"names {binary.interpreter} as its loader, which is on the vendor's machine"
     if changes.add_needed:
         yield f"uses {', '.join(changes.add_needed)} without linking to it"
     for rename in changes.rename_needed:
@@ -79,6 +81,8 @@ def _rpath_fault(binary: Binary, wanted: tuple[str, ...]) -> str:
     present = tuple(entry.rstrip("/") for entry in binary.search_entries)
     if any(entry.startswith("/") for entry in present):
         return "has an rpath that names the vendor's machine"
+    if len(set(present)) < len(present):
+        return "has an rpath that repeats an entry"
     if not present:
         return "has no rpath"
     if present != wanted:

@@ -7,12 +7,16 @@ from posixpath import basename, dirname
 from msgspec import Struct
 
 from generator.analysis.loader import from_origin
+from generator.analysis.underlinking import may_be_underlinked, missing_parts
 from generator.binaries import Linkage
+from generator.model.floors import FloorKind
 from generator.model.plan import Plan, provider_of
 from generator.model.platforms import BinaryFormat
 from generator.model.steps import Rename
+from generator.model.system import APPLE_SYSTEM_FOLDERS, APPLES_OWN, name_pattern
+from generator.vendoring.choosing.picks import checksum_beside
 from generator.vendoring.linking.opening import folders_opened_from, named
-from generator.vendoring.linking.rpaths import APPLE_SYSTEM_FOLDERS, Rpaths, searched_folders
+from generator.vendoring.linking.rpaths import Rpaths, searched_folders
 from generator.vendoring.placing.layout import Layout, PlacedBinary
 from generator.vendoring.placing.mentions import Mentions
 
@@ -66,9 +70,33 @@ class Linker:
             rpath=self._rpaths.rpath_for(placed, to_search - {""}),
             soname=self._soname(placed),
             rename_needed=tuple(renames),
-            add_needed=tuple(added),
+            add_needed=(*added, *self._glibc_parts(placed)),
             clear_execstack=placed.rule.clear_execstack,
+            interpreter=self._interpreter(placed),
         )
+
+    def _glibc_parts(self, placed: PlacedBinary) -> list[str]:
+        """The libraries that a binary uses without linking them, which libc has only from 2.34."""
+        binary, pick = placed.binary, placed.pick
+        if self.plan.platform.floor_kind != FloorKind.GLIBC or not may_be_underlinked(binary):
+            return []
+        if checksum_beside(pick.opened.tree, pick.chain):
+            return []  # A higher floor does less harm than an edit.
+        process = [binary]
+        for user in process:  # The list grows as it is walked.
+            for name in user.needed:
+                others = (other.binary for other in self._by_name.get(basename(name), ()))
+                process += [other for other in others if other not in process]
+        return sorted(missing_parts(binary, process))
+
+    def _interpreter(self, placed: PlacedBinary) -> str:
+        """The system's loader, for a program that names the vendor's own copy of it."""
+        named, usual = placed.binary.interpreter, self.plan.platform.interpreter
+        is_a_copy = basename(named) == basename(usual) or basename(named).startswith("ld-lsb")
+        # A loader works only with its own libc.
+        if placed.binary.kind != "program" or "libc.so.6" in self._by_name:
+            return ""
+        return usual if is_a_copy and named != usual else ""
 
     def _spelled(self, name: str) -> str:
         """A library's name as another binary asks for it."""
@@ -92,9 +120,11 @@ class Linker:
 
     def _find(self, needed: str, user: PlacedBinary) -> _Place | None:
         """Where a needed library is. None leaves it to the system or to the host."""
-        if self._is_macho and needed.startswith(APPLE_SYSTEM_FOLDERS):
-            return None
         name = basename(needed)
+        if self._is_macho and needed.startswith(APPLE_SYSTEM_FOLDERS):
+            is_vendors = name in self._by_name and not name_pattern(APPLES_OWN).match(needed)
+            if not is_vendors:
+                return None
         if user.pick.in_tree and (place := self._by_own_search(needed, user)):
             return place
         if name in self._by_name:

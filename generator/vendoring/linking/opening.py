@@ -10,7 +10,7 @@ from generator.binaries import strings
 from generator.model.plan import Plan
 from generator.model.platforms import BinaryFormat
 from generator.vendoring.placing.layout import Layout, PlacedBinary
-from generator.vendoring.placing.mentions import Mentions, can_open_libraries
+from generator.vendoring.placing.mentions import Mentions
 
 _CALLER_ROLES = ("library", "program")
 _COMMON_FOLDERS = ("bin", "lib", "lib64", "libs")
@@ -51,7 +51,7 @@ def folders_opened_from(plan: Plan, layout: Layout, mentions: Mentions) -> dict[
     if plan.platform.has_rpath and not plan.platform.reads_only_runpath:
         guesser = _Guesser(layout, mentions)
         for placed in layout.binaries:
-            if can_open_libraries(placed.binary):
+            if placed.binary.can_open_libraries():
                 opened[placed.path] |= guesser.folders_for(placed)
     return opened
 

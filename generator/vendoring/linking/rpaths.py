@@ -5,12 +5,12 @@ from posixpath import basename, dirname
 from generator.analysis.loader import from_origin
 from generator.archives.tree import relative_path
 from generator.base.errors import SdkpackError
+from generator.binaries import Trait
 from generator.model.plan import Plan
 from generator.model.platforms import BinaryFormat, Platform
+from generator.model.system import APPLE_SYSTEM_FOLDERS
 from generator.vendoring.placing.folders import folders
 from generator.vendoring.placing.layout import Layout, PlacedBinary
-
-APPLE_SYSTEM_FOLDERS = ("/usr/lib/", "/System/")
 
 
 def searched_folders(placed: PlacedBinary, platform: Platform) -> list[str]:
@@ -46,7 +46,8 @@ class Rpaths:
         present = placed.binary.search_entries
         sound = [entry for entry in present if self._is_sound(entry, placed, to_search)]
         missing = to_search.difference(searched_folders(placed, self._platform))
-        if not missing and len(sound) == len(present) and self._is_inherited(placed, to_search):
+        is_tidy = len(sound) == len(present) and Trait.REPEATED_RPATH not in placed.binary.traits
+        if not missing and is_tidy and self._is_inherited(placed, to_search):
             return None
         if placed.pick.in_tree:  # The vendor's entries still lead where they did.
             entries = [*self._entries(placed, missing), *sound]
@@ -65,7 +66,7 @@ class Rpaths:
         """Whether an entry moves with the package, and stays inside its installation."""
         folder = from_origin(entry, placed.path)
         if folder is None:
-            return self._is_macho and entry.startswith(APPLE_SYSTEM_FOLDERS)
+            return self._is_macho and (entry + "/").startswith(APPLE_SYSTEM_FOLDERS)
         return folder in to_search or not folder.startswith("..")
 
     def _is_inherited(self, placed: PlacedBinary, to_search: set[str]) -> bool:

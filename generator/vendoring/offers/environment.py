@@ -13,14 +13,15 @@ ROOT = "${root}"  # Stands for site-packages or the conda prefix.
 _REASON = "is run by conda, to {} the package's variables"
 
 
+def prefix_of(plan: Plan) -> str:
+    """The folder that holds the SDK's files."""
+    return plan.tree_folder if plan.has_tree else folders(plan).top
+
+
 def variables(plan: Plan) -> dict[str, str]:
     """Each variable's value, in which the package's folders start at ROOT."""
     places = folders(plan)
-    named = {
-        "prefix": plan.tree_folder if plan.has_tree else places.top,
-        "lib": places.library,
-        "data": places.data,
-    }
+    named = {"prefix": prefix_of(plan), "lib": places.library, "data": places.data}
     return {
         name: re.sub(r"\$\{(prefix|lib|data)\}", lambda at: joined(ROOT, named[at[1]]), value)
         for name, value in plan.env.items()

@@ -1,7 +1,7 @@
 """Lets CMake and pkg-config find the vendor's own files, under the vendor's names."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from posixpath import basename, dirname
 
 from msgspec import Struct
@@ -9,15 +9,13 @@ from msgspec import Struct
 from generator.archives.tree import relative_path
 from generator.model.plan import Plan
 from generator.model.steps import Write
-from generator.vendoring.choosing.kinds import is_build_file
+from generator.vendoring.choosing.kinds import cmake_package_name, is_build_file, is_example
 from generator.vendoring.offers.interface import Interface
 from generator.vendoring.paths.relocation import Relocator
 from generator.vendoring.placing.folders import folders
 from generator.vendoring.placing.layout import Layout
 
-_CMAKE_CONFIG = re.compile(r"(?P<name>[\w.+-]+?)(Config|-config)\.cmake")
 _VERSION_ENDINGS = ("Version.cmake", "-version.cmake")
-_NOT_OFFERED = re.compile(r"(^|/)(demos?|examples?|samples?|tests?)/")
 _LIBRARY_STEM = re.compile(r"(?:/lib|\s-l:?(?:lib)?|/(?=[\w+-]+\.(?:dll|lib)\b))([\w+-]+)")
 _LIBS_LINE = re.compile(r"^Libs\s*:[^\r\n]*", re.MULTILINE)
 _CFLAGS_LINE = re.compile(r"^Cflags\s*:[^\r\n]*", re.MULTILINE)
@@ -65,7 +63,7 @@ class VendorFiles:
             for path, entry in layout.entries.items()
             if is_build_file(path)
             and not (entry.link and path.endswith(".cmake"))
-            and not _NOT_OFFERED.search(entry.pick.path)
+            and not is_example(entry.pick.path)
         ]
         self._files = sorted(files, key=lambda path: (path.count("/"), path))
         self._stems: dict[str, set[str]] = {"library": set(), "bundled": set()}
@@ -80,27 +78,27 @@ class VendorFiles:
     def _cmake_packages(self) -> list[CMakePackage]:
         packages = []
         for path in self._files:
-            found = _CMAKE_CONFIG.fullmatch(basename(path))
-            if found is None:
+            name = cmake_package_name(path)
+            if not name:
                 continue
-            start = f"{dirname(path)}/{found['name']}".lower()
+            start = f"{dirname(path)}/{name}".lower()
             if self._is_offered(
                 [other for other in self._files if other.lower().startswith(start)]
             ):
                 versions = [path.removesuffix(".cmake") + ending for ending in _VERSION_ENDINGS]
                 version = next(filter(self._layout.entries.__contains__, versions), "")
-                packages.append(CMakePackage(found["name"], path, version))
+                packages.append(CMakePackage(name, path, version))
         return packages
 
     def _is_offered(self, paths: list[str]) -> bool:
         """Whether these files describe the SDK itself, and not only something that it bundles."""
-        named: set[str] = set()
+        texts = []
         for path in paths:
             pick = self._layout.entries[path].pick
             if pick.rule.third_party:
                 return False
-            named.update(_LIBRARY_STEM.findall(pick.member.read().decode(errors="replace")))
-        return bool(named & self._stems["library"]) or not named & self._stems["bundled"]
+            texts.append(pick.member.read().decode(errors="replace"))
+        return not is_only_for_bundled("\n".join(texts), self._stems)
 
     def _cmake_forwarders(self) -> Iterator[Write]:
         """CMake looks in each folder that starts with the name, so no other package has these."""
@@ -177,6 +175,12 @@ class VendorFiles:
                     return "-l" + placed.name.removeprefix("lib").removesuffix(".dylib")
                 return f"-l:{placed.name}"
         return f"-l{stem}"
+
+
+def is_only_for_bundled(text: str, stems_by_role: Mapping[str, set[str]]) -> bool:
+    """Whether a CMake or pkg-config file names a bundled library, and no public one."""
+    named = set(_LIBRARY_STEM.findall(text))
+    return named.isdisjoint(stems_by_role["library"]) and bool(named & stems_by_role["bundled"])
 
 
 def library_stem(file_name: str) -> str:

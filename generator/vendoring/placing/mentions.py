@@ -5,18 +5,13 @@ from functools import cached_property
 from posixpath import basename
 
 from generator.archives.tree import SMALL, Member
-from generator.binaries import Binary, read_binary, strings
+from generator.binaries import read_binary, strings
 from generator.model.plan import SHARED_ROLES
 from generator.model.platforms import BinaryFormat, Platform
 from generator.vendoring.choosing.kinds import may_be_read_at_run_time
 from generator.vendoring.choosing.picks import Pick
 
 _NAME_PATTERN = re.compile(r"(.*[%}]\w?)?\.(so|dylib)")  # As in "lib%s.so", or just ".so".
-
-
-def can_open_libraries(binary: Binary) -> bool:
-    """Only ELF files' symbols are read, so any other may."""
-    return binary.format != BinaryFormat.ELF or "dlopen" in binary.imports()
 
 
 class Mentions:
@@ -62,7 +57,7 @@ class Mentions:
         if role not in (*SHARED_ROLES, "program", "data"):
             return set()
         if binary := read_binary(pick.path, member, self._platform.machine):
-            if not binary.loadable or not can_open_libraries(binary):
+            if not binary.loadable or not binary.can_open_libraries():
                 return set()
             # Outside ELF, the list of what it links lies among its other strings.
             linked = () if binary.format == BinaryFormat.ELF else binary.needed

@@ -83,6 +83,8 @@ def load(name: str | None = None) -> ctypes.CDLL:
     if not chosen:
         names = ", ".join(_file_of(library).name for library in libraries) or "none"
         raise LoadError(f"{_PACKAGE} has no {name or 'public library'}. It has: {names}.")
+    _require_openable(chosen)
+    chosen = [library for library in chosen if not library.get("at_startup")]
     os.environ.update(_settings())
     for library in libraries:
         file = _file_of(library)
@@ -90,6 +92,14 @@ def load(name: str | None = None) -> ctypes.CDLL:
         _warn_of_conflict(library.get("soname") or file.name, file)
     handles = [_load_library(library) for library in chosen]
     return handles[0]
+
+
+def _require_openable(libraries: list[dict[str, Any]]) -> None:
+    if all(library.get("at_startup") for library in libraries):
+        raise LoadError(
+            f"{_file_of(libraries[0])} works only if it is there as a program starts. "
+            "Link it, or name it in LD_PRELOAD."
+        )
 
 
 def _file_of(library: dict[str, Any]) -> Path:

@@ -1,4 +1,4 @@
-"""The standard verifiers, read so that they cannot pass by saying nothing."""
+"""The `conda-build` check, read so that the tool cannot pass by saying nothing."""
 
 import os
 import re
@@ -7,11 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from generator.analysis.checks import Finding
-from generator.analysis.simulation import LoadSimulation
-from generator.base.errors import SdkpackError
 from generator.base.secrets import redact
-from generator.model.platforms import OS, this_platform
-from generator.probes.audit import audit
+from generator.model.platforms import this_platform
 from generator.probes.load_test import PROOF
 from generator.sources import channels
 from generator.sources.cache import exclusively
@@ -20,19 +17,8 @@ from generator.verify.package import Package
 from generator.verify.report import Check, NotRun, Status
 
 _CONDA_BUILD_TIME_LIMIT = 1800
+_MACHINE_LACKS = re.compile(r"__(glibc|archspec|linux|osx|win)\b")
 _UNSOLVED = re.compile(r"Unsatisfiable|DependencyNeedsBuilding|PackagesNotFound|ResolvePackageNot")
-
-
-def run_auditwheel(package: Package, simulation: LoadSimulation) -> Check:
-    """auditwheel's verdict on a Linux wheel, allowing for the needs that the simulation meets."""
-    here = this_platform()
-    if here is None or here.os != OS.LINUX:
-        raise NotRun("auditwheel runs only on Linux.")
-    if not simulation.loads or simulation.contents.platform.float_abi == "soft":
-        raise NotRun("auditwheel reads only hard-float shared libraries and programs.")
-    result = audit(package.path, simulation.accounted_libraries())
-    findings = [Finding("", objection) for objection in result.objections]
-    return Check.of("auditwheel", findings, result.measured_tag)
 
 
 def run_conda_build(
@@ -44,12 +30,7 @@ def run_conda_build(
     """
     if package.platforms and this_platform() not in package.platforms:
         raise NotRun(f"conda-build tests a package only on {package.platforms[0].name}.")
-    if not any(name.startswith("info/test/run_test.") for name in package.archive):
-        raise NotRun("the package has no test.")
-    try:
-        program = conda_build_program()
-    except SdkpackError as error:
-        raise NotRun(str(error)) from error
+    program = conda_build_program()
     copy = next(local_channel.glob(f"*/{package.path.name}"))
     command = [str(program), "--test", str(copy), "--croot", str(work_folder)]
     command += ["--override-channels", "-c", local_channel.as_uri()]
@@ -75,7 +56,11 @@ def run_conda_build(
 def _read_failure(output: str) -> Check:
     """The verdict when conda-build exits with an error."""
     if unsolved := _UNSOLVED.search(output):
-        raise NotRun(f"conda could not install the test's requirements ({unsolved.group()}).")
+        # The package has been installed already, with this machine's limits set aside.
+        if lacking := _MACHINE_LACKS.search(output):
+            raise NotRun(f"this machine does not meet its requirement on {lacking[0]}.")
+        message = f"conda cannot install the test's requirements ({unsolved.group()})."
+        return Check.failed("conda-build", message)
     last_lines = output.strip().splitlines()[-3:]
     failures = _load_test_results(output, "failed") or last_lines
     return Check.failed("conda-build", *failures)
@@ -84,7 +69,8 @@ def _read_failure(output: str) -> Check:
 def _read_success(package: Package, output: str) -> Check:
     """The verdict when conda-build exits with 0, which it also does if it tested nothing."""
     proof = f"{PROOF}: no failures" if package.record else "TEST END"
-    if proof not in output or "Nothing to test" in output:
+    scripts = 2 if package.record and package.record.tests else 1
+    if output.count(proof) < scripts or "Nothing to test" in output:
         return Check.failed("conda-build", "it exited 0, but the package's test did not run.")
     findings = [Finding("", why, "unknown") for why in _load_test_results(output, "not run")]
     return Check.of("conda-build", findings, "the test ran")
@@ -92,4 +78,4 @@ def _read_success(package: Package, output: str) -> Check:
 
 def _load_test_results(output: str, status: Status) -> list[str]:
     """What the package's load_test.py reported with this status."""
-    return re.findall(rf"^{status}: (.*)", output, re.MULTILINE)
+    return re.findall(rf"^{status}: (.*(?:\n  .*)*)", output, re.MULTILINE)

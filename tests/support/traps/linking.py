@@ -1,53 +1,13 @@
-"""Small packages that each have one defect, and sound twins of them.
+"""Defects in how a package's binaries find each other and their symbols."""
 
-Each function fills `lib`, broken or sound. `ci/compare-verifiers` tabulates the same fixtures.
-"""
-
-import json
 import shutil
 import struct
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from pathlib import Path
 
 from tests.support import handmade
-from tests.support.compilers import ANSWER, library, static_library
+from tests.support.compilers import ANSWER, library
+from tests.support.traps.trap import ORIGIN, USES_ANSWER, record, replace_bytes, segment, trap
 
-ORIGIN = ["-Wl,--disable-new-dtags,-rpath,$ORIGIN"]
-USES_ANSWER = "int answer(void); int top(void) { return answer(); }"
 OPENS_PLUGIN = 'void *dlopen(const char *, int); void *top(void) { return dlopen("plug.so", 2); }'
-
-
-@dataclass(frozen=True)
-class Trap:
-    fill: Callable
-    check: str
-    cause: str
-    wheel: dict | None = field(default_factory=dict)  # Options, or None if it has no such form.
-    conda: dict | None = field(default_factory=dict)
-
-    @property
-    def name(self):
-        return self.fill.__name__
-
-    def package(self, folder, package_format, broken):
-        root = Path(folder, "root").absolute()
-        (root / "lib").mkdir(parents=True)
-        self.fill(root / "lib", broken)
-        return getattr(handmade, package_format)(root, **getattr(self, package_format))
-
-
-TRAPS = []
-
-
-def trap(check, cause, **forms):
-    return lambda fill: TRAPS.append(Trap(fill, check, cause, **forms))
-
-
-def replace_bytes(path, old, new):
-    data = path.read_bytes()
-    assert old in data
-    path.write_bytes(data.replace(old, new))
 
 
 def chain(lib, top_flags, middle_flags):
@@ -78,13 +38,15 @@ def stale_runpath(lib, broken):
 
 
 def with_rpath(lib, rpath):
-    library(lib / "libtop.so", flags=[f"-Wl,-rpath,{rpath}"])
+    """The entries before `$ORIGIN` are searched for libleaf.so first."""
+    leaf = library(lib / "libleaf.so")
+    library(lib / "libtop.so", USES_ANSWER, leaf, flags=[f"-Wl,-rpath,{rpath}:$ORIGIN"])
 
 
 @trap("rpaths", "empty entry")
 def empty_rpath(lib, broken):
     """An empty rpath entry"""
-    with_rpath(lib, "$ORIGIN:" if broken else "$ORIGIN")
+    with_rpath(lib, "" if broken else "$ORIGIN/lib")
 
 
 @trap("rpaths", "relative entry lib")
@@ -95,8 +57,8 @@ def relative_rpath(lib, broken):
 
 @trap("rpaths", "absolute entry /build/lib")
 def absolute_rpath(lib, broken):
-    """An absolute rpath entry"""
-    with_rpath(lib, "/build/lib" if broken else "$ORIGIN")
+    """An absolute rpath entry that is searched first"""
+    with_rpath(lib, "/build/lib" if broken else "$ORIGIN:/build/lib")
 
 
 @trap("rpaths", "escapes the installation")
@@ -140,9 +102,7 @@ def plugin_out_of_reach(lib, broken):
         {"path": "trap/lib/libtop.so", "role": "library"},
         {"path": "trap/lib/plugins/plug.so", "role": "plugin", "callers": ["trap/lib/libtop.so"]},
     ]
-    record = {"name": "trap", "version": "1.0", "variant": "default", "platform": "linux-64"}
-    record |= {"private": False, "sources": [], "needs": [], "libraries": libraries}
-    (lib.parent / "sdkpack.json").write_text(json.dumps(record))
+    record(lib, libraries=libraries)
 
 
 @trap("needs", "plug.so: it needs libleaf.so")
@@ -165,12 +125,6 @@ def cpython_extension(lib, broken):
     """A CPython extension passed off as a library"""
     code = "void *PyLong_FromLong(long); void *PyInit_top(void) { return PyLong_FromLong(1); }"
     library(lib / "libtop.so", code if broken else ANSWER)
-
-
-@trap("segments", "executable stack")
-def executable_stack(lib, broken):
-    """An executable stack"""
-    library(lib / "libtop.so", flags=["-z", "execstack" if broken else "noexecstack"])
 
 
 @trap("symbols", "C++ string ABI mismatch", conda={"depends": ["__glibc >=2.34", "libstdcxx"]})
@@ -227,47 +181,6 @@ def renamed_without_version_needs(lib, broken):
         top.write_bytes(data)
 
 
-def segment(data, kind):
-    """The place of the last program header of this kind, and its content's offset."""
-    places = range(64, 64 + 56 * struct.unpack_from("<H", data, 56)[0], 56)
-    at = [at for at in places if struct.unpack_from("<I", data, at)[0] == kind][-1]
-    return at, struct.unpack_from("<Q", data, at + 8)[0]
-
-
-@trap("segments", "bad segment alignment")
-def misaligned_segment(lib, broken):
-    """A misaligned segment"""
-    top = library(lib / "libtop.so")
-    if broken:
-        data = bytearray(top.read_bytes())
-        at = segment(data, 1)[0] + 16
-        struct.pack_into("<Q", data, at, struct.unpack_from("<Q", data, at)[0] + 8)
-        top.write_bytes(data)
-
-
-@trap("floors", "segment alignment is not what it states")
-def overstated_alignment(lib, broken):
-    """A segment that belies its stated alignment"""
-    top = library(lib / "libtop.so")
-    if broken:
-        data = bytearray(top.read_bytes())
-        struct.pack_into("<Q", data, segment(data, 1)[0] + 48, 0x10000)
-        top.write_bytes(data)
-
-
-@trap(
-    "segments",
-    "code signature",
-    wheel={"tag": "py3-none-macosx_11_0_arm64"},
-    conda={"subdir": "osx-arm64", "depends": []},
-)
-def void_signature(lib, broken):
-    """A Mach-O file edited after signing"""
-    top = library(lib / "libtop.dylib", soname="@rpath/libold.dylib", platform="osx-arm64")
-    if broken:
-        replace_bytes(top, b"@rpath/libold", b"@rpath/libtop")
-
-
 @trap("needs", "it needs leaf.dll", wheel=None, conda={"subdir": "win-64", "depends": []})
 def dll_off_the_path(lib, broken):
     """A DLL outside Library/bin"""
@@ -290,84 +203,14 @@ def undefined_symbol(lib, broken):
     library(lib / "libtop.so", USES_ANSWER + ("" if broken else ANSWER))
 
 
-@trap("architecture", "libother.so: wrong architecture")
-def mixed_architectures(lib, broken):
-    """Mixed architectures"""
-    library(lib / "libtop.so")
-    library(lib / "libother.so", platform="linux-aarch64" if broken else None)
-
-
-@trap(
-    "architecture",
-    "x86_64 ELF",
-    wheel={"tag": "py3-none-manylinux_2_17_aarch64"},
-    conda={"subdir": "linux-aarch64"},
-)
-def wrong_architecture(lib, broken):
-    """x86_64 files as aarch64"""
-    library(lib / "libtop.so", platform=None if broken else "linux-aarch64")
-
-
-@trap("architecture", "soft-float", wheel={"tag": "py3-none-manylinux_2_17_armv7l"}, conda=None)
-def soft_float(lib, broken):
-    """Soft-float code as manylinux armv7l"""
-    library(lib / "libtop.so", platform="linux-armel" if broken else "linux-armv7l")
-
-
-@trap("architecture", "iossimulator", wheel={"tag": "py3-none-ios_13_0_arm64_iphoneos"}, conda=None)
-def simulator_as_device(lib, broken):
-    """iOS simulator code as device code"""
-    static_library(lib / "libtop.a", "iossimulator-arm64" if broken else "ios-arm64")
-
-
-@trap(
-    "floors",
-    "getrandom@GLIBC_2.25",
-    wheel={"tag": "py3-none-manylinux_2_17_x86_64"},
-    conda={"depends": ["__glibc >=2.17"]},
-)
-def newer_glibc(lib, broken):
-    """A newer glibc than is declared"""
-    function = "getrandom" if broken else "read"
-    library(lib / "libtop.so", f"int {function}(); int top(void) {{ return {function}(0, 0, 0); }}")
-
-
-@trap(
-    "floors",
-    "@GLIBCXX_3.4.22",
-    wheel={"tag": "py3-none-manylinux_2_17_x86_64"},
-    conda={"depends": ["libstdcxx >=5"]},
-)
-def newer_libstdcxx(lib, broken):
-    """A newer libstdc++ than is declared"""
-    name = "_ZNSt6thread6_StateD2Ev" if broken else "_ZSt9terminatev"
-    library(lib / "libtop.so", f'extern "C" void {name}(); void top() {{ {name}(); }}', cxx=True)
-
-
-@trap("load", "it crashes (Segmentation fault)")
-def crash_on_load(lib, broken):
-    """A crash on load"""
-    action = "*(volatile int *)0 = 0;" if broken else ""
-    library(lib / "libtop.so", f"__attribute__((constructor)) void start(void) {{ {action} }}")
-
-
-@trap("load", "it hangs")
-def hang_on_load(lib, broken):
-    """A hang on load"""
-    action = "for (;;) sleep(1);" if broken else ""
-    library(lib / "libtop.so", f"__attribute__((constructor)) void start(void) {{ {action} }}")
-
-
-@trap("load", "it ends the process")
-def exit_on_load(lib, broken):
-    """A clean exit on load"""
-    action = "_exit(0);" if broken else ""
-    library(lib / "libtop.so", f"__attribute__((constructor)) void start(void) {{ {action} }}")
-
-
-@trap("load", "cannot be preloaded")
-def refused_by_the_loader(lib, broken):
-    """A file that the loader refuses, and then carries on"""
-    top = library(lib / "libtop.so")
-    if broken:
-        replace_bytes(top, b"\x7fELF\2\1\1\0", b"\x7fELF\2\1\1\x09")  # FreeBSD's ABI.
+@trap("needs", "libplug.so.2 is opened at run time", conda=None)
+def opened_under_another_name(lib, broken):
+    """A library that is opened by a name which its supplier lacks"""
+    supplier = lib.parent.with_name("supplier")
+    library(supplier / ("libplug.so.3" if broken else "libplug.so.2"))
+    handmade.wheel(supplier, name="supplier")
+    library(lib / "libtop.so", OPENS_PLUGIN)
+    need = {"library": "libplug.so.2", "package": "supplier", "folder": "supplier"}
+    top = {"path": "trap/lib/libtop.so", "role": "library", "opens": ["libplug.so.2"]}
+    record(lib, libraries=[top], needs=[need])
+    return {"wheel": {"requires": ["supplier"]}}

@@ -1,0 +1,160 @@
+"""Describes an ELF file as a `Binary`."""
+
+import math
+from collections.abc import Iterator
+
+from packaging.version import Version
+
+from generator.archives.tree import Buffer
+from generator.binaries.elf import (
+    DT_GNU_HASH,
+    DT_HASH,
+    DT_NEEDED,
+    DT_RPATH,
+    DT_RUNPATH,
+    DT_SONAME,
+    ET_DYN,
+    ET_EXEC,
+    PF_X,
+    PT_DYNAMIC,
+    PT_GNU_STACK,
+    PT_INTERP,
+    PT_LOAD,
+    PT_NOTE,
+    Elf,
+    identify,
+)
+from generator.binaries.model import Binary, Trait
+from generator.model.platforms import OS, BinaryFormat
+
+# Where a file has no PT_GNU_STACK, glibc on these machines makes the stack executable.
+_EXECUTABLE_STACK_BY_DEFAULT = ("x86_64", "i686", "arm")
+_SMALLEST_PAGE = 4096
+
+_PT_TLS = 7
+_PF_W = 2
+_SHT_DYNAMIC = 6
+_DT_TEXTREL = 22
+_DT_FLAGS = 30
+_DF_TEXTREL = 4
+_DT_RELR = 36
+_DT_ANDROID_REL = 0x6000000F
+_DT_ANDROID_RELA = 0x60000011
+_DT_ANDROID_RELR = 0x6FFFE000
+_NT_ANDROID_IDENT = 1
+_NT_GNU_PROPERTY = 5
+_GNU_PROPERTY_X86_ISA_1_NEEDED = 0xC0008002
+
+
+def read(data: Buffer) -> Binary | None:
+    """All but the symbols, which are read when they are wanted."""
+    header = identify(data)
+    if header is None:
+        return None
+    elf = Elf(data)
+    if elf.type not in (ET_EXEC, ET_DYN):
+        return header
+    versions_needed = elf.versions_by_library()
+    api_level = _android_api_level(elf)
+    os = OS.ANDROID if api_level else _os_of_c_library(versions_needed)
+    if stacks := elf.segments_of(PT_GNU_STACK):
+        executable_stack = bool(stacks[0].flags & PF_X)
+    else:
+        executable_stack = header.machine in _EXECUTABLE_STACK_BY_DEFAULT and os != OS.ANDROID
+    loads = elf.segments_of(PT_LOAD)
+    return Binary(
+        BinaryFormat.ELF,
+        elf.kind(),
+        header.machine,
+        os=os,
+        float_abi=header.float_abi,
+        soname=elf.string_of(DT_SONAME),
+        needed=tuple(elf.string(value) for tag, value in elf.entries if tag == DT_NEEDED),
+        rpath=elf.paths(DT_RPATH),
+        runpath=elf.paths(DT_RUNPATH),
+        versions_needed=versions_needed,
+        versions_defined=frozenset(map(elf.string, elf.version_definitions())),
+        min_os=Version(str(api_level)) if api_level else None,
+        interpreter=_interpreter(elf),
+        x86_64_level=_x86_64_level(elf) if header.machine == "x86_64" else 0,
+        traits=frozenset(trait for trait, is_there in _traits(elf).items() if is_there),
+        executable_stack=executable_stack,
+        page_size=min((math.gcd(load.align, load.displacement) for load in loads), default=0),
+        misaligned=any(load.displacement % _SMALLEST_PAGE for load in loads),
+        overstates_alignment=any(load.displacement % load.align for load in loads if load.align),
+    )
+
+
+def _os_of_c_library(versions_needed: dict[str, tuple[str, ...]]) -> OS | None:
+    """Android's C library and glibc name their symbol versions differently."""
+    if "LIBC" in versions_needed.get("libc.so", ()):
+        return OS.ANDROID
+    for versions in versions_needed.values():
+        if any(version.startswith("GLIBC_") for version in versions):
+            return OS.LINUX
+    return None
+
+
+def _interpreter(elf: Elf) -> str:
+    for segment in elf.segments_of(PT_INTERP):
+        path, _, _ = elf.data[segment.offset : segment.offset + segment.size].partition(b"\0")
+        return path.decode(errors="replace")
+    return ""
+
+
+def _android_api_level(elf: Elf) -> int:
+    """The level that the NDK noted in the file, or 0."""
+    for note in _notes(elf, b"Android", _NT_ANDROID_IDENT):
+        return elf.number("I", note.start)
+    return 0
+
+
+def _x86_64_level(elf: Elf) -> int:
+    """A note lists properties. In this one, each level that is needed has a bit."""
+    for note in _notes(elf, b"GNU", _NT_GNU_PROPERTY):
+        position = note.start
+        while position + 12 <= note.stop:
+            kind, size, value = elf.unpack("III", position)
+            if kind == _GNU_PROPERTY_X86_ISA_1_NEEDED:
+                return value.bit_length()
+            position += 8 + size + -size % 8
+    return 0
+
+
+def _notes(elf: Elf, owner: bytes, kind: int) -> Iterator[range]:
+    """Where in the file the content of each such note lies.
+
+    They are found by their headers, since patchelf can leave a segment's notes misaligned.
+    """
+    header_end = kind.to_bytes(4, "big" if elf.order == ">" else "little") + owner + b"\0"
+    for segment in elf.segments_of(PT_NOTE):
+        end = min(segment.offset + segment.size, len(elf.data))
+        found = elf.data.find(header_end, min(segment.offset + 8, end), end)
+        if found >= 0:
+            start = found + len(header_end)
+            yield range(start, min(start + elf.number("I", found - 4), end))
+
+
+def _traits(elf: Elf) -> dict[Trait, bool]:
+    tags, writable_code = elf.tags, _PF_W | PF_X
+    return {
+        Trait.TEXT_RELOCATIONS: _DT_TEXTREL in tags or bool(tags.get(_DT_FLAGS, 0) & _DF_TEXTREL),
+        Trait.WRITABLE_CODE: any(
+            load.size and load.flags & writable_code == writable_code
+            for load in elf.segments_of(PT_LOAD)
+        ),
+        Trait.UNSOUND_SECTIONS: not _sections_agree(elf),
+        Trait.FIXED_ADDRESS: elf.type == ET_EXEC and bool(tags),
+        Trait.ONLY_GNU_HASH: DT_GNU_HASH in tags and DT_HASH not in tags,
+        Trait.ANDROID_PACKED_RELOCATIONS: _DT_ANDROID_REL in tags or _DT_ANDROID_RELA in tags,
+        Trait.ANDROID_RELR: _DT_ANDROID_RELR in tags,
+        Trait.RELR: _DT_RELR in tags,
+        Trait.THREAD_LOCALS: bool(elf.segments_of(_PT_TLS) and tags),
+    }
+
+
+def _sections_agree(elf: Elf) -> bool:
+    """Whether a well-placed table of sections has the dynamic segment where it really is."""
+    segments = {(one.offset, one.size) for one in elf.segments_of(PT_DYNAMIC)}
+    sections = {(one.offset, one.size) for one in elf.sections() if one.type == _SHT_DYNAMIC}
+    return segments == sections and elf.section_table % elf.word_size == 0

@@ -1,0 +1,139 @@
+"""An installed package, with what it takes to run its code on this machine."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from generator.analysis.checks.finding import Finding, Severity
+from generator.analysis.loader import Load
+from generator.analysis.simulation import LoadSimulation
+from generator.model.names import module_name
+from generator.model.plan import Format
+from generator.model.platforms import this_platform
+from generator.probes import load_test
+from generator.verify.emulation import Emulator, emulator_for
+from generator.verify.environments import Environment
+from generator.verify.installed import InstalledFiles
+from generator.verify.package import Package
+from generator.verify.report import Check
+from generator.verify.static import USUAL_HOSTS
+
+
+class Installation:
+    """What all the checks that run a package start from.
+
+    Its `simulation` sees into the package's dependencies. `emulator`, and what uses it, raises
+    NotRun if this machine cannot run the package's platform.
+    """
+
+    def __init__(
+        self, package: Package, alone: LoadSimulation, environment: Environment, time_limit: float
+    ) -> None:
+        self.package = package
+        self.environment = environment
+        self.root = environment.root
+        self.platform = alone.contents.platform
+        self.time_limit = time_limit
+        files = InstalledFiles(self.root, self.platform)
+        self._records = files.records()
+        left_to_host = [need for one in self._records for need in one.needs if not need.folder]
+        needs = (*alone.contents.needs, *left_to_host, *USUAL_HOSTS)
+        self.contents = replace(alone.contents, installed=files, needs=needs)
+        self.simulation = LoadSimulation(self.contents)
+
+    @property
+    def module(self) -> str:
+        """The module with load(), if the package is a wheel that sdkpack made."""
+        is_ours = self.package.format == Format.WHEEL and self.package.record
+        return module_name(self.package.name) if is_ours else ""
+
+    @cached_property
+    def emulator(self) -> Emulator:
+        return Emulator() if self.platform is this_platform() else emulator_for(self.platform)
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        """The environment of a user who has set nothing, but has activated conda's."""
+        variables = dict(self.emulator.environment)
+        if not self.emulator.name:
+            search = [folder for need in self.contents.needs for folder in need.search]
+            variables |= load_test.host_environment(search)
+        settings = {name: value for one in self._records for name, value in one.env.items()}
+        variables |= load_test.package_environment(settings, self.emulator.path_of(self.root), [])
+        if self.package.format == Format.CONDA:
+            variables |= self.with_dlls_on_path()
+        return variables
+
+    def with_dlls_on_path(self) -> dict[str, str]:
+        """The variable by which Windows finds the DLLs, as conda or a launcher sets it."""
+        if self.platform.has_rpath:
+            return {}
+        folders = [self.root / folder for folder in self.simulation.loader.dll_folders()]
+        name = "WINEPATH" if self.emulator.name else "PATH"
+        return {name: ";".join(str(self.emulator.path_of(folder)) for folder in folders)}
+
+    @cached_property
+    def own_python(self) -> list[str]:
+        """The command of a Python that can import the package's extensions. Empty if none can."""
+        python = self.environment.python
+        if python and self.emulator.name != "qemu":
+            return [*self.emulator.command, str(python)]
+        if self.emulator.name == "wine" and self.package.format == Format.WHEEL:
+            is_for_any = re.search("-(none|abi3)-", self.package.tag)
+            return self.python if is_for_any or self._wheels_python else []
+        return []
+
+    @cached_property
+    def python(self) -> list[str]:
+        """The command of any Python for the platform. Under qemu, there is none."""
+        if self.emulator.name == "qemu":
+            return []
+        if self.environment.python:
+            return self.own_python
+        if not self.emulator.name:
+            return [sys.executable, "-S"]
+        from generator.verify.conda_tools import windows_python
+
+        return [*self.emulator.command, str(windows_python(self._wheels_python))]
+
+    @property
+    def _wheels_python(self) -> str:
+        tagged = re.match(r"cp3(?P<minor>\d+)-cp3\d+-", self.package.tag)
+        return f"3.{tagged['minor']}" if tagged else ""
+
+    def suppliers(self, loads: Iterable[Load]) -> dict[str, str]:
+        """Who supplies each library that these loads expect of the machine."""
+        suppliers: dict[str, str] = {}
+        for load in loads:
+            suppliers |= {edge.name: "the system" for edge in load.having("system")}
+            for edge in load.having("host"):
+                if provider := self.contents.provider(edge.name):
+                    suppliers[edge.name] = provider.host
+        return suppliers
+
+    def judge(self, path: str, attempt: Callable[[], object]) -> Finding | None:
+        """Try something with one of the package's files."""
+        loads = [self.simulation.loads[path].load] if path in self.simulation.loads else []
+        return as_finding(path, load_test.judge(attempt, self.root, self.suppliers(loads)))
+
+    def check(self, name: str, findings: Iterable[Finding | None], summary: str) -> Check:
+        """A check that ran something, which says so if that was under an emulator."""
+        if self.emulator.name:
+            summary += f" under {self.emulator.name}"
+        return Check.of(name, filter(None, findings), summary)
+
+    def search_path(self) -> str:
+        """PATH, with the package's programs and then the system's."""
+        system = os.environ.get("PATH", "") if os.name == "nt" else os.defpath
+        return os.pathsep.join([*map(str, self.environment.program_folders), system])
+
+
+def as_finding(subject: str, result: load_test.Result) -> Finding | None:
+    if result.status == "passed":
+        return None
+    severity: Severity = "failure" if result.status == "failed" else "unknown"
+    return Finding(subject, result.reason, severity)

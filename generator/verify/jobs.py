@@ -1,0 +1,66 @@
+"""The `tests` check: the commands, the Python code and the program of the recipe's [test] table."""
+
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+import msgspec
+
+from generator.base.errors import counted
+from generator.base.workers import in_parallel
+from generator.model.record import Record
+from generator.probes.recipe_tests import Setting, run_test, title
+from generator.verify.compilers import compilers_for_tests
+from generator.verify.installation import Installation, as_finding
+from generator.verify.report import Check
+
+
+def check_recipe_tests(installation: Installation, record: Record, scratch_folder: Path) -> Check:
+    _write_commands(installation, record, scratch_folder)
+    env = installation.variables | installation.with_dlls_on_path()
+    search = [str(scratch_folder), installation.search_path(), env.get("PATH", "")]
+    env["PATH"] = os.pathsep.join(filter(None, search))
+    plain_record = msgspec.to_builtins(record)
+    loads = (simulated.load for simulated in installation.simulation.loads.values())
+    on_the_host = {need.library: need.host for need in installation.contents.needs if need.host}
+    wants_python = any(test.kind == "python" for test in record.tests)
+    setting = Setting(
+        root=installation.root,
+        record=plain_record,
+        suppliers=on_the_host | installation.suppliers(loads),
+        env=env,
+        python=installation.python if wants_python else [],
+        compilers=compilers_for_tests(installation.platform),
+        emulator=installation.emulator.command,
+        module=installation.module,
+        time_limit=installation.time_limit,
+    )
+    findings = in_parallel(
+        lambda test: as_finding(title(test), run_test(test, setting)), plain_record["tests"]
+    )
+    return installation.check(
+        "tests", findings, f"{counted(len(findings), 'test')} of the recipe ran"
+    )
+
+
+def _write_commands(installation: Installation, record: Record, folder: Path) -> None:
+    """Give the tests each program under the recipe's name for it, where the installer has not.
+
+    That is so under an emulator, and in a wheel whose commands end in its variant's name.
+    """
+    folder.mkdir()
+    installed = os.pathsep.join(map(str, installation.environment.program_folders))
+    for name, path in record.programs.items():
+        with_variant = shutil.which(f"{name}-{record.variant}", path=installed)
+        if not installation.emulator.name and installation.environment.is_usable:
+            if with_variant:
+                shutil.copy(with_variant, folder / f"{name}{installation.platform.program_suffix}")
+            continue
+        command = [str(installation.root / path)]
+        if path in installation.contents.binaries or not installation.platform.has_rpath:
+            command = [*installation.emulator.command, *command]
+        (folder / name).write_text(
+            f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n', encoding="utf-8"
+        )
+        (folder / name).chmod(0o755)

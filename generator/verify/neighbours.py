@@ -1,0 +1,154 @@
+"""For `--static`: a package's dependencies, as far as their files lie in the folders at hand."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from posixpath import basename, dirname
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from generator.archives.tree import Scratch, Tree, follow
+from generator.base.errors import SdkpackError
+from generator.binaries import Binary, read_binary
+from generator.model.plan import Format, Provider
+from generator.model.platforms import Platform
+from generator.verify.package import SUFFIXES, Package, open_package
+
+_NAME = re.compile(r"[\w.-]*")
+
+
+class DependencyFiles:
+    """The files of some packages, as they would lie if all were installed together."""
+
+    def __init__(self, packages: list[Package], platform: Platform, *, is_whole: bool) -> None:
+        self._packages = packages
+        self._platform = platform
+        self._is_whole = is_whole
+        self._files: Tree = {}
+        for package in packages:
+            self._files |= {self._fold(path): member for path, member in package.files.items()}
+        self._binaries: dict[str, Binary | None] = {}
+
+    def holds(self, requirement: str = "") -> bool:
+        if not requirement:
+            return self._is_whole
+        return _name_in(requirement) in {canonicalize_name(one.name) for one in self._packages}
+
+    def names_in(self, folder: str) -> list[str]:
+        return [basename(path) for path in self._files if dirname(path) == self._fold(folder)]
+
+    def binary_at(self, path: str) -> Binary | None:
+        if path not in self._binaries:
+            chain = follow(self._files, self._fold(path))
+            machine = self._platform.machine
+            self._binaries[path] = (
+                read_binary(path, self._files[chain[-1]], machine) if chain else None
+            )
+        return self._binaries[path]
+
+    def path_of(self, name: str) -> str | None:
+        return self._paths_by_name.get(self._fold(basename(name)))
+
+    def host_needs(self) -> list[Provider]:
+        """What those of the packages that have a record leave to the host."""
+        records = filter(None, (package.record for package in self._packages))
+        return [need for record in records for need in record.needs if not need.folder]
+
+    @cached_property
+    def _paths_by_name(self) -> dict[str, str]:
+        return {basename(path): path for path in self._files}
+
+    def _fold(self, path: str) -> str:
+        return path.lower() if self._platform.ignores_case else path
+
+
+class Neighbours:
+    """The packages in some folders. Each is opened when it is first wanted, and only once."""
+
+    def __init__(self, folders: Sequence[Path], scratch: Scratch) -> None:
+        self._folders = folders
+        self._scratch = scratch
+        self._opened: dict[Path, Package | None] = {}
+
+    def dependencies_of(self, package: Package, platform: Platform) -> DependencyFiles:
+        """Those that it requires, directly or through another of them."""
+        found, sought, is_whole = [package], {_name_in(package.name)}, True
+        for user in found:  # The list grows as it is walked.
+            for requirement in _requirements(user, platform):
+                if _name_in(requirement) in sought:
+                    continue
+                sought.add(_name_in(requirement))
+                if dependency := self._meeting(requirement, package.format, platform):
+                    found.append(dependency)
+                else:
+                    is_whole = False
+        return DependencyFiles(found[1:], platform, is_whole=is_whole)
+
+    def _meeting(self, requirement: str, wanted: Format, platform: Platform) -> Package | None:
+        """Of several that would do, the one whose file name has the highest numbers."""
+        for path in self._paths_by_name.get((wanted, _name_in(requirement)), ()):
+            if _may_meet(path, requirement, wanted) and (package := self._open(path)):
+                is_for_platform = platform in package.platforms or not package.platforms
+                if is_for_platform:
+                    return package
+        return None
+
+    def _open(self, path: Path) -> Package | None:
+        if path not in self._opened:
+            try:
+                self._opened[path] = open_package(path, self._scratch)
+            except SdkpackError:  # That is for its own report to say.
+                self._opened[path] = None
+        return self._opened[path]
+
+    @cached_property
+    def _paths_by_name(self) -> dict[tuple[Format, str], list[Path]]:
+        files = [file for folder in self._folders for file in folder.glob("*-*-*")]
+        files.sort(key=lambda file: list(map(int, re.findall(r"\d+", file.name))), reverse=True)
+        paths: dict[tuple[Format, str], list[Path]] = {}
+        for file in files:
+            if file.suffix == ".whl":
+                key = Format.WHEEL, _name_in(file.name.partition("-")[0])
+            elif file.name.endswith(SUFFIXES):
+                key = Format.CONDA, _name_in(file.name.rsplit("-", 2)[0])
+            else:
+                continue
+            paths.setdefault(key, []).append(file)
+        return paths
+
+
+def _name_in(requirement: str) -> str:
+    name = _NAME.match(requirement)
+    return canonicalize_name(name[0] if name else "")
+
+
+def _requirements(package: Package, platform: Platform) -> Iterator[str]:
+    if package.format == Format.CONDA:
+        yield from (spec for spec in package.requires if not spec.startswith("__"))
+    else:
+        from generator.verify.requirements import applying
+
+        yield from map(str, applying(package.requires, platform))
+
+
+def _may_meet(path: Path, requirement: str, package_format: Format) -> bool:
+    """Whether the version and the build in a file's name are as required."""
+    if package_format == Format.WHEEL:
+        from packaging.requirements import Requirement
+
+        try:
+            version = Version(path.name.split("-")[1])
+        except InvalidVersion:
+            return False
+        return Requirement(requirement).specifier.contains(version, prereleases=True)
+    from rattler import BuildString, MatchSpec, PackageRecord
+    from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError
+
+    name, version_text, build = re.sub(r"\.conda$|\.tar\.bz2$", "", path.name).rsplit("-", 2)
+    try:
+        record = PackageRecord(name, version_text, BuildString(build), 0, "noarch")
+        return MatchSpec(requirement).matches(record)
+    except (InvalidMatchSpecError, InvalidVersionError):
+        return False
