@@ -182,6 +182,7 @@ def load(
     probe: Sequence[str] | None = None,
     *,
     at_startup: bool = False,
+    is_for_python: bool = False,
 ) -> None:
     """Load these libraries as a program that links them does, and then as one that opens them."""
     if sys.platform == "linux":
@@ -193,8 +194,9 @@ def load(
     except ProbeFailure as failure:
         if sys.platform != "linux":
             raise
-        # All its symbols have just resolved, so this is a clash with a library of Python's own.
-        if not re.search(r"undefined symbol|version `.*' not found", str(failure)):
+        # All its symbols have just resolved, so these would be a clash with this Python's own.
+        is_clash = re.search(r"undefined symbol|version `.*' not found", str(failure))
+        if is_for_python or not is_clash:
             raise CannotBeOpened(f"a program can link it, but cannot open it: {failure}") from None
 
 

@@ -37,12 +37,14 @@ _ABSENT = re.compile(
     r"|Package '?(?P<required>[\w.+-]+)'?,? (required by .*)?(was )?not found"
     r"|cannot find -l:?(?P<library>[\w.+-]+)"
     r"|No rule to make target '[^']*/(?P<archive>[^/']+\.a)'"
+    r"|(?P<tool>CMake [\d.]+) or higher is required"
     r"|(?P<toolkit>CUDA)\b.{0,60}(cannot be found|cannot find|not found)"
 )
 # How they say that a file names another which is not there.
 _DANGLING = re.compile(
     r"but this file does not exist|non-existent path|No rule to make target|no known rule to make"
     r"|could not find (load|requested) file|cannot find -l|none of its include folders"
+    r"|referenced by variable \S+ does not exist"
 )
 
 
@@ -106,6 +108,7 @@ class _Consumers:
         settings = {
             "PACKAGE": name,
             "CMAKE_PREFIX_PATH": self._prefix,
+            "CMAKE_POLICY_VERSION_MINIMUM": "3.5",  # Or CMake 4 would refuse older vendors' files.
             "CMAKE_C_COMPILER": ";".join(self._c),
             "CMAKE_EXE_LINKER_FLAGS": " ".join(self._flags),
         }
@@ -120,7 +123,8 @@ class _Consumers:
             }
         options = [f"-D{key}={value}" for key, value in settings.items()]
         if not shutil.which("make"):
-            options.append(f"-G{_required('ninja').name.title()}")
+            _required("ninja")
+            options.append("-GNinja")
         cmake = str(_required("cmake"))
         self._run(
             [cmake, "-Wno-dev", "-Wno-deprecated", "-S", str(_PROJECT), "-B", ".", *options], folder
@@ -139,16 +143,17 @@ class _Consumers:
             self._run(command, folder, PKG_CONFIG_PATH=os.pathsep.join(map(str, search)))
         )
         includes = [Path(flag.removeprefix("-I")) for flag in flags if flag.startswith("-I")]
-        has_headers = any(
-            name.endswith((".h", ".hpp")) for name in self._installation.contents.file_names
-        )
-        if has_headers and includes and not any(map(Path.is_dir, includes)):
+        if self._has_headers() and includes and not any(map(Path.is_dir, includes)):
             raise ProbeFailure(f"none of its include folders exists, such as {str(includes[0])!r}")
         compiler = [*self._cxx, "-xc++"] if self._cxx else self._c
         if self._installation.package.format == Format.CONDA:  # As conda's own compilers do.
             flags.append(f"-L{root}/lib")
         source = str(_PROJECT / "main.c")
         self._run([*compiler, source, "-xnone", "-o", "consumer", *self._flags, *flags], folder)
+
+    def _has_headers(self) -> bool:
+        paths = self._installation.contents.files
+        return any("include/" in path and path.endswith((".h", ".hpp")) for path in paths)
 
     def _run(self, command: list[str], folder: Path, **variables: str) -> str:
         output = load_test.execute(command, _TIME_LIMIT, cwd=folder, env=self._env | variables)
@@ -163,8 +168,9 @@ class _Consumers:
             if not self._is_own(name, path):
                 return Finding(path, f"it asks for {name}, which is not installed.", "unknown")
         shown = message if len(message) <= _LONGEST_MESSAGE else message[:_LONGEST_MESSAGE] + "..."
-        # Another tool's file may want components or settings that only its manual tells of.
-        if self._installation.contents.foreign and not _DANGLING.search(message):
+        # A file may want C++, components, or settings that only its vendor's manual tells of.
+        may_want_more = not self._cxx or "component" in message.lower()
+        if (may_want_more or self._installation.contents.foreign) and not _DANGLING.search(message):
             return Finding(path, f"a plain project cannot use it: {shown}", "unknown")
         return Finding(path, f"a program cannot be built through it: {shown}")
 
@@ -187,11 +193,9 @@ class _Consumers:
         except ProbeFailure as failure:
             return Finding(path, f"a program that is built through it cannot start: {failure}")
         lost = [name for name in traced.missing if name in installation.contents.file_names]
-        return (
-            Finding(path, f"a program that is built through it does not find {lost[0]}.")
-            if lost
-            else None
-        )
+        if lost:
+            return Finding(path, f"a program that is built through it does not find {lost[0]}.")
+        return None
 
 
 def _required(program: str) -> Path:

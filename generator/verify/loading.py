@@ -160,13 +160,14 @@ class LoadTests:
                 installation.time_limit,
                 probe,
                 at_startup=library.at_startup,
+                is_for_python=installation.package.format == Format.WHEEL,
             )
         except load_test.CannotBeOpened as failure:
             message = str(failure).replace(f"{installation.root}/", "")
             if installation.contents.foreign and installation.package.format == Format.CONDA:
                 # Allocators and sanitizers are like that by design, and conda's users link them.
                 raise _OnlyAtStartup(message) from None
-            if not installation.contents.foreign:
+            if not installation.contents.foreign and "static TLS" in message:
                 message += ". If it is only for linking, give its rule `at_startup = true`."
             raise load_test.ProbeFailure(message) from None
 

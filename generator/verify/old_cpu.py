@@ -36,9 +36,8 @@ def libraries_to_try(installation: Installation) -> list[str]:
             continue  # It loads on no CPU, as other checks say.
         if recorded and (recorded.role != "library" or recorded.at_startup):
             continue
-        if load.binaries[path].kind == "library" and not any(
-            map(uses_python, load.binaries.values())
-        ):
+        needs_python = any(map(uses_python, load.binaries.values()))
+        if load.binaries[path].kind == "library" and not needs_python:
             paths.append(path)
     return paths
 
@@ -65,7 +64,8 @@ def check_old_cpu(installation: Installation) -> Check:
                 continue
             if level > claimed:
                 return _needs_level(installation, path, level)
-            return failure and Finding(path, failure.message, "unknown")
+            # Any other failure is not the CPU's, and is for the load check to judge.
+            return Finding(path, failure.message, "unknown") if failure else None
         return _needs_level(installation, path, max(probes) + 1)
 
     paths = libraries_to_try(installation)
