@@ -55,6 +55,7 @@ class PackageContents(Struct, dict=True):
     has_dependencies: bool = False
     installed: Installed | None = None  # Its dependencies, once they are at hand.
     prefix_placeholders: tuple[str, ...] = ()  # What conda replaces with the prefix on install.
+    will_be_relinked: bool = False  # These are a vendor's files, and not yet a package's.
 
     @property
     def foreign(self) -> bool:
@@ -64,6 +65,8 @@ class PackageContents(Struct, dict=True):
     @property
     def glibc_parts_at_hand(self) -> tuple[str, ...]:
         """The parts of an older glibc that the programs which load its libraries have anyway."""
+        if self.will_be_relinked:  # The build links each part that a binary forgot.
+            return tuple(set(glibc.parts_by_symbol().values()))
         usual = (glibc.LIBDL, glibc.LIBPTHREAD)
         return (*usual, "libutil.so.1") if self.for_cpython else usual
 

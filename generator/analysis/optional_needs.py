@@ -17,6 +17,7 @@ from generator.binaries import Binary, strings
 from generator.model.platforms import BinaryFormat
 
 _FORMAT_FIELD = re.compile(r"%\w")
+_ADDED_HASH = re.compile(r"-[0-9a-f]{8,32}(?=\.)")  # By auditwheel or delvewheel.
 _MOST_SHOWN = 12
 
 
@@ -39,6 +40,7 @@ def optional_needs(contents: PackageContents) -> Iterator[OptionalNeeds]:
     """For each binary that has any."""
     held = {name.lower() for name in contents.file_names}
     held.update(basename(binary.soname).lower() for binary in contents.binaries.values())
+    held.update([_ADDED_HASH.sub("", name) for name in held])
     for library in (contents.libraries or {}).values():
         held.update(basename(alias).lower() for alias in library.aliases)
 

@@ -58,6 +58,8 @@ def undefined_symbols(load: Load, contents: PackageContents) -> list[str] | None
             all_are_known = False
         else:
             undefined = undefined - exports
+    for name in not_at_hand - system_names:  # Of the host's, this machine may have another release.
+        undefined = undefined - (_system_exports(name) or frozenset())
     return None if undefined and not all_are_known else sorted(undefined)
 
 

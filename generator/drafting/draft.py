@@ -86,7 +86,7 @@ def _bundle_openmp(draft: Draft) -> None:
 def _floors(packaged: PackageContents) -> dict[str, str]:
     """The floors that the binaries raise above a recipe's defaults."""
     floors = {}
-    for kind, floor in measure(replace(packaged, files={})).items():
+    for kind, floor in measure(replace(packaged, files={}, will_be_relinked=True)).items():
         default = getattr(Floors(), kind, None)  # None for a platform with no conda packages.
         # That default is a recent release, so that it is safe. The real floor is often lower.
         if kind == FloorKind.MSVC or (default is not None and floor.version > version_in(default)):

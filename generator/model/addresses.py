@@ -52,4 +52,4 @@ def public_location(source: Source) -> str:
         return Path(source.location).name
     if source.kind == "conda":
         return f"conda:{public_conda_location(source.location)} ({source.tag})"
-    return f"pypi:{source.location} ({source.tag})"
+    return f"pypi:{source.location} ({source.tag})" if source.tag else f"pypi:{source.location}"

@@ -44,13 +44,18 @@ APPLES_OWN = "/System/* /usr/lib/swift/libswift* /usr/lib/system/* " + " ".join(
     f"/usr/lib/lib{name}.*" for name in _APPLES_DYLIBS.split()
 )
 _WINDOWS_DLLS = """
-    api-ms-win-* ext-ms-* advapi32 avicap32 avrt bcrypt bcryptprimitives cabinet cfgmgr32 combase
-    comctl32 comdlg32 credui crypt32 d2d1 d3d9 d3d1? d3dcompiler_47 dbgeng dbghelp dcomp dnsapi
-    dsound dwmapi dwrite dxcore dxgi dxva2 gdi32 gdiplus glu32 hid imagehlp imm32 iphlpapi kernel32
-    kernelbase mf mfplat mfreadwrite mpr mscoree msi msimg32 msvcrt mswsock ncrypt netapi32
-    normaliz ntdll odbc32 ole32 oleacc oleaut32 opengl32 pdh powrprof propsys psapi rpcrt4 rstrtmgr
-    secur32 setupapi shcore shell32 shlwapi ucrtbase urlmon user32 userenv usp10 uxtheme version
-    wer wevtapi windowscodecs winhttp wininet winmm wintrust winusb wldap32 ws2_32 wsock32 wtsapi32
+    api-ms-win-* ext-ms-* aclui activeds adsldpc advapi32 authz avicap32 avifil32 avrt bcrypt
+    bcryptprimitives bluetoothapis cabinet cfgmgr32 cldapi combase comctl32 comdlg32 credui crypt32
+    cryptui d2d1 d3d10_1 d3d1? d3d9 d3dcompiler_47 dbgeng dbghelp dcomp ddraw dhcpcsvc dinput8
+    dnsapi dsound dsrole dwmapi dwrite dxcore dxgi dxva2 esent evr faultrep fltlib fwpuclnt gdi32
+    gdiplus glu32 hid httpapi imagehlp imm32 iphlpapi kernel32 kernelbase ktmw32 loadperf lz32 mf
+    mfcore mfplat mfreadwrite mlang mmdevapi mpr msacm32 mscms mscoree msdmo msi msimg32 mstask
+    msvcrt msvfw32 mswsock ncrypt netapi32 newdev normaliz ntdll ntdsapi odbc32 odbccp32 ole32
+    oleacc oleaut32 oledlg opengl32 pdh powrprof propsys psapi query rasapi32 rpcrt4 rstrtmgr
+    secur32 sensapi setupapi sfc shcore shell32 shlwapi snmpapi sspicli tdh ucrtbase
+    uiautomationcore urlmon user32 userenv usp10 uxtheme version virtdisk websocket wecapi wer
+    wevtapi windowscodecs winhttp wininet winmm winscard wintrust winusb wlanapi wldap32 ws2_32
+    wsnmp32 wsock32 wtsapi32 xinput1_4 xmllite
 """
 _WINDOWS = " ".join(f"{name}.dll" for name in _WINDOWS_DLLS.split()) + " winspool.drv"
 _LIBRARIES_BY_OS = {

@@ -119,6 +119,8 @@ def _lack_of_this_machine(message: str, suppliers: Mapping[str, str]) -> str | N
         return f"this machine's system libraries are older than {match['version']}"
     if CPU_TOO_OLD in message:
         return "this machine's CPU is older than the package states"
+    if match := re.search(r"[Uu]nimplemented function (?P<function>\S+\w)", message):
+        return f"this machine's wine lacks {match['function']}"
     for name, supplier in suppliers.items():
         missing = rf"(^|[\s/]){re.escape(name)}(: cannot open| \(which| not found|, which)"
         if re.search(missing, message):

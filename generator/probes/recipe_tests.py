@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -27,6 +28,7 @@ else:
 _COMPILE_TIME_LIMIT = 600.0
 _LINES_SHOWN = 6
 _COMPILERS = {"c": ("CC", "cc", "gcc", "clang"), "c++": ("CXX", "c++", "g++", "clang++")}
+_INCLUDED = re.compile(r"^(?P<depth>\.+) (?P<path>.*)\n", re.MULTILINE)  # What -H prints.
 _SUFFIXES = {"c": ".c", "c++": ".cpp"}
 # Gives the recipe's code a load() like a wheel's, whichever the format.
 _PYTHON_START = """
@@ -133,15 +135,29 @@ def _compiled(test: Mapping[str, Any], setting: Setting, folder: Path) -> Path:
         # What the libraries need is the loader's business, and the compiler's runtime may be older.
         flags += ["-Wl,--allow-shlib-undefined", "-Wl,-rpath,${root}/lib"]
     flags = [flag.replace("${root}", str(setting.root)) for flag in flags]
-    command = [*setting.compilers[test["kind"]], source.name, "-o", program.name]
+    command = [*setting.compilers[test["kind"]], "-H", source.name, "-o", program.name]
     output = load_test.execute(
         [*command, *flags, *test.get("flags", ())], _COMPILE_TIME_LIMIT, cwd=folder
     )
     if output.status:
-        lines = (output.stdout + output.stderr).splitlines()
+        lines = _INCLUDED.sub("", output.stdout + output.stderr).splitlines()
         errors = [line for line in lines if "error" in line or "undefined" in line][:_LINES_SHOWN]
         raise load_test.ProbeFailure("it does not compile" + _ending("\n".join(errors or lines)))
+    if header := _machines_own_header(output.stderr, setting):
+        raise load_test.ProbeFailure(f"it compiles only with this machine's {header}.")
     return program
+
+
+def _machines_own_header(compilers_output: str, setting: Setting) -> str | None:
+    """One that is named after the SDK, and that the compiler did not find in the package."""
+    files = [Path(library["path"]).name for library in setting.record["libraries"]]
+    names = {re.sub(r"^lib|\..*", "", file) for file in files}
+    for included in _INCLUDED.finditer(compilers_output):
+        header = Path(included["path"])
+        is_outside = header.is_absolute() and setting.root not in header.parents
+        if included["depth"] == "." and is_outside and {header.stem, header.parent.name} & names:
+            return str(header)
+    return None
 
 
 def _ending(printed: str) -> str:

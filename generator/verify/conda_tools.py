@@ -64,6 +64,8 @@ def install_conda(
     try:
         _create(prefix, [spec], platform, channel_names, _any_machine(platform))
     except SdkpackError as error:
+        if platform.os == OS.MACOS and sys.platform != "darwin" and "sign" in str(error):
+            raise NotRun("installing it takes macOS, where the installer signs files.") from None
         raise SdkpackError(
             f"{error}\nIf a dependency is not on conda-forge, put it beside the package, or name "
             "its place with --find or --channel."

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -81,7 +82,9 @@ class _Consumers:
         self._installation = installation
         platform = self._platform = installation.platform
         self._c, self._cxx = compiler_for(platform, "c"), compiler_for(platform, "c++")
-        if not self._c or platform.os == OS.WINDOWS:
+        if platform.os == OS.WINDOWS:
+            raise NotRun("sdkpack cannot build through a Windows package's files.")
+        if not self._c:
             package = f"g++-{platform.qemu.triple}" if platform.qemu else ""
             advice = f" On Debian: apt install {package.replace('_', '-')}" if package else ""
             raise NotRun(f"it takes GCC or Clang for {platform.name}.{advice}")
@@ -139,9 +142,13 @@ class _Consumers:
         ]
         command = [str(_required("pkg-config")), "--print-errors", "--cflags", "--libs"]
         command.append(basename(path).removesuffix(".pc"))
-        flags = shlex.split(
-            self._run(command, folder, PKG_CONFIG_PATH=os.pathsep.join(map(str, search)))
-        )
+        env = self._env | {"PKG_CONFIG_PATH": os.pathsep.join(map(str, search))}
+        answer = subprocess.run(command, env=env, capture_output=True, check=False)
+        if answer.returncode:
+            raise ProbeFailure(" ".join(answer.stderr.decode(errors="replace").split()))
+        # It puts a backslash before each byte of a character that is not ASCII.
+        words = shlex.split(answer.stdout.decode("latin-1"))
+        flags = [os.fsdecode(word.encode("latin-1")) for word in words]
         includes = [Path(flag.removeprefix("-I")) for flag in flags if flag.startswith("-I")]
         if self._has_headers() and includes and not any(map(Path.is_dir, includes)):
             raise ProbeFailure(f"none of its include folders exists, such as {str(includes[0])!r}")
@@ -155,12 +162,11 @@ class _Consumers:
         paths = self._installation.contents.files
         return any("include/" in path and path.endswith((".h", ".hpp")) for path in paths)
 
-    def _run(self, command: list[str], folder: Path, **variables: str) -> str:
-        output = load_test.execute(command, _TIME_LIMIT, cwd=folder, env=self._env | variables)
+    def _run(self, command: list[str], folder: Path) -> None:
+        output = load_test.execute(command, _TIME_LIMIT, cwd=folder, env=self._env)
         if output.status:
             _, mark, error = output.stderr.partition("CMake Error")
             raise ProbeFailure(" ".join((mark + error or output.stderr or output.stdout).split()))
-        return output.stdout
 
     def _finding(self, path: str, message: str) -> Finding:
         """Tell the file's own fault from something that its users install for themselves."""

@@ -16,7 +16,7 @@ from generator.verify.jobs import check_recipe_tests
 from generator.verify.loading import LoadTests
 from generator.verify.options import Options
 from generator.verify.package import Package
-from generator.verify.report import Check, NotRun
+from generator.verify.report import LEFT_OUT, Check, NotRun
 
 NamedCheck = tuple[str, Callable[[], Check]]
 
@@ -51,7 +51,7 @@ class DynamicChecks:
             checks += [_outcome(*check) for check in self._uses_of(self._installation)]
         for name, check in self._standard_verifier():
             if not self._options.standard:
-                checks.append(Check.not_run(name, "--no-standard leaves it out."))
+                checks.append(Check.not_run(name, LEFT_OUT))
             elif is_installed or self._package.format == Format.WHEEL:
                 checks.append(_outcome(name, check))
         return checks

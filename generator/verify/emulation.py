@@ -68,7 +68,10 @@ def compiled_probe(names: Qemu) -> Path:
             return path
         if not (compiler := zig_cc(target)):
             raise NotRun("building the probe for it takes the `emulate` extra: pip install ziglang")
-        with task(f"Building the probe for {target}"), partial_file(path.parent) as partial:
+        with (
+            task(f"Building the probe for {target}, which can take minutes"),
+            partial_file(path.parent) as partial,
+        ):
             command = [*compiler, "-Os", str(_PROBE_SOURCE), "-o", str(partial)]
             done = subprocess.run(command, capture_output=True, text=True, check=False)
             if done.returncode:

@@ -19,7 +19,6 @@ from packaging.utils import canonicalize_name
 from generator.base.errors import SdkpackError
 from generator.base.secrets import redact
 from generator.model.platforms import OS, Platform
-from generator.sources.download import pip_selector
 from generator.verify.package import Package, read_headers
 from generator.verify.requirements import applying
 
@@ -53,8 +52,7 @@ def install_wheel(
         _pip("--python", str(environment.python), "install", "--prefer-binary", *options, wheel)
         return environment
     site = folder / ("Lib" if platform.os == OS.WINDOWS else "lib/python3") / "site-packages"
-    tag = _with_later_releases(package, platform)
-    options += ["--no-deps", "--target", str(site), *pip_selector(tag)]
+    options += ["--no-deps", "--target", str(site), *_as_if_on(platform, package)]
     _pip("install", *options, wheel, *_foreign_dependencies(package, platform, options))
     # With --target, pip puts in site-packages what belongs in the environment's own folders.
     for name in _ENVIRONMENT_FOLDERS:
@@ -112,18 +110,29 @@ def _create_venv(folder: Path) -> Environment:
     return Environment(Path(paths["platlib"]), python, (python.parent,))
 
 
-def _with_later_releases(package: Package, platform: Platform) -> str:
-    """The wheel's tag, widened: pip takes it literally, but dependencies may have any other."""
-    arch, tags = platform.wheel_arch, [package.tag]
+def _as_if_on(platform: Platform, package: Package) -> list[str]:
+    """pip's options for taking the wheels that the package's users would get."""
+    options = ["--only-binary=:all:", "--ignore-requires-python"]
+    options.append(f"--python-version={package.python_version}")
+    _, abi, platform_tags = package.tag.split("-")
+    if abi not in ("none", "abi3"):  # With one of those, pip would take no other.
+        options.append(f"--abi={abi}")
+    tags = [*platform_tags.split("."), *_later_releases(package, platform)]
+    return [*options, *(f"--platform={tag}" for tag in tags)]
+
+
+def _later_releases(package: Package, platform: Platform) -> list[str]:
+    """pip takes a platform's tag literally, but dependencies may have any other."""
+    arch = platform.wheel_arch
     if package.is_for_musl:
-        tags += [f"musllinux_1_{minor}_{arch}" for minor in (1, 2)]
-    elif platform.os == OS.LINUX:
-        tags += [f"linux_{arch}", f"manylinux2014_{arch}"]
-        tags += [f"manylinux_2_{minor}_{arch}" for minor in _MANYLINUX_GLIBC_MINORS]
-    elif platform.floor_kind:  # For these, pip takes the earlier releases too.
+        return [f"musllinux_1_{minor}_{arch}" for minor in (1, 2)]
+    if platform.os == OS.LINUX:
+        manylinux = [f"manylinux_2_{minor}_{arch}" for minor in _MANYLINUX_GLIBC_MINORS]
+        return [f"linux_{arch}", f"manylinux2014_{arch}", *manylinux]
+    if platform.floor_kind:  # For these, pip takes the earlier releases too.
         release = "99" if platform.os == OS.ANDROID else "99_0"
-        tags.append(f"{platform.wheel_os}_{release}_{arch}")
-    return ".".join(tags)
+        return [f"{platform.wheel_os}_{release}_{arch}"]
+    return []
 
 
 def _telling_error(pip_output: str) -> str:

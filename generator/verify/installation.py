@@ -83,8 +83,8 @@ class Installation:
         if python and self.emulator.name != "qemu":
             return [*self.emulator.command, str(python)]
         if self.emulator.name == "wine" and self.package.format == Format.WHEEL:
-            is_for_any = re.search("-(none|abi3)-", self.package.tag)
-            return self.python if is_for_any or self._wheels_python else []
+            is_for_usual_build = re.search(r"-(none|abi3|cp3\d+)-", self.package.tag)
+            return self.python if is_for_usual_build else []
         return []
 
     @cached_property
@@ -98,12 +98,7 @@ class Installation:
             return [sys.executable, "-S"]
         from generator.verify.conda_tools import windows_python
 
-        return [*self.emulator.command, str(windows_python(self._wheels_python))]
-
-    @property
-    def _wheels_python(self) -> str:
-        tagged = re.match(r"cp3(?P<minor>\d+)-cp3\d+-", self.package.tag)
-        return f"3.{tagged['minor']}" if tagged else ""
+        return [*self.emulator.command, str(windows_python(self.package.python_version))]
 
     def suppliers(self, loads: Iterable[Load]) -> dict[str, str]:
         """Who supplies each library that these loads expect of the machine."""

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from packaging.tags import Tag, parse_tag
 from packaging.utils import canonicalize_name
 
-from generator.analysis.checks.finding import Finding, Severity
-from generator.archives.tree import Member, follow
+from generator.analysis.checks.finding import Finding
+from generator.archives.tree import Member
 from generator.base.workers import in_parallel
 from generator.model.plan import Format
 from generator.verify.package import CondaPath, Package, read_headers
@@ -165,11 +165,9 @@ def _check_conda_paths(package: Package) -> Iterator[Finding]:
         if is_link != (entry.path_type == "softlink"):
             yield Finding(name, f"paths.json wrongly calls it a {entry.path_type}.")
             continue
-        links = follow(package.archive, name)
-        if links and not _matches_entry(package.archive[links[-1]], entry):
-            # Builders have differed on what a link reports, and installers do not look.
-            severity: Severity = "note" if is_link else "failure"
-            yield Finding(name, "its hash or size does not match paths.json.", severity)
+        # Builders differ on what a link reports, and installers do not look.
+        if not is_link and not _matches_entry(member, entry):
+            yield Finding(name, "its hash or size does not match paths.json.")
 
 
 def _matches_entry(member: Member, entry: CondaPath) -> bool:

@@ -1,12 +1,15 @@
 """The `tests` check: the commands, the Python code and the program of the recipe's [test] table."""
 
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
+from generator.analysis.checks.finding import Finding
 from generator.base.errors import counted
 from generator.base.workers import in_parallel
 from generator.model.record import Record
@@ -36,12 +39,32 @@ def check_recipe_tests(installation: Installation, record: Record, scratch_folde
         module=installation.module,
         time_limit=installation.time_limit,
     )
-    findings = in_parallel(
-        lambda test: as_finding(title(test), run_test(test, setting)), plain_record["tests"]
-    )
+
+    def run(test: dict[str, Any]) -> Finding | None:
+        finding = as_finding(title(test), run_test(test, setting))
+        if (
+            not finding
+            and test["kind"] == "command"
+            and not _uses(test["text"], installation, record)
+        ):
+            message = (
+                "it names no program or variable of the package, so it tests only this machine."
+            )
+            return Finding(title(test), message, "unknown")
+        return finding
+
+    findings = in_parallel(run, plain_record["tests"])
     return installation.check(
         "tests", findings, f"{counted(len(findings), 'test')} of the recipe ran"
     )
+
+
+def _uses(command: str, installation: Installation, record: Record) -> bool:
+    """Whether a command can reach the package. This machine may have a program of the same name."""
+    names = {"SDK_PREFIX", *record.programs, *record.env}
+    for folder in installation.environment.program_folders:
+        names.update(file.name.removesuffix(".exe") for file in folder.glob("*"))
+    return any(word.removesuffix(".exe") in names for word in re.findall(r"[\w.+-]+", command))
 
 
 def _write_commands(installation: Installation, record: Record, folder: Path) -> None:

@@ -22,7 +22,7 @@ from generator.verify.report import Check, NotRun
 
 # The status with which an import ends if Python code refused, and not the loader.
 _REFUSED_IN_PYTHON = 71
-_ON_PATH = "import importlib\nsys.path.insert(0, {root!r})\n"
+_ON_PATH = "import importlib, site\nsys.path.insert(0, {root!r})\nsite.addsitedir({root!r})\n"
 # The loader's errors are ctypes' bare OSError, and an ImportError about a binary's file.
 _IMPORT = """
 def is_the_loaders(error):
@@ -174,6 +174,8 @@ class LoadTests:
     def _load_in_python(self, load: Load, paths: list[Path]) -> None:
         """Import an extension module. Open any other library that needs Python with ctypes."""
         python = self._installation.own_python
+        if self._installation.emulator.name == "qemu":
+            raise NotRun("it needs Python, and under qemu there is none.")
         if not python:
             raise NotRun("it needs a Python that this machine's is not. Run verify under that one.")
         module = _extension_module(load)

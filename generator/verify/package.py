@@ -5,6 +5,7 @@ deserves a verdict. So they are read leniently here.
 """
 
 import re
+import sys
 from dataclasses import dataclass, field
 from email.message import Message
 from email.parser import HeaderParser
@@ -35,6 +36,7 @@ T = TypeVar("T")
 SUFFIXES = (".whl", ".conda", ".tar.bz2")
 # Where a wheel's .data folders land, from site-packages.
 _DATA_FOLDERS = {"purelib": "", "platlib": "", "data": "../../../", "scripts": "../../../bin/"}
+_DATA_FOLDERS_ON_WINDOWS = _DATA_FOLDERS | {"data": "../../", "scripts": "../../Scripts/"}
 _RELEASE_IN_TAG = {
     FloorKind.MACOS: r"macosx_(?P<release>\d+_\d+)_",
     FloorKind.IOS: r"ios_(?P<release>\d+_\d+)_",
@@ -108,6 +110,15 @@ class Package:
         return any(name.startswith("info/test/run_test.") for name in self.archive)
 
     @property
+    def python_version(self) -> str:
+        """The Python to try a wheel with: the running one's version, if its tag allows that."""
+        minor = sys.version_info.minor
+        if tagged := re.match(r"[cp]p3(?P<minor>\d+)-(?P<abi>\w+)", self.tag):
+            stated = int(tagged["minor"])
+            minor = max(minor, stated) if tagged["abi"] == "abi3" else stated
+        return f"3.{minor}"
+
+    @property
     def is_for_musl(self) -> bool:
         return "musllinux" in self.tag
 
@@ -161,13 +172,14 @@ def _read_wheel(path: Path, archive: Tree) -> Package:
     [metadata_path] = metadata_paths
     metadata = read_headers(archive[metadata_path])
     requirements = metadata.get_all("Requires-Dist", [])
+    data_folders = _DATA_FOLDERS_ON_WINDOWS if platform_tags.startswith("win") else _DATA_FOLDERS
     return Package(
         path=path,
         format=Format.WHEEL,
         name=metadata.get("Name", ""),
         version=metadata.get("Version", ""),
         archive=archive,
-        files={_installed_path(name): member for name, member in archive.items()},
+        files={_installed_path(name, data_folders): member for name, member in archive.items()},
         requires=[line for line in requirements if not re.search(r"\bextra\s*==", line)],
         platforms=platforms_tagged(platform_tags),
         floors=_wheel_floors(platform_tags),
@@ -185,11 +197,11 @@ def _wheel_floors(platform_tags: str) -> ClaimedFloors:
     return ClaimedFloors(**floors)
 
 
-def _installed_path(name: str) -> str:
+def _installed_path(name: str, data_folders: dict[str, str]) -> str:
     """Where a wheel's file is installed, from site-packages."""
     match = re.match(r"[^/]+\.data/(?P<folder>\w+)/", name)
-    if match and match["folder"] in _DATA_FOLDERS:
-        return _DATA_FOLDERS[match["folder"]] + name[match.end() :]
+    if match and match["folder"] in data_folders:
+        return data_folders[match["folder"]] + name[match.end() :]
     return name
 
 

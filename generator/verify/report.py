@@ -8,6 +8,7 @@ from typing import Literal
 from generator.analysis.checks.finding import Finding, Severity
 
 Status = Literal["passed", "failed", "not run"]
+LEFT_OUT = "--no-standard leaves it out."
 
 
 @dataclass(frozen=True)

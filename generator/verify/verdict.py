@@ -15,7 +15,7 @@ from generator.verify.integrity import check_archive
 from generator.verify.neighbours import Neighbours
 from generator.verify.options import Options
 from generator.verify.package import Package, open_package
-from generator.verify.report import Check, Report
+from generator.verify.report import LEFT_OUT, Check, Report
 from generator.verify.static import contents_of, static_checks
 
 _STATIC = "--static runs no code."
@@ -40,7 +40,8 @@ def _verify(path: Path, options: Options, neighbours: Neighbours) -> Report:
         except SdkpackError as error:
             checks = [Check.failed("archive", str(error))]
     acceptable = ("passed",) if options.strict else ("passed", "not run")
-    return Report(path, all(check.status in acceptable for check in checks), tuple(checks))
+    asked_for = [check for check in checks if check.details != (LEFT_OUT,)]
+    return Report(path, all(check.status in acceptable for check in asked_for), tuple(checks))
 
 
 def _read_and_check(package: Package, neighbours: Neighbours) -> list[Check]:

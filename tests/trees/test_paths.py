@@ -248,3 +248,16 @@ def test_a_vendors_cmake_function_and_terse_pkg_config_files_work(package_format
     for name in ("terse", "path", "alias"):
         run("gcc", source, *sdk.pkg_config("--cflags", "--libs", name), "-o", "app")
         assert run("./app", env={}).stdout == "42"
+
+
+@both_formats
+def test_a_cmake_file_can_climb_from_its_own_absolute_folder(package_format):
+    library("sdk/usr/lib/libacme.so", "int acme(void) { return 42; }")
+    write(
+        "sdk/usr/lib/cmake/Vendor/VendorConfig.cmake",
+        'get_filename_component(up "/usr/lib/cmake/Vendor" PATH)\n'
+        'get_filename_component(up "${up}" PATH)\nset(VENDOR "${up}/libacme.so")',
+    )
+    draft()
+    commands = "find_package(Vendor)\ntarget_link_libraries(app ${VENDOR})"
+    assert run(packaged(package_format).cmake_app(commands, PRINTS_ACME)).stdout == "42"

@@ -48,6 +48,11 @@ def test_the_mended_library_resolves_with_the_real_old_loaders():
         assert check["details"] == [f"1 binary resolved against glibc {release}"]
 
 
+def test_init_drafts_no_floor_for_what_the_build_mends():
+    calling("shm_open")
+    assert "glibc" not in draft().read_text()
+
+
 def test_a_library_that_must_keep_its_bytes_raises_the_floor_instead():
     calling("shm_open")
     folder = recipe(LIBRARY + "unmodified = true")

@@ -43,7 +43,7 @@ def test_it_builds_a_wheel_and_really_loads_it(checkout):
     library("sdk/bin/acme.dll", USES_ANSWER, part, platform="win-64")
     text = rules(library="bin/*.dll", bundled="third_party/*.dll")
     text += '[test]\nfunction = "top"\nreturns = 42\npython = "assert load().top() == 42"\n'
-    recipe(text + 'commands = [{ run = "echo hello", prints = "hello" }]', platform="win-64")
+    recipe(text + 'commands = [{ run = "echo %SDK_PREFIX%", prints = "demo" }]', platform="win-64")
     sdkpack("build", "./demo", "--format", "wheel")
     [report] = json.loads(sdkpack("verify", "--json", "dist"))
     details = {check["name"]: check["details"] for check in report["checks"]}

@@ -82,6 +82,31 @@ def test_a_test_that_does_not_hold_fails_and_shows_its_output(test, failure):
     assert failure in checks["tests"]["details"][0]
 
 
+def test_a_program_of_this_machine_does_not_pass_for_the_packages():
+    [wheel] = build(acme('[test]\ncommands = [{ run = "tar --version" }]'), "--format", "wheel")
+    check = verdict(wheel, "--no-standard")["tests"]
+    assert check["status"] == "not run"
+    assert "tests only this machine" in check["details"][0]
+
+
+def test_a_header_of_this_machine_does_not_pass_for_the_packages():
+    library("sdk/lib/libglob.so")
+    folder = recipe(rules(library="lib/*") + '[test]\nsource = "user.c"')
+    write(folder / "user.c", "#include <glob.h>\nint main(void) { return 0; }")
+    [wheel] = build(folder, "--format", "wheel")
+    [failure] = verdict(wheel, "--no-standard", status=1)["tests"]["details"]
+    assert failure.endswith("only with this machine's /usr/include/glob.h.")
+
+
+def test_they_run_in_a_folder_whose_name_is_not_ascii(monkeypatch):
+    packages = build(acme(TESTS + SOURCE))
+    Path("é ü").mkdir()
+    monkeypatch.setenv("TMPDIR", str(Path("é ü").absolute()))
+    for package in packages:
+        checks = statuses(verdict(package, "--no-standard", "--strict"))
+        assert (checks["consumers"], checks["tests"]) == ("passed", "passed")
+
+
 def test_for_another_cpu_commands_and_programs_run_under_qemu():
     [wheel] = build(
         acme(TESTS + SOURCE, "linux-aarch64"), "--platform=linux-aarch64", "--format=wheel"

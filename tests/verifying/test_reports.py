@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -238,3 +239,12 @@ def test_inspect_draws_mermaid():
         '  n1["demo/lib/libhelper-a0bee95c.so.2"]',
         "  n0 --> n1",
     ]
+
+
+@pytest.mark.parametrize("python", ["py3-none", "cp39-abi3"])
+def test_a_wheel_for_another_platform_can_depend_on_an_extension(python):
+    write("root/empty", "")
+    this_python = f"cp3{sys.version_info.minor}"
+    handmade.wheel("root", f"{this_python}-{this_python}-macosx_11_0_arm64", name="extension")
+    wheel = handmade.wheel("root", f"{python}-macosx_11_0_arm64", requires=["extension==1.0"])
+    assert verdict(wheel)["install"]["status"] == "passed"

@@ -30,6 +30,8 @@ def check(simulation: LoadSimulation) -> Iterator[Finding]:
                 yield Finding(path, f"its rpath {fault}.", "note" if is_harmless else "failure")
             elif names := _sought_in(entry, path, simulation):
                 yield Finding(path, f"its rpath {fault}, and {some(names)} would be sought there.")
+            elif simulation.alone[path].load.having("unknown"):
+                yield Finding(path, f"its rpath {fault}, which may serve a dependency.", "note")
             else:
                 yield Finding(path, f"its rpath {fault}, on which nothing depends.", "note")
         for name in binary.needed:

@@ -23,9 +23,15 @@ def check(simulation: LoadSimulation) -> Iterator[Finding]:
                 "is for no interpreter in particular (py3-none).",
             )
         if simulated.undefined is None:
-            yield Finding(path, "some of its symbols come from libraries not at hand.", "unknown")
+            yield Finding(path, _what_is_not_at_hand(simulated.load), "unknown")
         elif simulated.undefined:
             yield Finding(path, _explain(simulated.undefined, simulated.load, contents))
+
+
+def _what_is_not_at_hand(load: Load) -> str:
+    absent = [edge for edge in load.edges if edge.path not in load.binaries]
+    names = sorted({edge.name for edge in absent if edge.where != "system"})
+    return f"some of its symbols may be in what is not at hand: {some(names) or 'the system'}."
 
 
 def _explain(undefined: list[str], load: Load, contents: PackageContents) -> str:

@@ -75,7 +75,8 @@ class Relocator:
         own_folder = _OWN_FOLDER[path[path.rindex(".") :]]
 
         def from_own_folder(target: str) -> str:
-            return f"{own_folder}/{relative_path(target, dirname(at))}"
+            # CMake's files climb by dropping a path's last part, so that must not be a dot.
+            return f"{own_folder}/{relative_path(target, dirname(at))}".removesuffix("/.")
 
         text = _text_of(pick)
         if dirname(at) != dirname(path):
