@@ -43,9 +43,14 @@ def test_the_example_recipe_is_valid(checkout):
 
 
 def test_every_example_of_recipe_keys_is_well_typed(checkout):
-    pages = [checkout / "docs/recipes.md", checkout / "docs/trees.md"]
+    pages = [checkout / f"docs/{name}.md" for name in ("recipes", "trees", "deliveries")]
     for example in (block for page in pages for block in blocks(page, "toml")):
         assert read_recipe(write("recipe.toml", example)).tables == tomllib.loads(example)
+
+
+def test_the_worked_examples_are_the_shipped_recipes(checkout):
+    shipped = [checkout / "recipes" / name / "recipe.toml" for name in ("openvino", "onnxruntime")]
+    assert blocks(checkout / "docs/examples.md", "toml") == [path.read_text() for path in shipped]
 
 
 def test_the_reference_is_what_the_model_gives(checkout):

@@ -9,7 +9,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from generator.archives.tree import Member, Tree, prefetch, relative_path
-from generator.binaries import Binary, read_binary
+from generator.binaries import Binary, read_binary, read_slices
 from generator.model import glibc
 from generator.model.floors import ClaimedFloors
 from generator.model.plan import Format, Provider, provider_of
@@ -50,7 +50,6 @@ class PackageContents(Struct, dict=True):
     libraries: dict[str, Library] | None = None  # From its record. None if it has no record.
     origins: dict[str, str] = {}  # Where each binary was in the SDK.
     for_cpython: bool = False  # It is for one interpreter, so it may hold extension modules.
-    is_for_musl: bool = False
     commands: tuple[str, ...] = ()  # The programs and scripts that it puts on PATH.
     has_dependencies: bool = False
     installed: Installed | None = None  # Its dependencies, once they are at hand.
@@ -119,18 +118,31 @@ def with_aliases_as_links(files: Tree, libraries: Iterable[Library]) -> Tree:
 def contents_by_platform(files: Tree) -> list[PackageContents]:
     """A vendor's files, which claim nothing, divided by the platform that each binary is for."""
     prefetch(files.values())
-    binaries_by_platform: dict[Platform, dict[str, Binary]] = {}
-    for path, binary in read_binaries(files, files).items():
-        if binary.kind not in ("object", "debug") and (platform := binary.platform()):
-            binaries_by_platform.setdefault(platform, {})[path] = binary
-    return [
-        PackageContents(
-            format=Format.CONDA,  # Which takes the least from the system.
-            platform=platform,
-            files=files,
-            binaries=binaries,
-            system=system_libraries(platform, Format.CONDA),
-            floors=ClaimedFloors(),
-        )
-        for platform, binaries in binaries_by_platform.items()
+    found = [
+        (path, binary)
+        for path, member in files.items()
+        if member.link is None
+        for binary in read_slices(path, member)
+        if binary.kind not in ("object", "debug")
     ]
+    # A binary that does not say which system it is for goes with those that do.
+    stated = dict.fromkeys(filter(None, (binary.platform() for _, binary in found if binary.os)))
+    binaries_by_platform: dict[Platform, dict[str, Binary]] = {}
+    for path, binary in found:
+        fitting = [] if binary.os else list(filter(binary.runs_on, stated))
+        for platform in fitting or filter(None, [binary.platform()]):
+            binaries_by_platform.setdefault(platform, {})[path] = binary
+    return [vendors_contents(files, *item) for item in binaries_by_platform.items()]
+
+
+def vendors_contents(
+    files: Tree, platform: Platform, binaries: dict[str, Binary]
+) -> PackageContents:
+    return PackageContents(
+        format=Format.CONDA,  # Which takes the least from the system.
+        platform=platform,
+        files=files,
+        binaries=binaries,
+        system=system_libraries(platform, Format.CONDA),
+        floors=ClaimedFloors(),
+    )

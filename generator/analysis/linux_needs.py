@@ -79,7 +79,7 @@ def _underlinked_needs(contents: PackageContents) -> Iterator[SystemNeed]:
     """The releases of glibc that binaries need for symbols which have no version."""
     binaries = contents.loadable()
     suspects = [path for path, binary in binaries.items() if may_be_underlinked(binary)]
-    if not suspects or contents.is_for_musl:
+    if not suspects:
         return
     loader = Loader(contents)
     for path in suspects:

@@ -1,4 +1,4 @@
-"""Resolves needs as glibc, bionic, dyld and Windows do, without running anything."""
+"""Resolves needs as glibc, musl, bionic, dyld and Windows do, without running anything."""
 
 import posixpath
 import re
@@ -13,7 +13,7 @@ from generator.analysis.contents import PackageContents
 from generator.archives.tree import follow
 from generator.binaries import Binary
 from generator.model.plan import Format
-from generator.model.platforms import BinaryFormat
+from generator.model.platforms import OS, BinaryFormat
 from generator.model.system import APPLE_SYSTEM_FOLDERS, APPLES_OWN, name_pattern
 
 # Where a need is met. It is "unknown" if a dependency that is not at hand may meet it.
@@ -106,7 +106,11 @@ class Loader:
         if not self._platform.has_rpath:
             return [dirname(opened), *self.dll_folders()]
         folders = []
-        if binaries[user].runpath or self._platform.reads_only_runpath:
+        if self._platform.inherits_runpath:
+            for path in chain:
+                entries = binaries[path].runpath or binaries[path].rpath
+                folders += [self.expand(entry, path) for entry in entries]
+        elif binaries[user].runpath or self._platform.reads_only_runpath:
             folders += [self.expand(entry, user) for entry in binaries[user].runpath]
         else:
             # An RPATH is inherited down the chain, unless its own file also has a RUNPATH.
@@ -164,6 +168,8 @@ class Loader:
         load.binaries[path] = binary
         is_dll = self._platform.binary_format == BinaryFormat.PE
         own_name = basename(path) if is_dll else binary.soname
+        if self._platform.os == OS.MUSL:  # It knows a library only by the name that found it.
+            return
         if own_name:
             where: Where = "package" if path in self.contents.binaries else "dependency"
             loaded_names.setdefault(self._fold(own_name), Edge("", own_name, where, path))

@@ -2,33 +2,31 @@
 
 import textwrap
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from generator.analysis.contents import contents_by_platform
 from generator.api.arguments import PathLike, Paths, as_list
-from generator.archives.inputs import open_input
 from generator.archives.tree import Scratch
 from generator.base.atomic import write_atomically
 from generator.base.errors import SdkpackError, UsageError
 from generator.base.progress import log, task
 from generator.base.secrets import holds_secret, public_url
+from generator.drafting.about import about
 from generator.drafting.draft import Draft, draft_platform
+from generator.drafting.grouping import Delivery, PlatformTree, open_deliveries, trees_by_platform
+from generator.drafting.naming import as_given, completed
 from generator.drafting.sources import (
     as_drafted,
     own_files,
     parse_source,
     source_spec,
-    with_wheel_tag,
 )
 from generator.drafting.writer import recipe_text
 from generator.model.addresses import public_location
 from generator.model.plan import Source
-from generator.model.platforms import platforms_tagged
-from generator.recipe.model import Package
 from generator.recipe.reader import read_recipe
-from generator.recipe.validation import package_faults
 from generator.sources.cache import cached_file
 from generator.sources.download import require_local
 
@@ -44,41 +42,36 @@ class DraftedRecipe:
 
 
 def init(
-    sources: Paths, *, name: str, version: str, license: str, out: PathLike = "."
+    sources: Paths, *, name: str = "", version: str = "", license: str = "", out: PathLike = "."
 ) -> DraftedRecipe:
-    """Draft `out`/recipe.toml from an SDK's archives, one for each platform.
+    """Draft `out`/recipe.toml from an SDK's archives. Those for one platform are merged.
 
     A source is a path, a URL, `pypi:NAME==VERSION[:TAG]` or `conda:NAME=VERSION[:SUBDIR]`.
+    The name, the version and the licence may be left out if a source states them.
     """
-    path, package = Path(out, "recipe.toml"), Package(name, version, license)
-    if fault := next(package_faults(package), None):
-        raise UsageError(f"--{fault}")
+    path, package = Path(out, "recipe.toml"), as_given(name, version, license)
     if path.exists():
         raise UsageError(f"{path} already exists. Remove it, or choose another --out.")
-    drafts: dict[str, Draft] = {}
-    pins: list[tuple[Source, str]] = []
-    for given in as_list(sources):
-        source = replace(parse_source(str(given)), layout="tree")
-        is_local = source.kind == "path"
-        file = require_local(source) if is_local else cached_file(source, offline=False)
-        with task(f"Reading {public_location(source)}"), Scratch() as scratch:
-            opened = open_input(source, file, scratch)
-            source = with_wheel_tag(source, opened.tree)
-            spec, own = source_spec(source, path.parent), own_files(source, path)
-            found = [
-                draft_platform(contents, opened, name, spec, own)
-                for contents in contents_by_platform(opened.tree)
-            ]
-        for draft in _worth_packaging(found, source):
-            if draft.platform in drafts:
-                raise UsageError(
-                    f"two sources are for {draft.platform}. Give one for each platform."
-                )
-            drafts[draft.platform] = draft
-        if not is_local:
-            pins.append((source, file.name))  # The cache names a file by its sha256.
-    if not drafts:
+    if not as_list(sources):
         raise UsageError("name a source: an archive, a folder, a URL or a registry package.")
+    pins: list[tuple[Source, str]] = []
+    with Scratch() as scratch:
+        deliveries: list[Delivery] = []
+        for given in as_list(sources):
+            source = replace(parse_source(str(given)), layout="tree")
+            is_local = source.kind == "path"
+            file = require_local(source) if is_local else cached_file(source, offline=False)
+            with task(f"Reading {public_location(source)}"):
+                found = list(open_deliveries(source, file, scratch))
+            if not found:
+                raise _nothing_to_package(source, [])
+            deliveries += found
+            if not is_local:  # The cache names a file by its sha256.
+                pins.append((found[0].opened.source, file.name))
+        trees = list(trees_by_platform(deliveries))
+        mains_first = [part for tree in trees for part in tree.opened.all_parts]
+        package = completed(package, [about(part.archive) for part in mains_first])
+        drafts = _drafts(trees, package.name, path)
 
     text = _secrets_note(pins) + recipe_text(package, list(drafts.values()))
     write_atomically(path, text.encode())
@@ -116,20 +109,37 @@ def _secrets_note(pins: list[tuple[Source, str]]) -> str:
     return textwrap.indent(note, "# ") + "\n"
 
 
-def _worth_packaging(drafts: list[Draft], source: Source) -> list[Draft]:
-    """A platform with only a program, beside one with libraries, is not the SDK's."""
-    # Wheels have been published with other platforms' libraries left in them.
-    claimed = {platform.name for platform in platforms_tagged(source.tag.rpartition("-")[2])}
-    claimed.add(source.tag)  # A conda package's is its platform's name.
-    drafts = [draft for draft in drafts if draft.platform in claimed] or drafts
-    for roles in (("library", "static"), ("program",)):
+def _drafts(trees: list[PlatformTree], package_name: str, recipe: Path) -> dict[str, Draft]:
+    """By platform. One with only a program, beside one with libraries, is not the SDK's."""
+    chosen: dict[str, Draft] = {}
+    # Platforms that come from one archive follow each other.
+    for _, of_one_archive in groupby(trees, key=lambda tree: id(tree.opened.archive)):
+        group = list(of_one_archive)
+        drafts = [_draft(tree, package_name, recipe) for tree in group]
+        if not (worthwhile := _worth_packaging(drafts)):
+            raise _nothing_to_package(group[0].opened.source, drafts)
+        chosen |= {draft.platform: draft for draft in worthwhile}
+    return chosen
+
+
+def _draft(tree: PlatformTree, package_name: str, recipe: Path) -> Draft:
+    sources = [part.source for part in tree.opened.all_parts]
+    specs = {source.name: source_spec(source, recipe.parent) for source in sources}
+    own = [glob for source in sources for glob in own_files(source, recipe)]
+    return draft_platform(tree.contents, tree.opened, package_name, specs, own)
+
+
+def _worth_packaging(drafts: list[Draft]) -> list[Draft]:
+    for roles in (("library", "static"), ("program",), ("header",)):
         if chosen := [draft for draft in drafts if any(r.role in roles for r in draft.files)]:
             return chosen
-    reasons: set[str] = set()
-    for draft in drafts:
-        reasons.update(rule.reason for rule in draft.files if rule.reason)
+    return []
+
+
+def _nothing_to_package(source: Source, drafts: list[Draft]) -> SdkpackError:
+    reasons = {rule.reason for draft in drafts for rule in draft.files if rule.reason}
     explanation = f" (what was left out is {' or '.join(sorted(reasons))})" if reasons else ""
-    raise SdkpackError(
-        f"{public_location(source)}: it holds no library or program to package{explanation}. "
-        "`inspect` shows what it holds."
+    return SdkpackError(
+        f"{public_location(source)}: it holds no library or program to package, and no header"
+        f"{explanation}. `inspect` shows what it holds."
     )

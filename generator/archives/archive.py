@@ -1,6 +1,7 @@
 """An opened archive: its files, and what another tool must know to unpack it."""
 
 from enum import StrEnum
+from typing import Literal
 
 from msgspec import Struct
 
@@ -16,9 +17,21 @@ class Container(StrEnum):
     TAR_GZIP = ".tar.gz"
     TAR_BZIP2 = ".tar.bz2"
     TAR_XZ = ".tar.xz"
+    TAR_LZMA = ".tar.lzma"
     TAR_ZSTD = ".tar.zst"
     ZIP = ".zip"
     CONDA = ".conda"
+    RPM = ".rpm"
+    WRAPPED = ".archive"  # No builder can be trusted to unpack it, so a script does, by its layers.
+
+
+class Layer(Struct, frozen=True):
+    """One archive on the way from a source's file to the SDK's files."""
+
+    container: Container
+    path: str = ""  # Its place in the layer before.
+    wrapper: Literal["", "deb", "script"] = ""
+    span: range | None = None  # The wrapper's bytes that it is, if tools cannot find it there.
 
 
 class Archive(Struct):
@@ -27,6 +40,16 @@ class Archive(Struct):
     folders: set[str] = set()  # Those that it lists, which may be empty.
     has_odd_names: bool = False  # Some are stored in a way that other tools read differently.
     conda_file_name: str = ""  # A .conda file's own name, which conda's tools insist on.
+    repeated: set[str] = set()  # The paths at which it has two different files.
+    layers: list[Layer] = []
+    outer: "Archive | None" = None  # The one that it lay in.
+    # What a .deb or an .rpm says of itself, under the names of a .deb's fields.
+    control: dict[str, str] | None = None
+
+    @property
+    def is_system_package(self) -> bool:
+        """Whether its paths are those that its files have on the user's disk."""
+        return self.control is not None
 
     def lone_folder(self) -> str:
         """The folder that holds everything, if there is one. Conda's builders strip it."""

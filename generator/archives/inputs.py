@@ -4,22 +4,35 @@ import posixpath
 import re
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from generator.archives.archive import Archive, Container
-from generator.archives.reader import MAX_MEMBERS, read_archive
+from generator.archives.collecting import MAX_MEMBERS
+from generator.archives.reader import read_archive
+from generator.archives.system_packages import mend_links_from_top, rehomed
 from generator.archives.tree import Member, Scratch, Tree, link_target, paths_under
 from generator.base.checksums import file_sha256
 from generator.base.errors import SdkpackError, did_you_mean
 from generator.base.globs import fits
+from generator.model import frameworks
 from generator.model.addresses import public_location
 from generator.model.plan import Source
 
 LIBRARY_NAME = re.compile(r"\.(so(\.\d+)*|dylib|dll)$", re.IGNORECASE)
 _LITTER = re.compile(r"/(__MACOSX/|\._[^/]*$|\.DS_Store$|Thumbs\.db$|pax_global_header$)")
+_HEADER = re.compile(r"(^|/)include/")
 _DEEPEST_FOLDER_LINKS = 3  # One may lead through another, as in a macOS framework.
-_LAYOUT_FOLDERS = {"bin", "include", "lib", "lib64", "libs", "share"}
+LAYOUT_FOLDERS = {"bin", "include", "lib", "lib64", "libs", "share"}
+
+
+class Place(NamedTuple):
+    """Where a file lies, as a step names it."""
+
+    source: str
+    path: str  # As that source's archive lists it.
 
 
 class Input(Struct, frozen=True):
@@ -31,6 +44,18 @@ class Input(Struct, frozen=True):
     root: str  # The folder of the archive where patterns start.
     top: str  # The archive's lone top folder, which patterns may leave out.
     sha256: Future[str] | None  # A folder has none.
+    ambiguous: frozenset[str] = frozenset()  # The paths at which there are two different files.
+    # For a tree that is not just one folder of the archive. Its `root` is then empty.
+    places: dict[str, Place] = {}
+    system_root: str = ""  # The folder of a system package that is the top of the tree.
+    parts: tuple["Input", ...] = ()  # The sources that it was merged from, its own first.
+
+    @property
+    def all_parts(self) -> tuple["Input", ...]:
+        return self.parts or (self,)
+
+    def place_of(self, path: str) -> Place:
+        return self.places.get(path) or Place(self.source.name, posixpath.join(self.root, path))
 
     @property
     def label(self) -> str:
@@ -43,7 +68,7 @@ class Input(Struct, frozen=True):
 
     @property
     def is_conda_package(self) -> bool:
-        return "info/index.json" in self.archive.files
+        return any("info/index.json" in part.archive.files for part in self.all_parts)
 
     def is_packaging_metadata(self, path: str) -> bool:
         """Whether a file describes the wheel or the conda package that the SDK came in."""
@@ -60,22 +85,64 @@ def open_input(source: Source, path: Path, scratch: Scratch, sha256: str = "") -
         if source.sha256:
             require_checksum(source, digest.result())
     label = str(path) if source.kind == "path" else public_location(source)
-    if source.kind == "path" and path.is_file() and LIBRARY_NAME.search(path.name):
+    if (
+        source.kind == "path"
+        and path.is_file()
+        and LIBRARY_NAME.search(path.name)
+        and not source.inner
+    ):
         archive = Archive(Container.LIBRARY, {path.name: Member.of(path)})
     else:
-        archive = read_archive(path, scratch, label)
-    files = _usable_files(archive.files)
-    top = _top_folder(files)
-    root = _root_folder(source, files, top, label)
-    opened = Input(source, archive, _under(files, root), root, top, digest)
+        archive = read_archive(path, scratch, label, inner=source.inner)
+    opened = input_of(source, archive, digest, label)
     _require_expected_text(opened)
     return opened
 
 
-def sdk_tree(archive: Tree) -> Tree:
-    """An archive's files as the patterns of a source with no `root` see them."""
-    files = _usable_files(archive)
-    return _under(files, _top_folder(files))
+def input_of(source: Source, archive: Archive, digest: Future[str] | None, label: str) -> Input:
+    """The tree that a source's `root` makes of its archive."""
+    if archive.is_system_package:
+        # A package may have all its files in /lib, and one that is merged with it those in /usr.
+        if (root := source.root.strip("/")) != "usr":
+            root = _root_folder(source, archive.files, _top_folder(archive.files), label)
+        return system_input(source, archive, digest, root)
+    mend_links_from_top(archive.files)
+    files = usable_files(archive.files)
+    top = _top_folder(files)
+    root = _root_folder(source, files, top, label)
+    repeated = _under({path: archive.files[path] for path in archive.repeated}, root)
+    opened = Input(source, archive, _under(files, root), root, top, digest, frozenset(repeated))
+    name = posixpath.basename(root) or Path(label).name
+    if opened.keeps_tree and name.endswith(frameworks.SUFFIX):
+        return _in_folder(opened, name)
+    return opened
+
+
+def _in_folder(opened: Input, name: str) -> Input:
+    """A framework's own folder is a part of it, although it holds all the rest."""
+    return replace(
+        opened,
+        tree={f"{name}/{path}": member for path, member in opened.tree.items()},
+        root="",
+        top="",
+        ambiguous=frozenset(f"{name}/{path}" for path in opened.ambiguous),
+        places={f"{name}/{path}": opened.place_of(path) for path in opened.tree},
+    )
+
+
+def system_input(source: Source, archive: Archive, digest: Future[str] | None, root: str) -> Input:
+    files, origins = rehomed(archive, root)
+    return Input(
+        source,
+        archive,
+        usable_files(files),
+        root="",
+        top=root,
+        sha256=digest,
+        ambiguous=frozenset(path for path, origin in origins.items() if origin in archive.repeated),
+        places={path: Place(source.name, origin) for path, origin in origins.items()},
+        system_root=root,
+    )
 
 
 def require_checksum(source: Source, sha256: str) -> None:
@@ -87,7 +154,7 @@ def require_checksum(source: Source, sha256: str) -> None:
         )
 
 
-def _usable_files(archive: Tree) -> Tree:
+def usable_files(archive: Tree) -> Tree:
     """The files without litter, and with folder links followed."""
     files = {path: member for path, member in archive.items() if not _LITTER.search("/" + path)}
     for _ in range(_DEEPEST_FOLDER_LINKS):
@@ -104,7 +171,7 @@ def _top_folder(files: Tree) -> str:
     if len(tops) != 1:
         return ""
     [top] = tops
-    return "" if top in files or top in _LAYOUT_FOLDERS else top
+    return "" if top in files or top in LAYOUT_FOLDERS else top
 
 
 def _root_folder(source: Source, files: Tree, top: str, label: str) -> str:
@@ -167,9 +234,11 @@ def _through_folder_links(files: Tree) -> Tree:
         if member.link is None:
             continue
         folder = link_target(path, member.link)
-        if path.startswith(folder + "/"):  # It leads to a folder that it is in.
-            continue
-        for inner in paths_under(paths, folder):
+        inside = paths_under(paths, folder)
+        if path.startswith(folder + "/"):
+            # It leads to a folder that it is in, as include/acme does so that <acme/a.h> works.
+            inside = [one for one in inside if files[one].link is None and _HEADER.search(one)]
+        for inner in inside:
             alias = path + inner.removeprefix(folder)
             links[alias] = Member.link_to(posixpath.relpath(inner, posixpath.dirname(alias)))
         if len(links) > MAX_MEMBERS:

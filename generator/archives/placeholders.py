@@ -29,6 +29,8 @@ class _Paths(msgspec.Struct):
 
 def placeholders_of(opened: Input) -> dict[str, Placeholder]:
     """By the path in the archive. Empty if the source is no conda package."""
+    if opened.parts:
+        return {path: one for part in opened.parts for path, one in placeholders_of(part).items()}
     files = opened.archive.files
     try:
         if opened.is_conda_package and "info/paths.json" in files:

@@ -7,6 +7,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from generator.archives.ar import MAGIC as AR_MAGIC
 from generator.archives.tree import Buffer, Member, Scratch
 from generator.base.errors import SdkpackError
 from generator.binaries import ar, elf, elf_edit, elf_facts, elf_symbols, macho, macho_edit, pe
@@ -22,11 +23,19 @@ from generator.binaries.model import (
 from generator.model.platforms import BinaryFormat, Platform
 from generator.model.steps import Changes
 
-__all__ = ["Binary", "Linkage", "Trait", "apply_changes", "changes_for", "read_binary"]
+__all__ = [
+    "Binary",
+    "Linkage",
+    "Trait",
+    "apply_changes",
+    "changes_for",
+    "read_binary",
+    "read_slices",
+]
 
 # Windows has no rpath, so DLLs are never edited.
 _EDITORS: dict[BinaryFormat, Editor] = {BinaryFormat.ELF: elf_edit, BinaryFormat.MACHO: macho_edit}
-_MAGICS = (elf.MAGIC, ar.MAGIC, pe.MAGIC, *macho.MAGICS, *macho.FAT_MAGICS)
+_MAGICS = (elf.MAGIC, AR_MAGIC, pe.MAGIC, *macho.MAGICS, *macho.FAT_MAGICS)
 
 
 def read_binary(name: str, member: Member, machine: str = "") -> Binary | None:
@@ -52,6 +61,15 @@ def read_binary(name: str, member: Member, machine: str = "") -> Binary | None:
         exports=cache(lambda: frozenset(exports_ending(""))),
         exports_ending=exports_ending,
     )
+
+
+def read_slices(name: str, member: Member) -> list[Binary]:
+    """The binary, or for a fat file, each of its slices."""
+    machines = [""]
+    if member.head(4) in macho.FAT_MAGICS:
+        with _naming(name), member.view() as data:
+            machines = [machine for machine in macho.slices_of(data) if machine]
+    return [binary for machine in machines if (binary := read_binary(name, member, machine))]
 
 
 def changes_for(
@@ -82,7 +100,7 @@ def _naming(name: str) -> Iterator[None]:
         yield
     except CannotEdit as error:
         raise SdkpackError(f"{name}: {error}") from error
-    except (DamagedBinary, struct.error, IndexError, KeyError, OverflowError) as error:
+    except (DamagedBinary, EOFError, struct.error, IndexError, KeyError, OverflowError) as error:
         raise SdkpackError(
             f"{name}: the binary is truncated or damaged ({error}). Get a fresh copy."
         ) from error
@@ -90,7 +108,7 @@ def _naming(name: str) -> Iterator[None]:
 
 def _parse(data: Buffer, start: int, end: int) -> Binary | None:
     head = data[start : start + 8]
-    if head == ar.MAGIC:
+    if head == AR_MAGIC:
         return ar.read(data, start, end)
     if head.startswith(elf.MAGIC):
         return elf_facts.read(data)

@@ -1,18 +1,16 @@
 """Reads what a static or import library was built for."""
 
-import struct
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from generator.archives.ar import members
 from generator.archives.tree import Buffer
 from generator.binaries import elf, macho, pe
-from generator.binaries.model import Binary, DamagedBinary
+from generator.binaries.model import Binary
 from generator.model.floors import NO_VERSION
 from generator.model.platforms import OS, BinaryFormat
 
-MAGIC = b"!<arch>\n"
-_MEMBER_HEADER = struct.Struct("16s32x10s2x")  # A name and a size, both as padded text.
 _BSD_LONG_NAME = b"#1/"  # Followed by the length of a name that lies before the content.
 _COFF_HEAD_SIZE = 8
 _COFF_EXTENDED_MARK = b"\0\0\xff\xff"  # Starts an import object, or a "bigobj" one.
@@ -32,17 +30,9 @@ def read(data: Buffer, start: int, end: int) -> Binary | None:
 
 def _member_spans(data: Buffer, start: int, end: int) -> Iterator[tuple[int, int]]:
     """Where the content of each member starts and ends, leaving out the archive's indexes."""
-    header_start = start + len(MAGIC)
-    while header_start + _MEMBER_HEADER.size <= end:
-        name, size_text = _MEMBER_HEADER.unpack_from(data, header_start)
-        name, size_text = name.rstrip(), size_text.strip()
-        member_start = header_start + _MEMBER_HEADER.size
-        if not size_text.isdigit() or member_start + int(size_text) > end:
-            raise DamagedBinary("a member reaches past its end")
-        size = int(size_text)
+    for name, span in members(data, start, end):
         if not _is_index(name):
-            yield member_start + _long_name_length(name), member_start + size
-        header_start = member_start + size + size % 2  # Members start at even offsets.
+            yield span.start + _long_name_length(name), span.stop
 
 
 def _is_index(name: bytes) -> bool:

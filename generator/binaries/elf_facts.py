@@ -31,6 +31,8 @@ from generator.model.platforms import OS, BinaryFormat
 _EXECUTABLE_STACK_BY_DEFAULT = ("x86_64", "i686", "arm")
 _SMALLEST_PAGE = 4096
 
+_ONLY_ON_ANDROID = {"libm.so", "libdl.so", "liblog.so", "libstdc++.so", "libc++_shared.so"}
+
 _PT_TLS = 7
 _PF_W = 2
 _SHT_DYNAMIC = 6
@@ -57,6 +59,9 @@ def read(data: Buffer) -> Binary | None:
     versions_needed = elf.versions_by_library()
     api_level = _android_api_level(elf)
     os = OS.ANDROID if api_level else _os_of_c_library(versions_needed)
+    needed = tuple(elf.string(value) for tag, value in elf.entries if tag == DT_NEEDED)
+    if os is None and _is_for_musl(needed, _interpreter(elf)):
+        os = OS.MUSL
     if stacks := elf.segments_of(PT_GNU_STACK):
         executable_stack = bool(stacks[0].flags & PF_X)
     else:
@@ -69,7 +74,7 @@ def read(data: Buffer) -> Binary | None:
         os=os,
         float_abi=header.float_abi,
         soname=elf.string_of(DT_SONAME),
-        needed=tuple(elf.string(value) for tag, value in elf.entries if tag == DT_NEEDED),
+        needed=needed,
         rpath=elf.paths(DT_RPATH),
         runpath=elf.paths(DT_RUNPATH),
         versions_needed=versions_needed,
@@ -93,6 +98,15 @@ def _os_of_c_library(versions_needed: dict[str, tuple[str, ...]]) -> OS | None:
         if any(version.startswith("GLIBC_") for version in versions):
             return OS.LINUX
     return None
+
+
+def _is_for_musl(needed: tuple[str, ...], interpreter: str) -> bool:
+    """Android has a libc.so too, but also libraries that musl lacks."""
+    if "ld-musl-" in interpreter or any(
+        name.startswith(("libc.musl-", "ld-musl-")) for name in needed
+    ):
+        return True
+    return "libc.so" in needed and not interpreter and _ONLY_ON_ANDROID.isdisjoint(needed)
 
 
 def _interpreter(elf: Elf) -> str:

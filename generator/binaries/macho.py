@@ -95,16 +95,22 @@ class _DeploymentTarget(NamedTuple):
         return major + (2009 if self.os == OS.MACOS else 2006)
 
 
-def pick_slice(data: Buffer, machine: str) -> Slice:
-    """The slice of a fat file for `machine`, or else its most usual. All of any other file."""
+def slices_of(data: Buffer) -> dict[str | None, Slice]:
+    """Those of a fat file, by machine. Empty for any other file."""
     row = _SLICE_ROW_BY_MAGIC.get(data[:4])
     count = int.from_bytes(data[4:8], "big")
-    if row is None or not 1 <= count <= _MOST_SLICES:
-        return Slice(0, len(data))
     slices: dict[str | None, Slice] = {}
-    for index in range(count):
-        cpu, subtype, start, size = row.unpack_from(data, 8 + index * row.size)
-        slices.setdefault(_machine(cpu, subtype), Slice(start, start + size))
+    if row and count <= _MOST_SLICES:
+        for index in range(count):
+            cpu, subtype, start, size = row.unpack_from(data, 8 + index * row.size)
+            slices.setdefault(_machine(cpu, subtype), Slice(start, start + size))
+    return slices
+
+
+def pick_slice(data: Buffer, machine: str) -> Slice:
+    """The slice of a fat file for `machine`, or else its most usual. All of any other file."""
+    if not (slices := slices_of(data)):
+        return Slice(0, len(data))
     # Old fat files start with a slice for i386 or PowerPC, which no Mac runs now.
     usual = [name for name in slices if name in ("x86_64", "aarch64")]
     chosen = next(slices[name] for name in (machine, *usual, *slices) if name in slices)

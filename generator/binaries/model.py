@@ -86,9 +86,11 @@ class Binary(Struct, frozen=True, eq=False):
         return self.rpath + self.runpath
 
     def runs_on(self, platform: Platform) -> bool:
+        # An old Android library that needs only libc.so looks just like one for musl.
+        may_be_androids = self.os == OS.MUSL and "libc.so" in self.needed and not self.interpreter
         return (
             (self.format, self.machine) == (platform.binary_format, platform.machine)
-            and self.os in (None, platform.os)
+            and (self.os in (None, platform.os) or (may_be_androids and platform.os == OS.ANDROID))
             and (not self.float_abi or platform.float_abi in (None, self.float_abi))
         )
 

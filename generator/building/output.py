@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from generator.archives.inputs import open_input
+from generator.archives.merging import merged_inputs
 from generator.archives.reader import read_tree
 from generator.archives.tree import Scratch
 from generator.base.checksums import file_sha256
@@ -17,6 +17,7 @@ from generator.model.addresses import public_location
 from generator.model.plan import Format, Plan, Source
 from generator.model.record import Origin, Record, record_path
 from generator.recipe.target import Target
+from generator.sources.fetch import Fetcher
 from generator.vendoring.choosing.selection import select
 from generator.vendoring.describe import origin_of
 from generator.vendoring.stage import StagedPackage
@@ -104,11 +105,11 @@ def _read(path: Path, target: Target) -> BuiltPackage | None:
 
 
 def _present_origins(target: Target, plan: Plan) -> tuple[Origin, ...]:
-    """The plan's sources as a new package would record them. Nothing is downloaded."""
+    """The plan's sources as a new package would record them. A download's checksum is its pin."""
     origins = []
     for source in plan.sources:
         if source.kind == "path" and Path(source.location).is_dir():
-            origins.append(_folder_origin(source, plan))
+            origins.append(_folder_origin(target, source, plan))
         else:
             origins.append(Origin(source.name, public_location(source), _checksum(target, source)))
     return tuple(origins)
@@ -122,9 +123,12 @@ def _checksum(target: Target, source: Source) -> str:
     return file_sha256(path) if path.is_file() else ""
 
 
-def _folder_origin(source: Source, plan: Plan) -> Origin:
-    rules = tuple(rule for rule in plan.files if rule.source == source.name)
+def _folder_origin(target: Target, source: Source, plan: Plan) -> Origin:
+    """Which of a folder's files are taken depends on the sources that it is merged with."""
+    tree_name = source.merge_into or source.name
+    parts = tuple(one for one in plan.sources if tree_name in (one.name, one.merge_into))
+    rules = tuple(rule for rule in plan.files if rule.source == tree_name)
     with Scratch() as scratch:
-        opened = open_input(source, Path(source.location), scratch)
-        alone = msgspec.structs.replace(plan, files=rules, sources=(source,))
-        return origin_of(opened, select(alone, {source.name: opened}).picks)
+        inputs = {one.name: Fetcher().open(target.recipe.lock, one, scratch) for one in parts}
+        alone = msgspec.structs.replace(plan, files=rules, sources=parts)
+        return origin_of(inputs[source.name], select(alone, merged_inputs(inputs)).picks)

@@ -37,7 +37,16 @@ def _fingerprint(target: Target, plan: Plan, templates: Templates) -> str:
     Where a source lies is left out, since a package's bytes must not depend on that.
     """
     placeless = tuple(
-        Source(one.name, "path", "", root=one.root, layout=one.layout, prefix=one.prefix)
+        Source(
+            one.name,
+            "path",
+            "",
+            inner=one.inner,
+            root=one.root,
+            merge_into=one.merge_into,
+            layout=one.layout,
+            prefix=one.prefix,
+        )
         for one in plan.sources
     )
     parts: list[object] = [

@@ -12,15 +12,15 @@ from generator.cli.tables import echo_table, human_size
 
 @click.command()
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
-@click.option("--name", required=True, help="The package's name.")
-@click.option("--version", required=True, help="The SDK's version.")
-@click.option("--license", required=True, metavar="SPDX", help="Such as Apache-2.0.")
+@click.option("--name", default="", help="The package's name. Default: the source's.")
+@click.option("--version", default="", help="The SDK's version. Default: the source's.")
+@click.option("--license", default="", metavar="SPDX", help="Such as MIT. Default: the source's.")
 @options.out(".")
 def init(**arguments: Any) -> None:
     """Draft a recipe from an SDK's binaries.
 
-    Give one SOURCE for each platform: an archive, a folder, a URL, pypi:NAME==VERSION[:TAG] or
-    conda:NAME=VERSION[:SUBDIR].
+    A SOURCE is an archive, a .deb, an .rpm, an installer script, a folder, a URL,
+    pypi:NAME==VERSION[:TAG] or conda:NAME=VERSION[:SUBDIR]. Those for one platform are merged.
     """
     drafted = api.init(**arguments)
     click.echo(drafted.path)

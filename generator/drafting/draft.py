@@ -9,11 +9,13 @@ from generator.analysis.contents import PackageContents
 from generator.analysis.floors import measure
 from generator.analysis.linux_needs import version_in
 from generator.analysis.optional_needs import OptionalNeeds, optional_needs
-from generator.archives.inputs import Input
+from generator.archives.inputs import Input, input_of
+from generator.base.globs import fits
 from generator.drafting import known
+from generator.drafting.about import about
 from generator.drafting.needs import draft_needs
 from generator.drafting.roles import classify
-from generator.drafting.rules import draft_rules
+from generator.drafting.rules import draft_rules, license_rules
 from generator.drafting.settings import draft_settings
 from generator.drafting.skips import draft_skips
 from generator.model.floors import FloorKind
@@ -42,7 +44,7 @@ def draft_platform(
     contents: PackageContents,
     opened: Input,
     package_name: str,
-    source: SourceSpec,
+    sources: dict[str, SourceSpec],
     own_files: list[str],
 ) -> Draft:
     """Draft a recipe for the binaries of one platform. `own_files` are as for `draft_skips`."""
@@ -52,16 +54,17 @@ def draft_platform(
     for part in kept:
         needed.update(map(basename, part.binary.needed))
     cuda = known.cuda_major(needed)
-    needs = draft_needs(contents, kept, cuda)
+    needs = draft_needs(contents, kept, cuda, [about(one.archive) for one in opened.all_parts])
+    outside = [name for name in needed if any(fits(name, glob) for glob in needs)]
     rules = draft_rules(contents, kept, draft_skips(contents, parts, opened, own_files))
-    settings = draft_settings(opened, rules, contents.platform)
+    settings = draft_settings(opened, rules, contents.platform, package_name)
     packaged = replace(contents, binaries={part.file: part.binary for part in kept})
     declared = tuple(Provider(name) for name in needs)
     draft = Draft(
         platform=contents.platform.name,
         # cuDNN and others keep their SONAME from one CUDA to the next, so only this holds them.
-        cuda=cuda if known.needs_cuda_package(needs, cuda) else "",
-        sources={"sdk": source},
+        cuda=cuda if known.needs_cuda_package(outside, cuda) else "",
+        sources=sources,
         files=rules,
         needs=needs,
         floors=_floors(packaged),
@@ -72,12 +75,25 @@ def draft_platform(
     )
     if _OPENMP in needs and contents.platform.conda_libgomp:
         _bundle_openmp(draft)
+    _take_outer_licenses(draft, opened)
     return draft
+
+
+def _take_outer_licenses(draft: Draft, opened: Input) -> None:
+    """A licence often lies beside the inner archive, and not in it."""
+    if opened.archive.outer is None:
+        return
+    source = replace(opened.source, inner=opened.source.inner[:-1], root="")
+    outer = input_of(source, opened.archive.outer, None, opened.label)
+    if rules := list(license_rules(sorted(outer.tree))):
+        spec = draft.sources[opened.source.name]
+        draft.sources["outer"] = replace(spec, inner=spec.inner[:-1], root="", layout="roles")
+        draft.files += [replace(rule, source="outer") for rule in rules]
 
 
 def _bundle_openmp(draft: Draft) -> None:
     """manylinux does not promise libgomp, so wheels take conda-forge's along."""
-    draft.needs[_OPENMP] = Need(conda="libgomp")
+    draft.needs[_OPENMP] = Need(conda=draft.needs[_OPENMP].conda)
     draft.sources["openmp"] = known.OPENMP_SOURCE
     draft.files.append(FileRule(f"lib/{_OPENMP}.*", "bundled", source="openmp"))
     draft.files.append(FileRule("share/licenses/**", "license", source="openmp"))

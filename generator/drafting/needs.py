@@ -1,28 +1,70 @@
 """Drafts the [needs] of one platform's binaries."""
 
+import re
+from collections.abc import Sequence
 from posixpath import basename
+
+from msgspec.structs import replace
 
 from generator.analysis.contents import PackageContents
 from generator.analysis.loader import is_apples_by_rpath
+from generator.base.errors import some
 from generator.base.globs import fits
+from generator.drafting.about import About
 from generator.drafting.known import DEBUG_RUNTIME, known_need
 from generator.drafting.roles import Part
 from generator.drafting.rules import glob_for
+from generator.drafting.suppliers import stated_need
+from generator.model.platforms import OS, Platform
 from generator.model.system import MSVC_RUNTIME, name_pattern
 from generator.recipe.model import Need
 
 _ALWAYS_DECLARED = f"{MSVC_RUNTIME} libatomic.so.1"
+_FAMILY = re.compile(r"lib(icu|Qt\d)|Qt\d|(lib)?[A-Za-z][A-Za-z0-9]{2,}[-_](?=[A-Za-z])")
+_MUSLS = {
+    "libstdc++.so.6": Need(host="the system's libstdc++ package"),
+    "libgcc_s.so.1": Need(host="the system's libgcc package"),
+}
 
 
-def draft_needs(contents: PackageContents, parts: list[Part], cuda: str) -> dict[str, Need]:
+def draft_needs(
+    contents: PackageContents, parts: list[Part], cuda: str, sources: Sequence[About]
+) -> dict[str, Need]:
     """A need for each outside library, and for each link that a library forgot."""
+    users = _outside_libraries(contents, parts)
+    answers = {name: _supplier(name, cuda, contents.platform, sources) for name in sorted(users)}
+    families: dict[str, list[str]] = {}
+    for name in answers:
+        families.setdefault(_family(name), []).append(name)
     needs = {}
-    for name, user in sorted(_outside_libraries(contents, parts).items()):
-        question = f"{user} needs it, and the SDK does not hold it. Who supplies it?"
-        needs[name] = known_need(name, cuda) or Need(undecided=question)
-    for name, users in _unstated_links(parts).items():
-        needs[name] = Need(linked_by=glob_for("", users))
+    for glob, names in families.items():
+        first = names[0]
+        if len(names) > 1 and all(answers[name] == answers[first] for name in names):
+            question = f"{users[first]} needs {some(names)}, which the SDK does not hold."
+            needs[glob] = answers[first] or Need(undecided=f"{question} Who supplies them?")
+            continue
+        for name in names:
+            question = f"{users[name]} needs it, and the SDK does not hold it. Who supplies it?"
+            needs[name] = answers[name] or Need(undecided=question)
+    for name, linkers in _unstated_links(parts).items():
+        needs[name] = Need(linked_by=glob_for("", linkers))
     return needs
+
+
+def _supplier(name: str, cuda: str, platform: Platform, sources: Sequence[About]) -> Need | None:
+    """A conda package knows best which release it was built against."""
+    known, stated = known_need(name, cuda), stated_need(name, sources)
+    if platform.os == OS.MUSL:  # The known packages are all for glibc.
+        return Need(host=known.host) if known and known.host else _MUSLS.get(name, stated)
+    if known and stated and stated.conda:
+        return replace(known, conda=stated.conda)
+    return known or stated
+
+
+def _family(name: str) -> str:
+    """A glob for the libraries that seem to come with this one, as libabsl_* do."""
+    found = _FAMILY.match(name)
+    return f"{found[0]}*" if found else name
 
 
 def _outside_libraries(contents: PackageContents, parts: list[Part]) -> dict[str, str]:

@@ -10,9 +10,10 @@ from generator.analysis.contents import PackageContents
 from generator.analysis.symbols import uses_python
 from generator.archives.tree import Member, follow, identical
 from generator.binaries import Binary, strings
+from generator.model.frameworks import in_framework
 from generator.model.plan import Role
-from generator.model.platforms import BinaryFormat
-from generator.model.system import DRIVERS, GCC_RUNTIME, GLIBC, MSVC_RUNTIME, name_pattern
+from generator.model.platforms import OS, BinaryFormat, Platform
+from generator.model.system import DRIVERS, GCC_RUNTIME, GLIBC, MSVC_RUNTIME, MUSL, name_pattern
 from generator.vendoring.placing.naming import HASHED_NAME
 
 THIRD_PARTY = re.compile(
@@ -25,7 +26,7 @@ _OTHERS_WORK = """
     libgomp* libomp* libiomp5* libgfortran* libquadmath* libz.* libssl.* libcrypto.* libtbb*
     libhwloc* libpugixml* libprotobuf* libglog* libgflags* libicu* libnuma* libdnnl* libmkl*
     libcudart* libcublas* libcudnn* libnvrtc* libnvToolsExt* tbb*.dll hwloc*.dll icu*.dll
-    protoc protoc-* protoc.exe
+    libstdc++* libgcc_s* protoc protoc-* protoc.exe
 """
 _TEST_NAME = re.compile(r"(^|[_-])tests?[_-]|[_-]tests?(\.|$)|[a-z]Tests?(\.|$)|gtest")
 _DEBUG_MARK = re.compile(r"([-_]debug|_d)(?=\.)|d(?=\.(dll|lib)$)")
@@ -58,7 +59,7 @@ def classify(contents: PackageContents, package_name: str) -> list[Part]:
     """Every binary with its role. The main library comes first."""
     parts = _parts(contents)
     for part in parts:
-        part.reason = _why_left_out(part)
+        part.reason = _why_left_out(part, contents.platform)
         if part.reason:
             part.role = "skip"
         elif part.binary.kind == "program":
@@ -104,7 +105,7 @@ def _parts(contents: PackageContents) -> list[Part]:
     return list(parts.values())
 
 
-def _why_left_out(part: Part) -> str:
+def _why_left_out(part: Part, platform: Platform) -> str:
     """Why the part does not belong in a package, or nothing if it does."""
     name = basename(part.path)
     if EXAMPLES.search(part.path):
@@ -113,10 +114,13 @@ def _why_left_out(part: Part) -> str:
         return "a stub, which links but cannot run"
     if name_pattern(DRIVERS).match(name):
         return "part of the driver, which must match the user's kernel"
-    if name_pattern(f"{GLIBC} {GCC_RUNTIME} {MSVC_RUNTIME}").match(part.binary.soname or name):
+    system = MUSL if platform.os == OS.MUSL else f"{GLIBC} {GCC_RUNTIME} {MSVC_RUNTIME}"
+    if name_pattern(system).match(part.binary.soname or name):
         return "part of the system"
     if uses_python(part.binary) or re.search(r"\.(cpython-|abi3\.)", name):
         return FOR_CPYTHON
+    if name.endswith(".node"):
+        return "an addon for Node.js"
     return ""
 
 
@@ -143,12 +147,13 @@ def _bare(name: str) -> str:
 
 def _rank_as_main(
     part: Part, package_name: str, contents: PackageContents
-) -> tuple[bool, int, bool, int]:
+) -> tuple[bool, int, bool, bool, int]:
     """A sort key that puts the likeliest main library first."""
     called_plugin = "plugin" in part.file.lower()
     depth = part.file.count("/")
-    named_otherwise = _bare(basename(part.file)) != _bare(package_name)
-    return called_plugin, depth, named_otherwise, -contents.files[part.file].size
+    own, packages = _bare(basename(part.file)), _bare(package_name)
+    size = contents.files[part.file].size
+    return called_plugin, depth, own != packages, not packages.startswith(own), -size
 
 
 def is_debug_twin(path: str, names: Collection[str]) -> bool:
@@ -199,6 +204,6 @@ def _looks_like_plugin(part: Part, main: Part) -> bool:
 
 def _can_be_linked(part: Part) -> bool:
     """Whether it has a name that a linker looks for."""
-    is_framework = ".framework/" in part.file
+    is_framework = in_framework(part.file) is not None
     is_dll = part.binary.format == BinaryFormat.PE
     return is_dll or is_framework or basename(part.file).startswith("lib")

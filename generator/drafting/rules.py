@@ -25,6 +25,7 @@ _LICENSE = re.compile(
     r"licen[cs]e|copying|copyright|eula|notice|.*third.?party.?(notices|programs|licen[cs]es)",
     re.IGNORECASE,
 )
+HEADER_SUFFIXES = (".h", ".hh", ".hpp")
 _CODE = (".h", ".hpp", ".c", ".cc", ".cpp", ".py", ".pyi", ".pyc", ".cmake")
 # A subfolder of the headers, as the vendor's CMake and pkg-config files name one.
 _INCLUDE_FOLDER = re.compile(r"(?:\}/include|-I\$\{includedir\})/([\w./+-]*\w)")
@@ -48,13 +49,12 @@ def draft_rules(
         *skips,
         *_binary_rules(contents, parts),
         *_script_rules(contents, paths),
-        *_license_rules(paths),
+        *license_rules(paths),
         *_static_rules(contents, paths),
     ]
     # With no library to link, headers are a program's own data, as a compiler's are.
-    if any(rule.role in ("library", "static") for rule in rules) or "include" in map(
-        dirname, paths
-    ):
+    can_be_linked = any(rule.role in ("library", "static") for rule in rules)
+    if can_be_linked or not parts or "include" in map(dirname, paths):
         rules += _header_rules(contents, paths)
     return rules
 
@@ -157,7 +157,7 @@ def _shortest_glob(contents: PackageContents, folder: str, names: list[str]) -> 
     return glob_for(folder, names)
 
 
-def _license_rules(paths: list[str]) -> Iterator[FileRule]:
+def license_rules(paths: list[str]) -> Iterator[FileRule]:
     licenses = [p for p in paths if _LICENSE.match(basename(p)) and not p.endswith(_CODE)]
     whole_folders = _folders_named(paths, ("licenses", "licences", "licensing", "LICENSES"))
     for folder in whole_folders:
@@ -189,7 +189,7 @@ def _static_rules(contents: PackageContents, paths: list[str]) -> Iterator[FileR
 
 def _header_rules(contents: PackageContents, paths: list[str]) -> Iterator[FileRule]:
     names = ("include", "inc", "Headers")
-    headers = sorted(path for path in paths if path.endswith((".h", ".hh", ".hpp")))
+    headers = sorted(path for path in paths if path.endswith(HEADER_SUFFIXES))
     stated: set[str] = set()
     for path in filter(is_build_file, paths):
         stated.update(_INCLUDE_FOLDER.findall(contents.files[path].read().decode(errors="replace")))

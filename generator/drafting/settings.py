@@ -33,8 +33,8 @@ class Settings(Struct, frozen=True):
     conda: CondaOptions | None
 
 
-def draft_settings(opened: Input, rules: list[FileRule], platform: Platform) -> Settings:
-    """`opened` keeps its tree, and `rules` are those drafted for it."""
+def draft_settings(opened: Input, rules: list[FileRule], platform: Platform, name: str) -> Settings:
+    """`opened` keeps its tree, and `rules` are those drafted for the package of this name."""
     picks = select(_plan_for(opened, rules, platform), {opened.source.name: opened}).picks
     baked = BakedPaths(opened, picks)
     seekers: dict[str, Pick] = {}  # For each path, a file that looks for it.
@@ -46,7 +46,7 @@ def draft_settings(opened: Input, rules: list[FileRule], platform: Platform) -> 
             seekers.setdefault(path_in_source(target, opened), holder)
             has_prefix_in_binary |= not baked.is_text(holder)
     env = _activated_variables(opened)
-    conda = _conda_options(opened, has_prefix_in_binary) if opened.is_conda_package else None
+    conda = _conda_options(opened, name, has_prefix_in_binary) if opened.is_conda_package else None
     return Settings(env, _questions(seekers, env), conda)
 
 
@@ -72,15 +72,19 @@ def _questions(seekers: dict[str, Pick], env: dict[str, str]) -> dict[str, Baked
     return questions
 
 
-def _conda_options(opened: Input, has_prefix_in_binary: bool) -> CondaOptions | None:
+def _conda_options(opened: Input, name: str, has_prefix_in_binary: bool) -> CondaOptions | None:
     """A conda package says what it requires. Its Python side is not packaged, nor needed."""
-    index = json.loads(opened.archive.files["info/index.json"].read())
-    depends = index.get("depends", [])
+    parts = [part for part in opened.all_parts if part.is_conda_package]
+    indexes = [json.loads(part.archive.files["info/index.json"].read()) for part in parts]
+    own = [index.get("name", "") for index in indexes]
+    stated = dict.fromkeys(spec for index in indexes for spec in index.get("depends", []))
+    depends = [spec for spec in stated if spec.partition(" ")[0] not in own]
     if any(_PYTHON.match(spec) for spec in depends):
         depends = []
     options = CondaOptions(
-        # A placeholder in a binary leaves no room for a folder of the package's own.
-        replaces=index.get("name", "") if has_prefix_in_binary else "",
+        # A placeholder in a binary leaves no room for a folder of the package's own. And others
+        # that depend on a package of this name look for its files where they were.
+        replaces=own[0] if has_prefix_in_binary or name == own[0] else "",
         depends=tuple(spec for spec in depends if not _ALWAYS_STATED.match(spec)),
     )
     return None if options == CondaOptions() else options

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from posixpath import basename, dirname
 
 from generator.analysis.contents import PackageContents, read_binaries
@@ -12,11 +12,12 @@ from generator.base.globs import fits
 from generator.drafting.roles import FOR_CPYTHON, Part
 from generator.drafting.rules import glob_for, literal
 from generator.model.plan import FileRule
-from generator.vendoring.choosing.selection import UNINSTALLABLE
+from generator.vendoring.choosing.selection import UNINSTALLABLE, is_folder_link
 from generator.vendoring.placing.files import MODULE_FILES
 
 _PYTHON_CODE = "**/*.{py,pyi,pyc,pyx,pxd,typed}"
 _EXTENSION_MODULE = "**/*.cpython-*.so"
+_APPLE_BUNDLE = re.compile(r".*?\.xcframework/[^/]+/|.*?\.framework/")
 _NEEDS_EXTENSIONS = "Python code that needs the extension modules"
 
 
@@ -28,6 +29,8 @@ def draft_skips(
     rules = [FileRule(glob, "skip", reason="made by sdkpack", optional=True) for glob in own_files]
     if any(path.startswith(".git/") for path in files):
         rules.append(_skip(".git/**", "version control"))
+    if any(".dSYM/" in path for path in files):
+        rules.append(_skip("**/*.dSYM/**", "debug symbols"))
     reasons = {path: part.reason for part in parts if part.reason for path in part.paths}
     extensions = [path for path, reason in reasons.items() if reason == FOR_CPYTHON]
     if any(fits(path, _EXTENSION_MODULE) for path in extensions):
@@ -37,6 +40,8 @@ def draft_skips(
         rules.append(_skip(posixpath.join(literal(package), _PYTHON_CODE), _NEEDS_EXTENSIONS))
     reasons |= dict.fromkeys(_scripts_importing(files, packages), _NEEDS_EXTENSIONS)
     reasons |= _unusable_files(contents)
+    repeated = opened.ambiguous.difference(contents.binaries)
+    reasons |= dict.fromkeys(repeated, "the source has two different files of this name")
     by_reason: dict[str, list[str]] = {}
     for path, reason in sorted(reasons.items()):
         is_gone = any(fits(path, rule.match) for rule in rules)
@@ -83,18 +88,23 @@ def _unusable_files(contents: PackageContents) -> dict[str, str]:
         for path, binary in read_binaries(files, files, platform.machine).items()
         if binary.kind not in ("object", "debug") and not binary.runs_on(platform)
     }
-    paths = sorted(files)
-    for path in paths:
+    foreign_bundles = tuple(_bundles(foreign) - _bundles(contents.binaries))
+    for path in sorted(files):
         chain = follow(files, path)
-        if chain and chain[-1] in foreign:
+        if (chain and chain[-1] in foreign) or path.startswith(foreign_bundles):
             reasons[path] = "for another platform"
-        elif not chain and not paths_under(paths, path):
+        elif not chain and not is_folder_link(files, path):
             reasons[path] = "a link to something that the SDK does not hold"
         elif UNINSTALLABLE.search(path):
             reasons[path] = "installers cannot take this name"
         elif path.endswith(".la"):
             reasons[path] = "for libtool, with the paths of the vendor's machine"
     return reasons
+
+
+def _bundles(binaries: Iterable[str]) -> set[str]:
+    """The frameworks, and the platforms' folders in an xcframework, that hold these binaries."""
+    return {bundle[0] for path in binaries if (bundle := _APPLE_BUNDLE.match(path))}
 
 
 def _globs_for(paths: list[str], files: Tree) -> Iterator[str]:

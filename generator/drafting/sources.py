@@ -40,7 +40,7 @@ def parse_source(text: str) -> Source:
 
 def with_wheel_tag(source: Source, tree: Tree) -> Source:
     """With no tag pip chose this machine's wheel, which the recipe must name for any other."""
-    if source.kind != "pypi" or source.tag:
+    if source.kind != "pypi" or source.tag or source.inner:
         return source
     wheel = next(member for path, member in tree.items() if path.endswith(".dist-info/WHEEL"))
     tags = re.findall(r"Tag: *(\S+)-(\S+)", wheel.read().decode())
@@ -61,7 +61,14 @@ def source_spec(source: Source, recipe_folder: Path) -> SourceSpec:
     location = as_drafted(source).location
     if source.kind == "path":
         location = Path(os.path.relpath(location, os.path.realpath(recipe_folder))).as_posix()
-    stated = {source.kind: escaped(location), "tag": source.tag, "layout": source.layout}
+    stated = {
+        source.kind: escaped(location),
+        "tag": source.tag,
+        "inner": [escaped(glob) for glob in source.inner],
+        "root": escaped(source.root),
+        "layout": source.layout,
+        "merge_into": source.merge_into,
+    }
     return msgspec.convert(stated, SourceSpec)
 
 

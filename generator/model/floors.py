@@ -12,6 +12,7 @@ BASELINE_LEVEL = Version("1")  # What every x86-64 CPU has.
 class FloorKind(StrEnum):
     GLIBC = "glibc"
     LIBSTDCXX = "libstdcxx"  # Counted in releases of GCC.
+    MUSL = "musl"
     X86_64_LEVEL = "x86_64_level"  # Of the instruction set, as in x86-64-v3.
     MSVC = "msvc"  # Microsoft's C++ runtime.
     MACOS = "macos"
@@ -24,6 +25,7 @@ class ClaimedFloors(Struct, frozen=True, omit_defaults=True):
 
     glibc: Version | None = None
     libstdcxx: Version | None = None  # NO_VERSION if the package declares no C++ runtime.
+    musl: Version | None = None
     x86_64_level: Version | None = None
     msvc: Version | None = None
     macos: Version | None = None

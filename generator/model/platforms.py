@@ -14,6 +14,7 @@ from generator.model.floors import NO_VERSION, FloorKind
 
 class OS(StrEnum):
     LINUX = "linux"
+    MUSL = "musllinux"
     MACOS = "osx"
     WINDOWS = "win"
     ANDROID = "android"
@@ -51,6 +52,7 @@ class Platform(Struct, frozen=True, eq=False, kw_only=True):
     interpreter: str = ""  # The loader that an ELF program must name.
     has_rpath: bool = True  # Without one, libraries are found only by lying together.
     reads_only_runpath: bool = False  # Its loader ignores DT_RPATH.
+    inherits_runpath: bool = False  # Its loader treats DT_RUNPATH as DT_RPATH.
     has_stand_ins: bool = False  # A small file can take the place of a link to a library.
     ignores_case: bool = False  # In the names of needed libraries.
     disks_ignore_case: bool = True
@@ -91,7 +93,7 @@ class Platform(Struct, frozen=True, eq=False, kw_only=True):
         family = re.split(r"[_\d]", tag)[0]
         if family == "manylinux" and not self.manylinux:
             return False
-        if family.removeprefix("many").removeprefix("musl") != self.wheel_os:
+        if family.removeprefix("many") != self.wheel_os:
             return False
         if "universal" in tag or (tag.endswith("intel") and self.machine == "x86_64"):
             return True
@@ -112,6 +114,18 @@ _linux = partial(
     manylinux=True,
     conda=True,
     conda_forge_builder="linux-64",
+)
+_musl = partial(
+    Platform,
+    os=OS.MUSL,
+    binary_format=BinaryFormat.ELF,
+    library_suffix="so",
+    inherits_runpath=True,
+    disks_ignore_case=False,
+    floor_kind=FloorKind.MUSL,
+    oldest_release=Version("1.2"),  # A binary does not say. 1.1 had a 32-bit time_t, and has ended.
+    wheel_os="musllinux",
+    sys_platform="linux",
 )
 _macos = partial(
     Platform,
@@ -243,6 +257,58 @@ _TABLE = (
         wheel_arch="riscv64",
         conda_runtimes=False,
     ),
+    _musl(
+        name="musllinux-64",
+        interpreter="/lib/ld-musl-x86_64.so.1",
+        machine="x86_64",
+        machine_names=("x86_64",),
+        wheel_arch="x86_64",
+    ),
+    _musl(
+        name="musllinux-32",
+        interpreter="/lib/ld-musl-i386.so.1",
+        machine="i686",
+        machine_names=("i686",),
+        wheel_arch="i686",
+    ),
+    _musl(
+        name="musllinux-aarch64",
+        interpreter="/lib/ld-musl-aarch64.so.1",
+        machine="aarch64",
+        machine_names=("aarch64",),
+        wheel_arch="aarch64",
+        page_size=65536,
+    ),
+    _musl(
+        name="musllinux-armv7l",
+        interpreter="/lib/ld-musl-armhf.so.1",
+        machine="arm",
+        machine_names=("armv7l", "armv8l"),
+        wheel_arch="armv7l",
+        float_abi="hard",
+    ),
+    _musl(
+        name="musllinux-ppc64le",
+        interpreter="/lib/ld-musl-powerpc64le.so.1",
+        machine="ppc64le",
+        machine_names=("ppc64le",),
+        wheel_arch="ppc64le",
+        page_size=65536,
+    ),
+    _musl(
+        name="musllinux-s390x",
+        interpreter="/lib/ld-musl-s390x.so.1",
+        machine="s390x",
+        machine_names=("s390x",),
+        wheel_arch="s390x",
+    ),
+    _musl(
+        name="musllinux-riscv64",
+        interpreter="/lib/ld-musl-riscv64.so.1",
+        machine="riscv64",
+        machine_names=("riscv64",),
+        wheel_arch="riscv64",
+    ),
     _macos(
         name="osx-64",
         machine="x86_64",
@@ -328,6 +394,8 @@ def platforms_tagged(tags: str) -> list[Platform]:
 def this_platform() -> Platform | None:
     """The platform of the running machine."""
     os = {"darwin": OS.MACOS, "win32": OS.WINDOWS}.get(sys.platform, sys.platform)
+    if os == OS.LINUX and this_machine.libc_ver()[0] != "glibc":
+        os = OS.MUSL
     cpu = this_machine.machine().lower()
     for platform in _TABLE:
         if platform.os == os and cpu in (platform.machine, platform.wheel_arch):

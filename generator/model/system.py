@@ -25,7 +25,8 @@ DRIVERS = "libcuda.so* libnvidia-ml.so* libnvidia-encode.so* libnvcuvid.so* nvcu
 MSVC_RUNTIME = "vcruntime140*.dll msvcp140*.dll concrt140.dll vcomp140.dll"
 GNU_OPENMP = "libgomp[-.]*"
 LLVM_OPENMP = "libomp[-.]* libiomp5* libomp140*"
-MUSL = "ld-musl-*.so.1 libc.musl-*.so.1 libc.so libz.so.1"
+# musl's loader is its C library too, and answers to all these names.
+MUSL = "ld-musl-*.so.1 libc.* libpthread.* librt.* libm.* libdl.* libutil.* libxnet.*"
 _ANDROID = """
     libc.so libm.so libdl.so libz.so liblog.so libstdc++.so libandroid.so libjnigraphics.so
     libEGL.so libGLESv?.so libGLESv1_CM.so libvulkan.so libOpenSLES.so libOpenMAXAL.so
@@ -60,6 +61,7 @@ _WINDOWS_DLLS = """
 _WINDOWS = " ".join(f"{name}.dll" for name in _WINDOWS_DLLS.split()) + " winspool.drv"
 _LIBRARIES_BY_OS = {
     OS.LINUX: f"{GLIBC} {GCC_RUNTIME}",
+    OS.MUSL: f"{MUSL} libz.so.1",  # musllinux promises no C++ runtime.
     OS.ANDROID: _ANDROID,
     OS.WINDOWS: _WINDOWS,
     OS.MACOS: _APPLE,

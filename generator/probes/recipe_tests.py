@@ -131,7 +131,7 @@ def _compiled(test: Mapping[str, Any], setting: Setting, folder: Path) -> Path:
     source.write_text(test["text"], encoding="utf-8")
     record = setting.record
     flags = [*record["cflags"], *record["libs"]]
-    if record["platform"].startswith("linux"):
+    if "linux" in record["platform"]:
         # What the libraries need is the loader's business, and the compiler's runtime may be older.
         flags += ["-Wl,--allow-shlib-undefined", "-Wl,-rpath,${root}/lib"]
     flags = [flag.replace("${root}", str(setting.root)) for flag in flags]

@@ -47,11 +47,15 @@ class SourceSpec(Table, frozen=True):
     public_url: Annotated[
         bool, doc("The query in `url` is no secret, so rendered files may hold it.")
     ] = False
+    inner: Annotated[
+        tuple[str, ...], doc("A glob for the archive to open inside it, then for one inside that.")
+    ] = ()
     root: Annotated[str, doc("The folder, or a glob for it, where patterns start.")] = ""
     layout: Annotated[
         LayoutName,
         doc("With `tree`, all files are taken and keep their places. Otherwise roles place them."),
     ] = "roles"
+    merge_into: Annotated[str, doc("Another source, whose files and rules this one joins.")] = ""
     prefix: Annotated[
         str, doc("The folder that the vendor built it for, if its files do not show that.")
     ] = ""

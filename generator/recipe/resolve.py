@@ -71,7 +71,9 @@ def source_of(cell: Cell, name: str, spec: SourceSpec, override: str | None) -> 
             raise cell.recipe.error(f"[sources.{name}] {error}") from None
     return replace(
         source,
+        inner=spec.inner,
         root=spec.root,
+        merge_into=spec.merge_into,
         layout=spec.layout,
         prefix=spec.prefix,
         hint=spec.hint,

@@ -14,7 +14,12 @@ def require_sources_used(cell: Cell, settings: Layer, cells: Sequence[Cell]) -> 
     """`cells` are all of the recipe's: a layer may state a source that only some of them use."""
     used = {rule.source for rule in settings.files}
     for name, spec in settings.sources.items():
-        if name in used or spec.layout == "tree" or _is_only_checked(name, spec, used):
+        if (
+            name in used
+            or spec.layout == "tree"
+            or spec.merge_into
+            or _is_only_checked(name, spec, used)
+        ):
             continue
         if not _is_used_elsewhere(name, cell, cells):
             raise cell.error(

@@ -22,6 +22,7 @@ def settings_faults(settings: Layer) -> Iterator[str]:
     for fault in package_faults(settings.package):
         yield f"package.{fault}"
     yield from _line_faults(settings)
+    yield from _merge_faults(settings)
     yield from _rule_faults(settings)
     for library, need in settings.needs.items():
         yield from _need_faults(library, need)
@@ -33,9 +34,11 @@ def package_faults(package: Package) -> Iterator[str]:
     """What is wrong with its name, version and licence. Each message starts with the key."""
     if not re.fullmatch(r"[a-z0-9]+([-_][a-z0-9]+)*", package.name):
         yield f"name is {package.name!r}. Use lower-case letters, digits, - and _."
-    if not _is_plain_version(package.version):
-        yield f'version is {package.version!r}. Write it like "1.2.0" or "2.13rc0".'
-    if not _is_spdx(package.license):
+    if not package.version or normal_version(package.version) != package.version:
+        normal = normal_version(package.version)
+        advice = f'as "{normal}"' if normal else 'like "1.2.0" or "2.13rc0"'
+        yield f"version is {package.version!r}. Write it {advice}."
+    if not package.license or spdx_form(package.license).lower() != package.license.lower():
         yield (
             f"license is {package.license!r}. Use an SPDX expression, such as "
             '"Apache-2.0" or "LicenseRef-Proprietary".'
@@ -63,6 +66,21 @@ def _line_faults(settings: Layer) -> Iterator[str]:
     for text in texts:
         if _LINE_BREAK_OR_CONTROL.search(text):
             yield f"{text!r} must be one line."
+
+
+def _merge_faults(settings: Layer) -> Iterator[str]:
+    whole = [name for name, source in settings.sources.items() if not source.merge_into]
+    for name, source in settings.sources.items():
+        if not (other := source.merge_into):
+            continue
+        if other not in whole:
+            yield f"sources.{name} cannot be merged into {other!r}. {did_you_mean(other, whole)}"
+        elif settings.sources[other].only not in (None, source.only):
+            yield f"sources.{name} needs the same `only` as {other}, which it is merged into."
+        if source.layout == "tree" or source.prefix:
+            yield f"sources.{name} has the `layout` and `prefix` of {other}. Remove its own."
+        if any(rule.source == name for rule in settings.files):
+            yield f'a rule reads from {name}, which is merged. Give it source = "{other}".'
 
 
 def _rule_faults(settings: Layer) -> Iterator[str]:
@@ -125,22 +143,22 @@ def _path_faults(settings: Layer) -> Iterator[str]:
         yield "conda.replaces must be just the name of a conda package."
 
 
-def _is_plain_version(text: str) -> bool:
-    """Whether it is in PEP 440's normal form, with no epoch and no local label."""
+def normal_version(text: str) -> str:
+    """PEP 440's normal form, with no epoch and no local label. Empty if the text is no version."""
     try:
-        version = Version(text)
+        return Version(text).public.rpartition("!")[2]
     except InvalidVersion:
-        return False
-    return version.public == text and version.epoch == 0
+        return ""
 
 
-def _is_spdx(expression: str) -> bool:
+def spdx_form(expression: str) -> str:
+    """The expression as SPDX spells it. Empty if it is none."""
     from packaging.licenses import canonicalize_license_expression
 
     try:
-        return canonicalize_license_expression(expression).lower() == expression.lower()
+        return canonicalize_license_expression(expression)
     except ValueError:
-        return False
+        return ""
 
 
 def _is_pip_requirement(text: str) -> bool:

@@ -8,6 +8,9 @@ from generator.vendoring.placing.folders import rule_folder
 
 def explain(plan: Plan) -> Iterator[str]:
     """One sentence for each rule, and one for each need that the recipe declares."""
+    for source in plan.sources:
+        if source.merge_into:
+            yield f"The source {source.name} is merged into {source.merge_into}."
     trees = [source.name for source in plan.sources if source.layout == "tree"]
     for name in trees:
         yield f"The source {name} goes to {plan.tree_folder or 'the prefix'}/ as it is laid out."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from generator.archives.archive import Container
 from generator.archives.inputs import Input
 from generator.archives.tree import Member, Scratch, Tree, inside
 from generator.building.plans import plan_for, recipe_licenses
@@ -146,15 +147,22 @@ def _package_steps(target: Target, staged: StagedPackage, templates: Templates) 
 
 def _obstacles(script: PlainScript, inputs: list[Input]) -> Iterator[str]:
     """The reasons why standard tools could not make what `build` makes."""
-    for opened in inputs:
-        if opened.archive.has_odd_names:
-            yield f"tools differ in how they read the file names in the source {opened.source.name}"
-    for source in script.sources:
-        if source.url_variable and script.format == Format.CONDA:
-            yield f"a conda builder would keep the secret address of the source {source.name}"
     needs_batch_file = (
         script.format == Format.CONDA and script.target.platform.script_suffix == ".bat"
     )
+    for opened in inputs:
+        if opened.archive.has_odd_names:
+            yield f"tools differ in how they read the file names in the source {opened.source.name}"
+        if opened.archive.container == Container.WRAPPED:
+            if needs_batch_file:
+                yield f"a .bat file cannot unpack the source {opened.source.name}"
+            if {Container.CONDA, Container.FOLDER} & {
+                one.container for one in opened.archive.layers
+            }:
+                yield f"the source {opened.source.name} is not only archives that tar can unpack"
+    for source in script.sources:
+        if source.url_variable and script.format == Format.CONDA:
+            yield f"a conda builder would keep the secret address of the source {source.name}"
     for package in script.packages:
         for step in (*package.steps, *package.license_steps):
             if isinstance(step, Edit) and step.changes.sign_as:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from generator.archives.archive import Container
+from generator.archives.archive import Container, Layer
 from generator.archives.inputs import Input
 from generator.base.secrets import holds_secret, public_url, without_password
 from generator.model.addresses import public_conda_location
@@ -29,6 +29,7 @@ class ReadSource:
     container: Container
     lone_folder: str
     file_name: str  # A name that tells other tools the truth about its content.
+    layers: tuple[Layer, ...]
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class BuilderSource:
     fetched: bool = False  # By fetch.sh.
     is_local: bool = False  # It names a folder of this machine.
     unpacker: Literal["", "bsdtar", "cph"] = ""  # What a plain script runs, if the builder cannot.
+    layers: tuple[Layer, ...] = ()  # If it takes more than one call of that.
     stripped_folder: str = ""  # What the builder takes off each path as it unpacks.
 
 
@@ -59,8 +61,12 @@ def read_source(opened: Input) -> ReadSource:
     if archive.container == Container.LIBRARY:
         file_name = Path(source.location).name
     else:
-        file_name = archive.conda_file_name or source.name + archive.container
-    return ReadSource(source, archive.container, archive.lone_folder(), file_name)
+        file_name = source.name + archive.container
+    if archive.container == Container.CONDA:
+        file_name = archive.conda_file_name
+    return ReadSource(
+        source, archive.container, archive.lone_folder(), file_name, tuple(archive.layers)
+    )
 
 
 def without_secrets(source: Source) -> Source:
@@ -128,6 +134,8 @@ def source_for_plain_script(
 
     if container == Container.LIBRARY:
         return replace(entry, file_name=read.file_name)
+    if container == Container.WRAPPED:
+        return replace(entry, file_name=read.file_name, unpacker="bsdtar", layers=read.layers)
     if container == Container.CONDA:
         return replace(entry, file_name=read.file_name, unpacker="cph")
     if _is_named_as(entry, container):

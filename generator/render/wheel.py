@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from generator.archives.archive import Container
+from generator.archives.archive import Container, Layer
 from generator.archives.tree import Member, Tree, inside
 from generator.base import resources
 from generator.building.plans import wheel_text
@@ -25,6 +25,7 @@ class Download:
     source: Source
     container: Container
     file: str  # Where the script puts the file, or a link to a local one.
+    layers: tuple[Layer, ...]
     urls: tuple[str, ...] = ()
     pip_options: tuple[str, ...] = ()
 
@@ -101,7 +102,9 @@ def _download(read: ReadSource, addresses: Addresses) -> Download:
     source = read.source
     file = f"downloads/{read.file_name}"
     if source.kind == "path":
-        return Download(source, read.container, file)
+        return Download(source, read.container, file, read.layers)
     if source.kind == "pypi":
-        return Download(source, read.container, file, pip_options=tuple(pip_selector(source.tag)))
-    return Download(source, read.container, file, urls_of(source, addresses))
+        return Download(
+            source, read.container, file, read.layers, pip_options=tuple(pip_selector(source.tag))
+        )
+    return Download(source, read.container, file, read.layers, urls_of(source, addresses))

@@ -90,7 +90,8 @@ def origin_of(opened: Input, picks: list[Pick]) -> Origin:
     """A folder's checksum covers the paths and the bytes of the files taken from it."""
     if opened.sha256:
         return Origin(opened.source.name, opened.label, opened.sha256.result())
-    taken = (pick for pick in picks if pick.rule.source == opened.source.name)
+    name = opened.source.name
+    taken = (pick for pick in picks if pick.opened.place_of(pick.path).source == name)
     listing = "".join(sorted(f"{pick.member.sha256()}  {pick.path}\n" for pick in taken))
     return Origin(opened.source.name, "folder", hashlib.sha256(listing.encode()).hexdigest())
 

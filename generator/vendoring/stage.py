@@ -10,6 +10,7 @@ from generator.analysis.contents import PackageContents, read_binaries, with_ali
 from generator.analysis.simulation import LoadSimulation
 from generator.analysis.tags import wheel_platform_tag
 from generator.archives.inputs import Input
+from generator.archives.merging import merged_inputs
 from generator.archives.tree import Scratch, Tree
 from generator.base.errors import SdkpackError
 from generator.base.progress import log
@@ -75,14 +76,15 @@ class Stager:
 
     def stage(self, plan: Plan) -> list[StagedPackage]:
         """The plan's package, then its development package if it has one."""
-        selection = select(plan, self._inputs)
+        trees = merged_inputs({one.name: self._inputs[one.name] for one in plan.sources})
+        selection = select(plan, trees)
         picks = as_builders_keep(selection.picks, plan)
         mentions = Mentions(picks, plan.platform)
         layout = lay_out(plan, picks, self._recipe_licenses, mentions)
         if not layout.entries:
             raise SdkpackError(f"{plan.name} would be empty. Correct its [[files]] rules.")
         for name, leftovers in selection.leftovers.items():
-            account = account_for(plan, layout, self._inputs[name], leftovers)
+            account = account_for(plan, layout, trees[name], leftovers)
             if account and account not in self._accounts:
                 self._accounts.add(account)
                 log.info("%s", account)

@@ -38,6 +38,7 @@ _ABSENT = re.compile(
     r"|Package '?(?P<required>[\w.+-]+)'?,? (required by .*)?(was )?not found"
     r"|cannot find -l:?(?P<library>[\w.+-]+)"
     r"|No rule to make target '[^']*/(?P<archive>[^/']+\.a)'"
+    r"|contains: (?P<target>\S+::\S+) but the target was not found"
     r"|(?P<tool>CMake [\d.]+) or higher is required"
     r"|(?P<toolkit>CUDA)\b.{0,60}(cannot be found|cannot find|not found)"
 )
@@ -88,7 +89,7 @@ class _Consumers:
             package = f"g++-{platform.qemu.triple}" if platform.qemu else ""
             advice = f" On Debian: apt install {package.replace('_', '-')}" if package else ""
             raise NotRun(f"it takes GCC or Clang for {platform.name}.{advice}")
-        self._flags = _ELF_FLAGS if platform.os == OS.LINUX else []
+        self._flags = _ELF_FLAGS if platform.os in (OS.LINUX, OS.MUSL) else []
         self._prefix = installation.root / installation.module
         # Nothing of the user's may lead the tools to another copy of the SDK.
         self._env = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"}

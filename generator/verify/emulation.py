@@ -1,4 +1,4 @@
-"""Runs programs of another platform, under qemu-user or wine."""
+"""Runs programs of another platform, under qemu-user, wine or musl's loader."""
 
 import hashlib
 import os
@@ -13,7 +13,7 @@ from msgspec import Struct
 from generator.base.atomic import partial_file
 from generator.base.errors import SdkpackError
 from generator.base.progress import task
-from generator.model.platforms import OS, Platform, Qemu
+from generator.model.platforms import OS, Platform, Qemu, this_platform
 from generator.sources.cache import cache_dir, exclusively
 from generator.verify.report import NotRun
 
@@ -30,6 +30,11 @@ class Emulator(Struct, frozen=True):
     environment: dict[str, str] = {}
     sysroot: Path = Path("/")  # Where qemu finds the platform's system libraries.
 
+    @property
+    def has_python(self) -> bool:
+        """Whether there is a Python for the platform. If not, a compiled probe loads libraries."""
+        return self.name in ("", "wine")
+
     def path_of(self, file: Path) -> Path:
         """A file of this machine, as such a program must name it."""
         if self.name != "wine":
@@ -42,6 +47,11 @@ def emulator_for(platform: Platform) -> Emulator:
     if sys.platform == "linux":
         if platform.qemu:
             return _qemu(platform.name, platform.qemu)
+        here = this_platform()
+        if platform.os == OS.MUSL and here and here.machine == platform.machine:
+            if not Path(platform.interpreter).exists():
+                raise NotRun("running it takes musl. On Debian: apt install musl-tools")
+            return Emulator("musl")
         if platform.os == OS.WINDOWS and platform.machine == "x86_64":
             return _wine()
     raise NotRun(f"{platform.name} binaries run only on that platform.")
@@ -58,24 +68,34 @@ def zig_cc(target: str) -> list[str]:
     return [sys.executable, "-m", "ziglang", "cc", "-target", target, "-s"]
 
 
-def compiled_probe(names: Qemu) -> Path:
+def musl_cc(platform: Platform) -> list[str]:
+    """The command that compiles C for musl. Empty if this machine has none."""
+    if found := shutil.which("musl-gcc"):
+        return [found]
+    zig = zig_cc(f"{platform.machine}-linux-musl")
+    return [*zig, "-dynamic"] if zig else []
+
+
+def compiled_probe(platform: Platform) -> Path:
     """probe.c, compiled on first use and kept in the cache."""
-    target = f"{names.triple}.{_PROBE_GLIBC}"
     version = hashlib.sha256(_PROBE_SOURCE.read_bytes()).hexdigest()[:8]
-    path = cache_dir() / "tools" / f"probe-{version}-{target}.exe"
+    path = cache_dir() / "tools" / f"probe-{version}-{platform.name}"
     with exclusively(str(path)):
         if path.exists():
             return path
-        if not (compiler := zig_cc(target)):
+        compiler = (
+            zig_cc(f"{platform.qemu.triple}.{_PROBE_GLIBC}") if platform.qemu else musl_cc(platform)
+        )
+        if not compiler:
             raise NotRun("building the probe for it takes the `emulate` extra: pip install ziglang")
         with (
-            task(f"Building the probe for {target}, which can take minutes"),
+            task(f"Building the probe for {platform.name}, which can take minutes"),
             partial_file(path.parent) as partial,
         ):
             command = [*compiler, "-Os", str(_PROBE_SOURCE), "-o", str(partial)]
             done = subprocess.run(command, capture_output=True, text=True, check=False)
             if done.returncode:
-                raise SdkpackError(f"zig could not build the probe: {done.stderr.strip()[-300:]}")
+                raise SdkpackError(f"the probe could not be built: {done.stderr.strip()[-300:]}")
             return partial.replace(path)
 
 

@@ -124,7 +124,7 @@ def _as_if_on(platform: Platform, package: Package) -> list[str]:
 def _later_releases(package: Package, platform: Platform) -> list[str]:
     """pip takes a platform's tag literally, but dependencies may have any other."""
     arch = platform.wheel_arch
-    if package.is_for_musl:
+    if platform.os == OS.MUSL:
         return [f"musllinux_1_{minor}_{arch}" for minor in (1, 2)]
     if platform.os == OS.LINUX:
         manylinux = [f"manylinux_2_{minor}_{arch}" for minor in _MANYLINUX_GLIBC_MINORS]

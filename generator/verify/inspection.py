@@ -11,10 +11,11 @@ from generator.analysis.floors import measure
 from generator.analysis.loader import Loader, Where
 from generator.analysis.optional_needs import OptionalNeeds, optional_needs
 from generator.analysis.tags import wheel_platform_tag
-from generator.archives.inputs import sdk_tree
-from generator.archives.reader import read_tree
+from generator.archives.inputs import input_of
+from generator.archives.reader import read_archive
 from generator.archives.tree import Member, Scratch, Tree, identical, prefetch
 from generator.binaries import read_binary
+from generator.model.plan import Source
 from generator.verify.installed import InstalledFiles
 from generator.verify.package import SUFFIXES, package_in
 from generator.verify.static import contents_of
@@ -103,13 +104,13 @@ def _open(path: Path, scratch: Scratch) -> tuple[Tree, list[PackageContents]]:
             )
             for contents in contents_by_platform(files)
         ]
-    archive = read_tree(path, scratch)
-    prefetch(archive.values())
-    is_conda = path.name.endswith(SUFFIXES) and "info/index.json" in archive
+    archive = read_archive(path, scratch)
+    prefetch(archive.files.values())
+    is_conda = path.name.endswith(SUFFIXES) and "info/index.json" in archive.files
     if is_conda or path.suffix == ".whl":
-        package = package_in(path, archive)
+        package = package_in(path, archive.files)
         return package.files, contents_of(package)
-    files = sdk_tree(archive)
+    files = input_of(Source("sdk", "path", str(path)), archive, None, str(path)).tree
     return files, contents_by_platform(files)
 
 

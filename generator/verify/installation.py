@@ -80,7 +80,7 @@ class Installation:
     def own_python(self) -> list[str]:
         """The command of a Python that can import the package's extensions. Empty if none can."""
         python = self.environment.python
-        if python and self.emulator.name != "qemu":
+        if python and self.emulator.has_python:
             return [*self.emulator.command, str(python)]
         if self.emulator.name == "wine" and self.package.format == Format.WHEEL:
             is_for_usual_build = re.search(r"-(none|abi3|cp3\d+)-", self.package.tag)
@@ -89,8 +89,8 @@ class Installation:
 
     @cached_property
     def python(self) -> list[str]:
-        """The command of any Python for the platform. Under qemu, there is none."""
-        if self.emulator.name == "qemu":
+        """The command of any Python for the platform. Empty if there is none."""
+        if not self.emulator.has_python:
             return []
         if self.environment.python:
             return self.own_python

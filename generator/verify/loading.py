@@ -118,8 +118,8 @@ class LoadTests:
     def probe(self, top_folder: str) -> list[str]:
         """The probe for a library in this folder of site-packages or of the prefix."""
         installation, platform = self._installation, self._installation.platform
-        if installation.emulator.name == "qemu" and platform.qemu:
-            return [*installation.emulator.command, str(compiled_probe(platform.qemu))]
+        if not installation.emulator.has_python:
+            return [*installation.emulator.command, str(compiled_probe(platform))]
         if installation.module:
             own_load = _OWN_LOAD.format(module=installation.module)
             return python_probe(installation.python, self._on_path, own_load)
@@ -174,8 +174,8 @@ class LoadTests:
     def _load_in_python(self, load: Load, paths: list[Path]) -> None:
         """Import an extension module. Open any other library that needs Python with ctypes."""
         python = self._installation.own_python
-        if self._installation.emulator.name == "qemu":
-            raise NotRun("it needs Python, and under qemu there is none.")
+        if not self._installation.emulator.has_python:
+            raise NotRun("it needs Python, and this machine has none for its platform.")
         if not python:
             raise NotRun("it needs a Python that this machine's is not. Run verify under that one.")
         module = _extension_module(load)

@@ -118,10 +118,6 @@ class Package:
             minor = max(minor, stated) if tagged["abi"] == "abi3" else stated
         return f"3.{minor}"
 
-    @property
-    def is_for_musl(self) -> bool:
-        return "musllinux" in self.tag
-
 
 def open_package(path: Path, scratch: Scratch) -> Package:
     """Read the package in a file."""

@@ -12,7 +12,6 @@ from generator.archives.tree import Member
 from generator.base.errors import counted, some
 from generator.base.workers import in_parallel
 from generator.binaries import pe
-from generator.model.floors import FloorKind
 from generator.model.platforms import OS
 from generator.probes import load_test
 from generator.probes.load_test import ProbeFailure
@@ -77,9 +76,14 @@ def _try(installation: Installation, path: str, listing: Path) -> None:
         raise ProbeFailure("it is not executable")
     elif path not in contents.binaries:
         _find_interpreter(installation, file)
-    elif installation.platform.floor_kind != FloorKind.GLIBC or contents.is_for_musl:
+    elif installation.platform.os not in (OS.LINUX, OS.MUSL):
         raise NotRun("this platform's loader cannot be asked without starting the program.")
-    elif contents.binaries[path].interpreter:
+    elif not contents.binaries[path].interpreter:
+        return  # It is linked statically.
+    elif installation.platform.os == OS.MUSL:
+        command = [str(system_loader(installation)), "--list", str(file)]
+        load_test.run(command, installation.time_limit, env=installation.variables)
+    else:
         traced = trace(installation, [str(system_loader(installation)), str(file)])
         if faults := [f"{name} not found" for name in traced.missing] + traced.version_faults:
             raise ProbeFailure(faults[0])

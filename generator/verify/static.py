@@ -12,7 +12,7 @@ from generator.analysis.simulation import LoadSimulation
 from generator.model.floors import ClaimedFloors
 from generator.model.plan import Format, Provider
 from generator.model.platforms import OS, Platform
-from generator.model.system import DRIVERS, MSVC_RUNTIME, MUSL, name_pattern, system_libraries
+from generator.model.system import DRIVERS, MSVC_RUNTIME, system_libraries
 from generator.verify.package import Package
 from generator.verify.report import Check
 
@@ -70,9 +70,7 @@ def _platforms_to_check(package: Package) -> list[Platform]:
 
 def _contents_on(platform: Platform, package: Package) -> PackageContents:
     record = package.record
-    if package.is_for_musl:
-        system = name_pattern(MUSL)
-    elif record:
+    if record:
         system = system_libraries(platform, package.format)
     else:  # Other tools' conda packages take X11 and GL from the system, as wheels do.
         system = system_libraries(platform, Format.WHEEL)
@@ -90,7 +88,6 @@ def _contents_on(platform: Platform, package: Package) -> PackageContents:
         needs=record.needs if record else USUAL_HOSTS,
         libraries={library.path: library for library in record.libraries} if record else None,
         for_cpython=package.for_cpython,
-        is_for_musl=package.is_for_musl,
         commands=tuple(path for path in _commands(package) if path in files),
         has_dependencies=package.has_dependencies,
         prefix_placeholders=tuple(placeholders),

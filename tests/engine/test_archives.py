@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
+from tests.delivery import making
 from tests.support.commands import build, refusal, run, sdkpack, verdict
 from tests.support.compilers import library
 from tests.support.sdks import contents, demo_sdk, recipe, rules, tarball, write
@@ -202,8 +203,8 @@ REFUSED = {
     "climbing": (lambda sdk: tar_with("vendor/../../up", size=1), "leaves the archive"),
     "absolute": (lambda sdk: tar_with("/absolute", size=1), "leaves the archive"),
     "climbing-link": (
-        lambda sdk: tar_with("vendor/up", type=tarfile.SYMTYPE, linkname="../../up"),
-        "outside the archive",
+        lambda sdk: tar_with("vendor/include/up", type=tarfile.SYMTYPE, linkname="../../../up"),
+        "which the source does not hold",
     ),
     "climbing-hard-link": (
         lambda sdk: tar_with("vendor/up", type=tarfile.LNKTYPE, linkname="../up"),
@@ -235,11 +236,50 @@ def capped(*arguments):
     return sdkpack(*arguments, status=None, preexec_fn=limits, timeout=60).stderr
 
 
-def test_a_huge_member_is_refused_before_it_is_read(sdk):
+def as_deb(data):
+    write("debian-binary", "2.0\n")
+    write("control/control", "Package: bomb\n")
+    parts = [
+        "debian-binary",
+        tarball("control.tar.gz", "control", top="."),
+        data.rename("data.tar.gz"),
+    ]
+    run("ar", "rc", "bomb.deb", *parts)
+    return "bomb.deb"
+
+
+def as_inner(archive):
+    recipe(source='path = "unused"\ninner = ["*.tgz"]')
+    return making.zipped(archive)
+
+
+@pytest.mark.parametrize("wrap", [Path, as_deb, making.after_stub, as_inner])
+def test_a_huge_member_is_refused_before_it_is_read(sdk, wrap):
     header = tarfile.TarInfo("huge")
     header.size = 100 << 30
     Path("huge.tgz").write_bytes(gzip.compress(header.tobuf() + bytes(1 << 22)))
-    assert "more than the limit" in capped("build", "demo", "--source", "sdk=huge.tgz")
+    source = wrap(Path("huge.tgz"))
+    assert "more than the limit" in capped("build", "demo", "--source", f"sdk={source}")
+
+
+@pytest.mark.parametrize(
+    ("size", "cause"), [(0xFFFFFFFF, "holds more than its header says"), (0, "more than the limit")]
+)
+def test_an_rpm_with_a_huge_member_or_endless_ones_is_refused(sdk, size, cause):
+    sound = making.rpm(making.under("usr", sdk)).read_bytes()
+    fields = (1, 0o100644, 0, 0, 1, 0, size, 0, 0, 0, 0, 2, 0)
+    member = b"070701" + b"".join(b"%08x" % field for field in fields) + b"a\0"
+    header = sound[: sound.index(b"\x1f\x8b\x08\0\0\0\0\0")]
+    Path("bomb.rpm").write_bytes(header + gzip.compress(member * 1000) * 2000)
+    assert cause in capped("build", "demo", "--source", "sdk=bomb.rpm")
+
+
+def test_archives_without_end_inside_each_other_are_refused():
+    inner = write("README", "")
+    for depth in range(7):
+        inner = tarball(f"{depth}.tgz", inner, top=inner.name)
+    details = ["--name=acme", "--version=1", "--license=MIT"]
+    assert "holds no library" in capped("init", inner, *details)
 
 
 def test_too_many_members_are_refused(sdk):

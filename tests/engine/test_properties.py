@@ -13,6 +13,7 @@ from generator.analysis.loader import Loader
 from generator.archives.reader import read_tree
 from generator.archives.tree import Member, Scratch
 from generator.binaries import Linkage, apply_changes, changes_for, read_binary, strings
+from tests.delivery.making import WRAPPERS, acme, deb, rpm, under
 from tests.support.compilers import library, program, static_library
 from tests.support.sdks import demo_sdk, extract, recipe, rules, tarball
 from tests.support.traps import USES_ANSWER
@@ -132,3 +133,27 @@ def test_a_damaged_archive_is_read_or_refused(kind):
         except api.SdkpackError:
             refused += 1
     assert refused
+
+
+@pytest.mark.parametrize("kind", [*WRAPPERS, "plain-deb", "plain-rpm", "lzma-rpm", "zstd-rpm"])
+def test_a_damaged_wrapper_is_read_or_refused(kind):
+    makers = WRAPPERS | {
+        "plain-deb": lambda sdk: deb(under("usr", sdk), compression="none"),
+        "plain-rpm": lambda sdk: rpm(under("usr", sdk), "w0.ufdio"),
+        "lzma-rpm": lambda sdk: rpm(under("usr", sdk), "w2.lzdio"),
+        "zstd-rpm": lambda sdk: rpm(under("usr", sdk), "w3.zstdio"),
+    }
+    path = makers[kind](acme())
+    sound, chance, refused = path.read_bytes(), random.Random(0), 0
+    for number in range(80):
+        path.write_bytes(damaged(sound, chance))
+        try:
+            api.init(path, name="acme", version="1", license="MIT", out=str(number))
+        except api.SdkpackError:
+            refused += 1
+    assert refused
+    end = len(sound.rstrip(b"\0"))
+    for length in [end - 10, *(chance.randrange(end - 10) for _ in range(30))]:
+        path.write_bytes(sound[:length])
+        with pytest.raises(api.SdkpackError):
+            api.init(path, name="acme", version="1", license="MIT", out="cut")

@@ -72,7 +72,7 @@ def test_a_stand_in_loads_on_other_cpus(platform):
     [wheel] = api.build(draft(), formats="wheel")
     stand_in = extract(wheel, "site") / "acme/third_party/libpart.so.1"
     assert b"answer" not in stand_in.read_bytes()
-    probe = [*emulator_for(PLATFORMS[platform]).command, compiled_probe(PLATFORMS[platform].qemu)]
+    probe = [*emulator_for(PLATFORMS[platform]).command, compiled_probe(PLATFORMS[platform])]
     assert "returned 42" in run(*probe, "answer", "int", stand_in).stdout
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from generator.analysis.checks.finding import Finding
 from generator.analysis.simulation import LoadSimulation
+from generator.model.platforms import OS
 
 
 def check_architecture(simulation: LoadSimulation) -> Iterator[Finding]:
@@ -28,7 +29,7 @@ def check_segments(simulation: LoadSimulation) -> Iterator[Finding]:
     """Find executable stacks, bad alignment and void signatures."""
     platform = simulation.contents.platform
     for path, binary in simulation.contents.loadable().items():
-        if binary.executable_stack and binary.kind == "library":
+        if binary.executable_stack and binary.kind == "library" and platform.os != OS.MUSL:
             yield Finding(
                 path,
                 "it asks for an executable stack, so glibc 2.41 and later refuse to open it. "

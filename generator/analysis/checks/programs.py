@@ -36,8 +36,7 @@ def interpreter_line(member: Member) -> list[str]:
 
 
 def _check_loader(contents: PackageContents, path: str, interpreter: str) -> Iterator[Finding]:
-    usual = "/lib/ld-musl-" if contents.is_for_musl else contents.platform.interpreter
-    if not interpreter.startswith((usual, *contents.prefix_placeholders)):
+    if not interpreter.startswith((contents.platform.interpreter, *contents.prefix_placeholders)):
         message = f"it cannot start: its interpreter is {interpreter}, which is not the system's."
         if not contents.foreign:
             message += (

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from generator.archives.collecting import MAX_BYTES
 from generator.archives.inputs import LIBRARY_NAME, Input
-from generator.archives.reader import MAX_BYTES
-from generator.archives.tree import Tree, follow, prefetch
+from generator.archives.tree import Tree, follow, link_target, prefetch
 from generator.base.errors import SdkpackError, did_you_mean
 from generator.base.globs import alternatives, glob_pattern
 from generator.binaries import read_binary
@@ -32,7 +32,7 @@ class Selection(Struct, frozen=True):
 
 
 def select(plan: Plan, inputs: Mapping[str, Input]) -> Selection:
-    """The files to package. The first rule that matches a file wins."""
+    """The files to package. The first rule that matches a file wins. `inputs` are merged."""
     matches: list[RuleMatch] = []
     seen: dict[str, set[str]] = {name: set() for name in inputs}
     excluded: dict[str, set[str]] = {name: set() for name in inputs}
@@ -44,8 +44,8 @@ def select(plan: Plan, inputs: Mapping[str, Input]) -> Selection:
         matches.append(match)
 
     leftovers = {}
-    for source in plan.sources:
-        opened = inputs[source.name]
+    for opened in inputs.values():
+        source = opened.source
         own_matches = [match for match in matches if match.rule.source == source.name]
         check_rules(plan, own_matches)
         unmatched = sorted(opened.tree.keys() - seen[source.name])
@@ -155,7 +155,7 @@ def _pick(rule: FileRule, path: str, opened: Input) -> Pick | None:
     tree = opened.tree
     chain = follow(tree, path)
     if not chain:
-        if any(other.startswith(path + "/") for other in tree):
+        if is_folder_link(tree, path):
             return None
         raise SdkpackError(
             f"{opened.label}: the link {path!r} points to {tree[path].link!r}, which the source "
@@ -164,7 +164,19 @@ def _pick(rule: FileRule, path: str, opened: Input) -> Pick | None:
     if rule.role in SHARED_ROLES or opened.keeps_tree:
         while (target := _text_link(opened, chain[-1])) and set(target).isdisjoint(chain):
             chain += target
+    if not opened.ambiguous.isdisjoint(chain):
+        raise SdkpackError(
+            f"{opened.label}: there are two different files named {path!r}. Repack it with one. "
+            f"Or: {how_to_leave_out(opened)}"
+        )
     return Pick(rule, opened, chain, tree[chain[-1]])
+
+
+def is_folder_link(tree: Tree, path: str) -> bool:
+    """Whether a link that leads to no file leads to a folder, even to one that it is in."""
+    target = link_target(path, tree[path].link or "")
+    is_to_own_folder = target == "." or path.startswith(target + "/")
+    return is_to_own_folder or any(other.startswith(path + "/") for other in tree)
 
 
 def _text_link(opened: Input, path: str) -> list[str]:

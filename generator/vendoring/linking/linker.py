@@ -10,6 +10,7 @@ from generator.analysis.loader import from_origin
 from generator.analysis.underlinking import may_be_underlinked, missing_parts
 from generator.binaries import Linkage
 from generator.model.floors import FloorKind
+from generator.model.frameworks import in_framework
 from generator.model.plan import Plan, provider_of
 from generator.model.platforms import BinaryFormat
 from generator.model.steps import Rename
@@ -94,7 +95,8 @@ class Linker:
         named, usual = placed.binary.interpreter, self.plan.platform.interpreter
         is_a_copy = basename(named) == basename(usual) or basename(named).startswith("ld-lsb")
         # A loader works only with its own libc.
-        if placed.binary.kind != "program" or "libc.so.6" in self._by_name:
+        has_own_libc = "libc.so.6" in self._by_name or "libc.so" in self._by_name
+        if placed.binary.kind != "program" or has_own_libc:
             return ""
         return usual if is_a_copy and named != usual else ""
 
@@ -110,8 +112,8 @@ class Linker:
         if binary.kind != "library":
             return ""
         if placed.pick.in_tree:
-            if binary.soname.startswith("@rpath/") and ".framework/" in binary.soname:
-                return ""
+            if in_framework(placed.path) and (stated := in_framework(binary.soname)):
+                return stated.install_name
             if self._is_macho and placed.rule.role != "library":
                 return ""  # Only a linker reads it, and this one is not offered to any.
         if placed.rule.role == "library" or "/" in binary.soname:
@@ -157,6 +159,8 @@ class Linker:
         return max(libraries, key=lambda one: len(posixpath.commonpath([one.path, user.path])))
 
     def _place_of(self, library: PlacedBinary, name: str) -> _Place:
+        if library.pick.in_tree and (framework := in_framework(library.path)):
+            return _Place(framework.folder, framework.install_name)
         folder = dirname(library.path)
         has_that_name = self._answers_at(library, f"{folder}/{name}")
         return _Place(folder, self._spelled(name if has_that_name else library.name))

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from generator.analysis.abi import ABI_MACRO, string_abi
 from generator.base.errors import SdkpackError, did_you_mean
+from generator.model.frameworks import InFramework, in_framework
 from generator.model.plan import SHARED_ROLES, FileRule, Plan
 from generator.model.platforms import BinaryFormat
 from generator.vendoring.choosing.picks import Pick
@@ -25,11 +26,13 @@ class Interface(Struct, frozen=True):
     offered: tuple[str, ...]  # The files that can be linked.
     linked: tuple[str, ...]  # Those of them that are, unless a program asks for just one.
     kept: tuple[str, ...]  # Those of them that need KEEP_LINKED.
+    frameworks: dict[str, InFramework]  # Those of them that `-framework` finds.
     is_elf: bool
 
     @property
     def compiler_flags(self) -> tuple[str, ...]:
         includes = [f"-I{ROOT}/{folder}" for folder in self.include_dirs]
+        includes += dict.fromkeys(f"-F{ROOT}/{one.folder}" for one in self.frameworks.values())
         return (*includes, *(f"-D{define}" for define in self.defines))
 
     @property
@@ -42,9 +45,12 @@ class Interface(Struct, frozen=True):
     def _flags_for(self, paths: tuple[str, ...]) -> list[str]:
         flags = []
         for path in paths:
-            folder = f"{ROOT}/{dirname(path)}"
+            framework = in_framework(path)
+            folder = f"{ROOT}/{framework.folder if framework else dirname(path)}"
             if self.is_elf:  # A wheel may have no unversioned name for a plain -l to find.
                 flags += [f"-L{folder}", f"-l:{basename(path)}"]
+            elif path in self.frameworks:
+                flags += [f"-F{folder}", f"-Wl,-framework,{self.frameworks[path].name}"]
             else:
                 flags.append(f"{ROOT}/{path}")
             if not path.endswith((".a", ".lib")):
@@ -77,6 +83,11 @@ def interface_of(plan: Plan, layout: Layout) -> Interface:
         offered=tuple(offered),
         linked=tuple(linked),
         kept=tuple(kept),
+        frameworks={
+            path: found
+            for path in offered
+            if (found := in_framework(path)) and f"{found.bundle}/{found.name}" in layout.entries
+        },
         is_elf=is_elf,
     )
 

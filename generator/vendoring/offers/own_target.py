@@ -114,13 +114,15 @@ def _cmake_config(plan: Plan, interface: Interface, folder: str) -> str:
         )
         for name, paths in targets.items()
     ]
+    # CMake turns a framework among the include folders into -F.
+    includes = [*interface.include_dirs, *(one.bundle for one in interface.frameworks.values())]
     return _CMAKE_CONFIG.format(
         target=f"{plan.sdk}::{plan.sdk}",
         root=root,
         dependencies="".join(
             f'find_dependency({name} CONFIG HINTS "{hint}")\n' for name, hint in hints.items()
         ),
-        includes=" ".join(map(_cmake_path, interface.include_dirs)),
+        includes=" ".join(map(_cmake_path, includes)),
         defines=" ".join(f'"{cmake_text(define)}"' for define in interface.defines),
         definitions="".join(definitions),
     )

@@ -150,7 +150,7 @@ class VendorFiles:
             return "".join(f" {option}${{pcfiledir}}/{path}" for path in paths)
 
         libs = flags("-L", map(dirname, self._interface.offered))
-        text = _LIBS_LINE.sub(lambda line: line[0] if "-L" in line[0] else line[0] + libs, text)
+        text = _LIBS_LINE.sub(lambda line: line[0] + libs, text)
         includes = flags("-I", self._interface.include_dirs)
         text, count = _CFLAGS_LINE.subn(lambda line: line[0] + includes, text)
         return text if count else f"{text.rstrip()}\nCflags:{includes}\n"

@@ -49,6 +49,11 @@ class BakedPaths:
             self._is_listed = False
         if not opened.is_conda_package:
             self._prefixes = inferred_prefixes(self._picks) | self._prefixes
+        if opened.archive.is_system_package:  # Its paths are those of the user's disk.
+            tops = {path.partition("/")[0] for path in self._paths} & {"etc", "opt", "usr", "var"}
+            self._prefixes |= {f"/{top}": top for top in sorted(tops)}
+            if opened.system_root:
+                self._prefixes[f"/{opened.system_root}"] = ""
         self.has_prefixes = bool(self._prefixes)
         longest_first = sorted(self._prefixes, key=len, reverse=True)
         prefix = "|".join(map(re.escape, longest_first))

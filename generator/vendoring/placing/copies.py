@@ -21,9 +21,9 @@ def copy_steps(entries: Mapping[str, Entry], inputs: Mapping[str, Input]) -> lis
     files: list[CopyFile] = []
     for destination, entry in entries.items():
         if not entry.link:
-            rule = entry.pick.rule
-            path = joined(inputs[rule.source].root, entry.pick.chain[-1])
-            files.append(CopyFile(rule.source, path, destination, rule.role, entry.executable))
+            pick = entry.pick
+            source, path = pick.opened.place_of(pick.chain[-1])
+            files.append(CopyFile(source, path, destination, pick.rule.role, entry.executable))
     folders, covered = _whole_folders(files, inputs)
     # A folder's copy has no executable file, so each of those is copied again over it.
     single = [copy for copy in files if copy.executable or copy.destination not in covered]

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from generator.archives.tree import Member, identical, relative_path
 from generator.binaries import Binary
+from generator.model.frameworks import in_framework
 from generator.model.plan import SHARED_ROLES, Plan
 from generator.vendoring.choosing.picks import THE_REST, Pick
 from generator.vendoring.placing.folders import joined, place_of
@@ -137,12 +138,18 @@ def _place_without_links(
                 target = relative_path(path, dirname(other))
                 layout.add(other, Entry(library.first, link=target, for_linker=not is_loaded))
                 stand_ins.append(other)
-        elif plan.platform.has_rpath and namer.is_named(other_name, library):
+        elif plan.platform.has_rpath and _needs_copy_at(other, library, namer):
             _add_copy(layout, library, other)
     # The loader would look for symbol versions in a stand-in, so its users must not ask for one.
     leaves_its_soname = file_name != name and bool(library.binary.versions_defined)
     new_soname = file_name if private_name or leaves_its_soname else ""
     _add(layout, library, path, file_name, stand_ins, new_soname)
+
+
+def _needs_copy_at(path: str, library: Library, namer: Namer) -> bool:
+    if framework := in_framework(path):  # `-framework NAME` looks for NAME.framework/NAME.
+        return library.first.rule.role == "library" and framework.inside == framework.name
+    return namer.is_named(basename(path), library)
 
 
 def _name_for_both_uses(library: Library, plan: Plan, namer: Namer, paths: list[str]) -> str:

@@ -1,0 +1,79 @@
+"""Reads a zip, and so a wheel or a .conda package. A member is unpacked when it is first wanted."""
+
+import io
+import posixpath
+import stat
+import zipfile
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+from generator.archives.archive import Container
+from generator.archives.collecting import Collector
+from generator.archives.streams import inflate, take
+from generator.archives.tars import read_tar
+from generator.archives.tree import Content, Member
+from generator.archives.wrappers import Unreadable
+
+_LONGEST_LINK = 4096
+_ENCRYPTED, _UTF8 = 0x1, 0x800
+_MADE_ON_UNIX = 3
+_READABLE = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
+_OTHER_METHODS = {9: "Deflate64", 93: "zstd", 95: "xz", 98: "PPMd"}
+
+
+def read_zip(
+    collector: Collector, path: Path, archive: zipfile.ZipFile, *, payload: bool
+) -> Container:
+    members = archive.infolist()
+    tarballs = [info for info in members if info.filename.endswith(".tar.zst")]
+    if tarballs and len(members) == 3 and "metadata.json" in archive.namelist():
+        for info in tarballs:
+            if payload or info.filename.startswith("info-"):
+                with archive.open(info) as tarball:
+                    read_tar(collector, cast("io.BufferedReader", tarball))
+        _, _, stem = posixpath.basename(tarballs[0].filename).partition("-")
+        collector.archive.conda_file_name = stem.removesuffix(".tar.zst") + ".conda"
+        return Container.CONDA
+    collector.count(sum(info.file_size for info in members), len(members))
+    for info in members:
+        _add_member(collector, path, archive, info)
+    return Container.ZIP
+
+
+def _add_member(
+    collector: Collector, file: Path, archive: zipfile.ZipFile, info: zipfile.ZipInfo
+) -> None:
+    name = info.filename
+    if not name.isascii() and not info.flag_bits & _UTF8:
+        collector.archive.has_odd_names = True
+        if info.create_system == _MADE_ON_UNIX:  # There, tools write UTF-8 and no flag.
+            name = name.encode("cp437").decode(errors="replace")
+    path, mode = collector.clean(name), info.external_attr >> 16
+    if name.endswith(("/", "\\")):
+        collector.archive.folders.add(path)
+    elif stat.S_ISLNK(mode) and info.file_size < _LONGEST_LINK and not _obstacle(info):
+        collector.add(path, Member.link_to(archive.read(info).decode()))
+    else:
+        extract = partial(_extract, collector, file, archive, info)
+        collector.add(path, Member(extract, info.file_size, executable=bool(mode & stat.S_IXUSR)))
+
+
+def _extract(
+    collector: Collector, file: Path, archive: zipfile.ZipFile, info: zipfile.ZipInfo
+) -> Content:
+    with collector.reporting_damage():
+        if obstacle := _obstacle(info):
+            raise Unreadable(f"a zip whose member {info.filename!r} is {obstacle}")
+        if info.compress_type == zipfile.ZIP_DEFLATED:
+            return collector.scratch.store(inflate(file, info), info.file_size)
+        with archive.open(info) as source:
+            return collector.scratch.store(take(source, info.file_size), info.file_size)
+
+
+def _obstacle(info: zipfile.ZipInfo) -> str:
+    if info.flag_bits & _ENCRYPTED:
+        return "encrypted"
+    if info.compress_type not in _READABLE:
+        return f"compressed with {_OTHER_METHODS.get(info.compress_type, 'an unusual method')}"
+    return ""

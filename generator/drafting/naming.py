@@ -1,0 +1,49 @@
+"""Settles the drafted package's name, version and licence."""
+
+from collections.abc import Sequence
+
+from generator.base.errors import UsageError
+from generator.base.progress import log
+from generator.drafting.about import About
+from generator.model.platforms import PLATFORMS
+from generator.recipe.model import Layer, Package
+from generator.recipe.names import DEFAULT_VARIANT, PackageNames
+from generator.recipe.validation import name_faults, normal_version, package_faults
+
+_KEYS = ("name", "version", "license")
+_SOUND = Package("sdk", "1", "MIT")
+
+
+def as_given(name: str, version: str, license: str) -> Package:
+    """What the user stated, checked before any source is fetched. Each may be empty."""
+    if (normal := normal_version(version)) and normal != version:
+        log.warning("Using the version %s, which is how pip and conda spell %s", normal, version)
+    package = Package(name, normal or version, license)
+    _require_sound(_filled(package, _SOUND), "")
+    return package
+
+
+def completed(given: Package, sources: Sequence[About]) -> Package:
+    """With what the user left out taken from the first source that states it."""
+    package = given
+    for source in sources:
+        package = _filled(package, Package(source.name, source.version, source.license))
+    if missing := [f"--{key}" for key in _KEYS if not getattr(package, key)]:
+        raise UsageError(f"give {' and '.join(missing)}, since the source does not say.")
+    _require_sound(package, " That comes from the source, so give your own.")
+    for key in _KEYS:
+        if not getattr(given, key):
+            log.info("Taking the %s %s from the source", key, getattr(package, key))
+    return package
+
+
+def _filled(package: Package, defaults: Package) -> Package:
+    return Package(*(getattr(package, key) or getattr(defaults, key) for key in _KEYS))
+
+
+def _require_sound(package: Package, advice: str) -> None:
+    if fault := next(package_faults(package), None):
+        raise UsageError(f"--{fault}{advice}")
+    names = PackageNames(DEFAULT_VARIANT, PLATFORMS["linux-64"], Layer(package=package))
+    if fault := next(name_faults(names), None):
+        raise UsageError(f"--name: {fault}{advice}")
