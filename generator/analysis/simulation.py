@@ -69,13 +69,34 @@ class LoadSimulation:
     def _best_load(self, path: str) -> SimulatedLoad:
         """The first sound way to load a binary. If there is none, its load alone."""
         alone = self.alone[path]
-        if alone.sound or self._must_load_alone(path):
+        if self._must_load_alone(path):
             return alone
+        if alone.sound:
+            lender = self._lender(path) if alone.undefined is None else None
+            return self._simulate(path, after=lender) if lender else alone
         for caller in self._possible_callers(path):
             after_caller = self._simulate(path, after=caller)
             if after_caller.sound:
                 return after_caller
         return alone
+
+    def _lender(self, path: str) -> str | None:
+        """The public library that has some of the symbols which a plugin may get elsewhere."""
+        load, libraries = self.alone[path].load, self.contents.libraries or {}
+        imports = load.binaries[path].imports()
+        wanted = {name for name, symbol in imports.items() if not (symbol.weak or symbol.version)}
+        for other, binary in load.binaries.items():
+            if wanted and other != path:
+                wanted -= binary.exports()
+        for other, library in libraries.items():
+            is_candidate = wanted and library.role == "library" and other not in load.binaries
+            if (
+                is_candidate
+                and other in self.alone
+                and wanted & self.contents.binaries[other].exports()
+            ):
+                return other
+        return None
 
     def _must_load_alone(self, path: str) -> bool:
         if recorded := self.contents.recorded(path):

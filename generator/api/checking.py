@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from generator.api.arguments import Globs, PathLike, Paths, as_list
+from generator.api.arguments import Globs, PathLike, Paths, as_list, existing
 from generator.base.errors import UsageError
-from generator.base.secrets import public_url
 from generator.verify.inspection import Inspection, inspect_path
 from generator.verify.options import Options
 from generator.verify.package import SUFFIXES
@@ -38,13 +37,13 @@ def verify(
 
 def inspect(path: PathLike) -> Inspection:
     """What an archive, a folder, a library or a package holds and needs."""
-    return inspect_path(_existing(path))
+    return inspect_path(existing(path))
 
 
 def package_files(paths: Paths) -> list[Path]:
     """Each file once, with the packages in a folder in the folder's place."""
     found = []
-    for path in map(_existing, as_list(paths)):
+    for path in map(existing, as_list(paths)):
         if path.is_dir():
             found += _packages_in(path)
         else:
@@ -57,10 +56,3 @@ def _packages_in(folder: Path) -> list[Path]:
     if not files:
         raise UsageError(f"{folder}: there is no wheel or conda package here. Run `build` first.")
     return sorted(files)
-
-
-def _existing(path: PathLike) -> Path:
-    if not Path(path).exists():
-        shown = public_url(str(path))
-        raise UsageError(f"{shown}: there is no such file or folder. Correct the path.")
-    return Path(path)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from generator.api.arguments import PathLike, Paths, as_list
+from generator.api.arguments import PathLike, Paths, as_list, existing
 from generator.archives.tree import Scratch
 from generator.base.atomic import write_atomically
 from generator.base.errors import SdkpackError, UsageError
@@ -28,7 +28,6 @@ from generator.model.addresses import public_location
 from generator.model.plan import Source
 from generator.recipe.reader import read_recipe
 from generator.sources.cache import cached_file
-from generator.sources.download import require_local
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def init(
         for given in as_list(sources):
             source = replace(parse_source(str(given)), layout="tree")
             is_local = source.kind == "path"
-            file = require_local(source) if is_local else cached_file(source, offline=False)
+            file = existing(source.location) if is_local else cached_file(source, offline=False)
             with task(f"Reading {public_location(source)}"):
                 found = list(open_deliveries(source, file, scratch))
             if not found:

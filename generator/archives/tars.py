@@ -28,7 +28,7 @@ def read_tar(collector: Collector, file: io.BufferedReader) -> Container:
     if head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"<", b"{")):
         raise collector.refusal(
             "this is a web page, not an archive; the server may want a login. "
-            "Put your credentials in ~/.netrc, or download the file and pass it with --source."
+            "Put your credentials in ~/.netrc, or download the file in a browser and give its path."
         )
     if what := other_format(head):
         raise Unreadable(what)

@@ -94,8 +94,11 @@ def _os_of_c_library(versions_needed: dict[str, tuple[str, ...]]) -> OS | None:
     """Android's C library and glibc name their symbol versions differently."""
     if "LIBC" in versions_needed.get("libc.so", ()):
         return OS.ANDROID
-    for versions in versions_needed.values():
-        if any(version.startswith("GLIBC_") for version in versions):
+    for library, versions in versions_needed.items():
+        # On some CPUs, libgcc has such a version even where it is built for musl.
+        if not library.startswith("libgcc_s") and any(
+            version.startswith("GLIBC_") for version in versions
+        ):
             return OS.LINUX
     return None
 

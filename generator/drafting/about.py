@@ -12,7 +12,7 @@ from generator.archives.tree import Tree
 from generator.base.globs import fits
 from generator.recipe.validation import normal_version, spdx_form
 
-_LEADING_VERSION = re.compile(r"(\d+:)?(?P<version>\d+(\.\d+)*)")
+_LEADING_VERSION = re.compile(r"(\d+:)?(?P<version>\d+(\.\d+)*(~(a|alpha|b|beta|rc)\d*\b)?)")
 # As in libzstd1, zlib1g and libpng16-16.
 _ABI_NUMBER = re.compile(r"((?<=\d)-|(?<=[a-z])-?)[\d.]+[a-z]?(t64|v5)?$")
 _MAIN_LICENSE = re.compile(r"^Files: *\*\s*\n(.+\n)*?License: *(?P<name>.+)", re.MULTILINE)
@@ -37,6 +37,7 @@ class About(Struct, frozen=True):
     version: str = ""
     license: str = ""
     requires: tuple[str, ...] = ()  # In the words of its kind.
+    license_as_stated: str = ""
 
 
 def about(archive: Archive) -> About:
@@ -86,9 +87,10 @@ def _tidied(
     return About(
         kind,
         "-".join(words),
-        normal_version(str(version or "")),
+        normal_version(str(version or "").replace("~", "")),
         _spdx(str(license_text or "")),
         requires,
+        str(license_text or ""),
     )
 
 

@@ -48,7 +48,8 @@ def draft_platform(
     own_files: list[str],
 ) -> Draft:
     """Draft a recipe for the binaries of one platform. `own_files` are as for `draft_skips`."""
-    parts = classify(contents, package_name)
+    is_distributions = opened.archive.is_system_package or opened.is_conda_package
+    parts = classify(contents, package_name, may_bundle=not is_distributions)
     kept = [part for part in parts if part.role != "skip"]
     needed: set[str] = set()
     for part in kept:

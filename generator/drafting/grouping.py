@@ -12,8 +12,8 @@ from generator.analysis.contents import PackageContents, contents_by_platform, v
 from generator.archives.inputs import LAYOUT_FOLDERS, Input, open_input, system_input
 from generator.archives.merging import merge
 from generator.archives.reader import MAX_NESTING
-from generator.archives.tree import Scratch
-from generator.base.errors import UsageError
+from generator.archives.tree import Scratch, follow
+from generator.base.errors import UsageError, some
 from generator.base.progress import log
 from generator.drafting.about import about
 from generator.drafting.rules import HEADER_SUFFIXES, literal
@@ -28,6 +28,12 @@ _MOST_INNER_ARCHIVES = 32
 _NOT_OF_THE_TREE = re.compile(
     r"etc/|var/|usr/share/(doc|man|licenses|lintian|applications|icons|pixmaps)/"
 )
+_PLATFORM_BY_ARCHITECTURE = {
+    "amd64": "linux-64",
+    "x86_64": "linux-64",
+    "arm64": "linux-aarch64",
+    "aarch64": "linux-aarch64",
+}
 _USUAL_PLATFORMS = ("linux-64", "linux-aarch64", "osx-64", "osx-arm64", "win-64")
 
 
@@ -54,7 +60,13 @@ def open_deliveries(source: Source, file: Path, scratch: Scratch) -> Iterator[De
     opened = open_input(source, file, scratch)
     opened = replace(opened, source=with_wheel_tag(source, opened.tree))
     delivery = Delivery(opened, _claimed(contents_by_platform(opened.tree), opened.source))
-    inner = [] if delivery.contents or delivery.has_headers else _inner_archives(opened)
+    inner = []
+    if not delivery.contents and not delivery.has_headers:
+        inner = _inner_archives(opened)
+    elif unopened := [
+        path for path in opened.tree if "/" not in path and _ARCHIVE_NAME.search(path)
+    ]:
+        log.warning("Not opening %s. If the SDK is in there, name it with `inner`.", some(unopened))
     if not inner or len(source.inner) == MAX_NESTING:
         yield delivery
         return
@@ -71,12 +83,49 @@ def trees_by_platform(deliveries: Sequence[Delivery]) -> Iterator[PlatformTree]:
     """A source with no binary, such as one of headers, joins every platform's tree."""
     platforms_of = {one: _platforms(one, is_alone=len(deliveries) == 1) for one in deliveries}
     platforms = dict.fromkeys(platform for found in platforms_of.values() for platform in found)
-    for platform in platforms or [PLATFORMS[name] for name in _USUAL_PLATFORMS]:
+    _require_one_release(deliveries)
+    for platform in platforms or _platforms_of_headers(deliveries):
         own = [one for one in deliveries if platform in platforms_of[one]]
         own.sort(key=lambda one: not one.contents[platform].shared_libraries())
         architecture = _architecture(own[0]) if own else ""
         shared = [one for one in deliveries if not platforms_of[one] and _suits(one, architecture)]
         yield _tree([*own, *shared], platform)
+
+
+def _platforms_of_headers(deliveries: Sequence[Delivery]) -> list[Platform]:
+    """A system package may say that its headers are for one CPU."""
+    stated = {_PLATFORM_BY_ARCHITECTURE.get(_architecture(one)) for one in deliveries}
+    return [PLATFORMS[name] for name in sorted(filter(None, stated)) or _USUAL_PLATFORMS]
+
+
+def _require_one_release(deliveries: Sequence[Delivery]) -> None:
+    """Some of a distribution's packages have versions of their own, so that is only a warning."""
+    first_by_name: dict[tuple[str, str], Input] = {}
+    for delivery in deliveries:
+        opened = delivery.opened
+        if name := (opened.archive.control or {}).get("Package"):
+            first = first_by_name.setdefault((name, _architecture(delivery)), opened)
+            if first is not opened:
+                raise UsageError(f"{_label(first)} and {_label(opened)} are both {name}. Give one.")
+    versions = {about(delivery.opened.archive).version for delivery in deliveries} - {""}
+    if len(versions) > 1:
+        log.warning("These sources are of different versions: %s", ", ".join(sorted(versions)))
+
+
+def _label(opened: Input) -> str:
+    return ": ".join([opened.label, *opened.source.inner])
+
+
+def _require_runtime(opened: Input, contents: PackageContents) -> None:
+    """A -dev package has links to libraries that another package holds."""
+    links = [path for path in opened.tree if path.endswith(".so") and not follow(opened.tree, path)]
+    if not links:
+        return
+    names = some(map(posixpath.basename, links))
+    message = f"{opened.label}: no source holds the library behind {names}."
+    if not contents.shared_libraries():
+        raise UsageError(f"{message} Give the runtime package too.")
+    log.warning("%s To package that, give its runtime package too.", message)
 
 
 def _inner_archives(opened: Input) -> list[str]:
@@ -140,10 +189,13 @@ def _tree(deliveries: list[Delivery], platform: Platform) -> PlatformTree:
     found = {contents.platform: contents for contents in contents_by_platform(opened.tree)}
     contents = found.get(platform) or vendors_contents(opened.tree, platform, {})
     if others and (clashes := sorted(opened.ambiguous & contents.binaries.keys())):
+        holders = [_label(part) for part in opened.parts if clashes[0] in part.tree]
         raise UsageError(
-            f"two sources are for {platform.name}, and each has its own {clashes[0]}. If they are "
-            "variants of one SDK, draft from one, and add the other to the recipe."
+            f"{' and '.join(holders)} are for {platform.name}, and each has its own {clashes[0]}. "
+            "Draft from one. If the other is a variant, add it to the recipe."
         )
+    if first.archive.is_system_package:
+        _require_runtime(opened, contents)
     return PlatformTree(opened, contents)
 
 

@@ -11,6 +11,7 @@ from generator.recipe.names import DEFAULT_VARIANT, PackageNames
 from generator.recipe.validation import name_faults, normal_version, package_faults
 
 _KEYS = ("name", "version", "license")
+_LONGEST_QUOTE = 60
 _SOUND = Package("sdk", "1", "MIT")
 
 
@@ -29,7 +30,11 @@ def completed(given: Package, sources: Sequence[About]) -> Package:
     for source in sources:
         package = _filled(package, Package(source.name, source.version, source.license))
     if missing := [f"--{key}" for key in _KEYS if not getattr(package, key)]:
-        raise UsageError(f"give {' and '.join(missing)}, since the source does not say.")
+        stated = next(filter(None, (source.license_as_stated for source in sources)), "")
+        reason = "the source does not say"
+        if missing == ["--license"] and stated:
+            reason = f"the source's {stated[:_LONGEST_QUOTE]!r} is no SPDX expression"
+        raise UsageError(f"give {' and '.join(missing)}, since {reason}.")
     _require_sound(package, " That comes from the source, so give your own.")
     for key in _KEYS:
         if not getattr(given, key):

@@ -55,17 +55,22 @@ class Part(Struct, eq=False):
         return {basename(path) for path in (*self.paths, self.binary.soname) if path}
 
 
-def classify(contents: PackageContents, package_name: str) -> list[Part]:
-    """Every binary with its role. The main library comes first."""
+def classify(contents: PackageContents, package_name: str, *, may_bundle: bool) -> list[Part]:
+    """Every binary with its role. The main library comes first.
+
+    A distribution's package bundles nothing well known, since it would depend on that.
+    """
     parts = _parts(contents)
+    others_work = {part for part in parts if may_bundle and _is_well_known(part, package_name)}
     for part in parts:
+        is_third_party = part in others_work or _is_kept_apart(part)
         part.reason = _why_left_out(part, contents.platform)
         if part.reason:
             part.role = "skip"
         elif part.binary.kind == "program":
             part.role = "program"
-            part.is_offered = not _is_third_party(part, package_name) and is_command(part.path)
-        elif _is_third_party(part, package_name):
+            part.is_offered = not is_third_party and is_command(part.path)
+        elif is_third_party:
             part.role = "bundled"
         elif _TEST_NAME.search(basename(part.path)):
             part.role, part.is_offered = "plugin", False
@@ -74,6 +79,12 @@ def classify(contents: PackageContents, package_name: str) -> list[Part]:
         for part in kept:  # An SDK of programs need not have a library to link.
             if part.role == "library" and not _can_be_linked(part):
                 part.role = "plugin"
+    elif not any(part.role == "library" and _can_be_linked(part) for part in kept) and (
+        well_known := [part for part in kept if part in others_work and not _is_kept_apart(part)]
+    ):
+        for part in well_known:  # It is the SDK of one of those, whatever it is to be called.
+            part.is_offered = part.role != "program" or is_command(part.path)
+            part.role = "program" if part.role == "program" else "library"
     elif not any(part.role == "library" for part in kept):
         for part in kept:  # It has nothing but what is usually a helper.
             part.is_offered = True
@@ -132,10 +143,13 @@ def is_command(path: str) -> bool:
     return bool(_PROGRAM_FOLDER.fullmatch(basename(folder))) or not _HELPER_FOLDER.search(folder)
 
 
-def _is_third_party(part: Part, package_name: str) -> bool:
+def _is_kept_apart(part: Part) -> bool:
+    """Whether the vendor has marked it as another's work."""
+    return bool(THIRD_PARTY.search(part.file) or HASHED_NAME.search(basename(part.file)))
+
+
+def _is_well_known(part: Part, package_name: str) -> bool:
     name = basename(part.file)
-    if THIRD_PARTY.search(part.file) or HASHED_NAME.search(name):
-        return True
     is_the_sdk = _bare(name).startswith(_bare(package_name))
     return bool(name_pattern(_OTHERS_WORK).match(name)) and not is_the_sdk
 
@@ -145,15 +159,20 @@ def _bare(name: str) -> str:
     return re.sub(r"^lib|[-_]|\..*", "", name.lower())
 
 
-def _rank_as_main(
-    part: Part, package_name: str, contents: PackageContents
-) -> tuple[bool, int, bool, bool, int]:
+def _rank_as_main(part: Part, package_name: str, contents: PackageContents) -> tuple[int, ...]:
     """A sort key that puts the likeliest main library first."""
     called_plugin = "plugin" in part.file.lower()
     depth = part.file.count("/")
     own, packages = _bare(basename(part.file)), _bare(package_name)
     size = contents.files[part.file].size
-    return called_plugin, depth, own != packages, not packages.startswith(own), -size
+    return (
+        called_plugin,
+        not _can_be_linked(part),
+        depth,
+        own != packages,
+        not packages.startswith(own),
+        -size,
+    )
 
 
 def is_debug_twin(path: str, names: Collection[str]) -> bool:

@@ -28,7 +28,8 @@ _LICENSE = re.compile(
 HEADER_SUFFIXES = (".h", ".hh", ".hpp")
 _CODE = (".h", ".hpp", ".c", ".cc", ".cpp", ".py", ".pyi", ".pyc", ".cmake")
 # A subfolder of the headers, as the vendor's CMake and pkg-config files name one.
-_INCLUDE_FOLDER = re.compile(r"(?:\}/include|-I\$\{includedir\})/([\w./+-]*\w)")
+_INCLUDE_FOLDER = re.compile(r"(?:\}|-I\S*?)/include/+([\w./+-]*\w)")
+_LONGEST_FLAGS = 4096
 _MOST_RULES_OF_A_KIND = 3
 _MULTIARCH = re.compile(r"include/(\w+-linux-gnu\w*)/")
 _LINKERS_SYMBOLS = {"_init", "_fini", "_end", "_edata", "__bss_start"}
@@ -192,7 +193,8 @@ def _header_rules(contents: PackageContents, paths: list[str]) -> Iterator[FileR
     headers = sorted(path for path in paths if path.endswith(HEADER_SUFFIXES))
     stated: set[str] = set()
     for path in filter(is_build_file, paths):
-        stated.update(_INCLUDE_FOLDER.findall(contents.files[path].read().decode(errors="replace")))
+        text = contents.files[path].read().decode(errors="replace")
+        stated.update(_INCLUDE_FOLDER.findall(_cflags_of(text) if path.endswith(".pc") else text))
     stated.update(_MULTIARCH.findall(" ".join(headers)))
     folders = _folders_named(headers, names)
     # Headers deep in a tree serve the SDK itself, as a compiler's do.
@@ -209,6 +211,20 @@ def _header_rules(contents: PackageContents, paths: list[str]) -> Iterator[FileR
     if headers and not folders:
         top = posixpath.commonpath([dirname(path) for path in headers])
         yield FileRule(posixpath.join(literal(top), "**/*.{h,hh,hpp}"), "header")
+
+
+def _cflags_of(pkg_config: str) -> str:
+    """With the file's own variables filled in."""
+    variables: dict[str, str] = {}
+
+    def filled(text: str) -> str:
+        return re.sub(r"\$\{(\w+)\}", lambda name: variables.get(name[1], ""), text)[
+            :_LONGEST_FLAGS
+        ]
+
+    for name, value in re.findall(r"^(\w+)\s*=\s*(\S*)", pkg_config, re.MULTILINE):
+        variables[name] = filled(value)
+    return filled(" ".join(re.findall(r"^Cflags:(.*)", pkg_config, re.MULTILINE)))
 
 
 def _is_third_party(folder: str) -> bool:

@@ -94,7 +94,7 @@ def _unusable_files(contents: PackageContents) -> dict[str, str]:
         if (chain and chain[-1] in foreign) or path.startswith(foreign_bundles):
             reasons[path] = "for another platform"
         elif not chain and not is_folder_link(files, path):
-            reasons[path] = "a link to something that the SDK does not hold"
+            reasons[path] = "a link that leads to no file of the SDK"
         elif UNINSTALLABLE.search(path):
             reasons[path] = "installers cannot take this name"
         elif path.endswith(".la"):

@@ -60,8 +60,13 @@ def _debian_supplier(library: str, packages: Sequence[str]) -> str:
     """Debian names a package after its SONAME, as in libzstd1. Some hold a family of libraries."""
     name, _, number = library.partition(".so.")
     exact = [one for one in packages if _bare(one).startswith(_bare(name + number))]
-    family = [one for one in packages if _bare(name).startswith(_bare(one).rstrip("0123456789"))]
-    return next(iter(exact + [one for one in family if len(_bare(one)) > _SHORTEST_STEM]), "")
+    stems = {one: _bare(one).rstrip("0123456789") for one in packages}
+    family = [
+        one
+        for one, stem in stems.items()
+        if len(stem) >= _SHORTEST_STEM and _bare(name).startswith(stem)
+    ]
+    return next(iter(exact + family), "")
 
 
 def _bare(name: str) -> str:

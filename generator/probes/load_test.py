@@ -122,7 +122,9 @@ def _lack_of_this_machine(message: str, suppliers: Mapping[str, str]) -> str | N
     if match := re.search(r"[Uu]nimplemented function (?P<function>\S+\w)", message):
         return f"this machine's wine lacks {match['function']}"
     for name, supplier in suppliers.items():
-        missing = rf"(^|[\s/]){re.escape(name)}(: cannot open| \(which| not found|, which)"
+        missing = (
+            rf"(^|[\s/]){re.escape(name)}(: cannot open|: No such file| \(which| not found|, which)"
+        )
         if re.search(missing, message):
             return f"this machine lacks {name}, which {supplier} supplies"
     return None

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from msgspec import Struct
+from packaging.version import Version
 
 from generator.base.atomic import partial_file
 from generator.base.errors import SdkpackError
@@ -74,6 +76,13 @@ def musl_cc(platform: Platform) -> list[str]:
         return [found]
     zig = zig_cc(f"{platform.machine}-linux-musl")
     return [*zig, "-dynamic"] if zig else []
+
+
+def musl_release(platform: Platform) -> Version:
+    """That of this machine's loader, which tells it when it is given nothing to run."""
+    usage = subprocess.run([platform.interpreter], capture_output=True, text=True, check=False)
+    stated = re.search(r"Version ([\d.]+\d)", usage.stderr)
+    return Version(stated[1] if stated else "0")
 
 
 def compiled_probe(platform: Platform) -> Path:

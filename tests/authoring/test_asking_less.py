@@ -20,17 +20,40 @@ def drafted(*sources, **details):
 
 
 def test_a_deb_states_its_name_version_licence_and_suppliers():
-    outside = [library(f"outside/{name}") for name in ("libfoo.so.3", "libmystery.so")]
+    outside = [
+        library(f"outside/{name}") for name in ("libfoo.so.3", "libmystery.so", "libxml2.so.2")
+    ]
     library("disk/usr/lib/libacme.so.1", "", *outside)
     write("disk/usr/share/doc/libacme1/copyright", COPYRIGHT)
-    recipe = drafted(deb("disk", "libacme1", depends="libc6, libfoo3 (>= 3.1)"))
+    recipe = drafted(deb("disk", "libacme1", depends="libc6, libx11-6, libfoo3 (>= 3.1), libxml2"))
     assert recipe["package"] == {
         "name": "libacme",
         "version": "2.1",
         "license": "MIT OR GPL-2.0-or-later",
     }
     assert recipe["needs"]["libfoo.so.3"] == {"host": "the system's libfoo3 package"}
+    assert recipe["needs"]["libxml2.so.2"] == {"host": "the system's libxml2 package"}
     assert "undecided" in recipe["needs"]["libmystery.so"]
+
+
+@pytest.mark.parametrize("given", [Path, deb])
+def test_a_well_known_library_is_public_in_its_own_sdk(given):
+    crypto = library("disk/usr/lib/libcrypto.so.3")
+    library("disk/usr/lib/libssl.so.3", "", crypto)
+    library("disk/usr/lib/modules/legacy.so", "", crypto)
+    rules = drafted(given("disk"), name="tls", version="3", license="MIT")["files"]
+    assert {rule["match"]: rule["role"] for rule in rules} == {
+        "lib/*.so*": "library",
+        "lib/modules/*.so": "plugin",
+    }
+
+
+def test_the_include_folder_of_a_pkg_config_file_is_offered():
+    library("sdk/lib/liblua.so")
+    write("sdk/include/lua5.4/lua.h", "")
+    variables = "prefix=/usr\nname=lua5.4\nincludedir=${prefix}/include\n"
+    write("sdk/lib/pkgconfig/lua.pc", variables + "Cflags: -I${includedir}/${name}\n")
+    assert 'include = ["lua5.4"]' in draft().read_text()
 
 
 def test_an_rpm_states_them_and_the_user_has_the_last_word():

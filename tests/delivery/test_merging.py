@@ -115,3 +115,23 @@ def test_a_wrong_merge_is_refused(text, message):
         rules(library="lib/*") + f'source = "sdk"\n[sources.more]\npath = "../sdk"\n{text}'
     )
     assert message in refusal("build", folder, status=2)
+
+
+def test_a_dev_package_alone_and_two_releases_of_one_package_are_refused():
+    write("dev/usr/include/acme.h", "")
+    Path("dev/usr/lib").mkdir()
+    Path("dev/usr/lib/libacme.so").symlink_to("libacme.so.1")
+    dev = deb("dev", "acme-dev")
+    assert "Give the runtime package too" in sdkpack("init", dev, "--license=MIT", status=2).stderr
+    other = dev.rename("other.deb")
+    message = sdkpack("init", deb("dev", "acme-dev"), other, "--license=MIT", status=2).stderr
+    assert "are both acme-dev" in message
+
+
+@pytest.mark.parametrize("package_format", FORMATS)
+def test_a_config_script_answers_for_the_package(package_format):
+    library("disk/usr/lib/libacme.so")
+    write("disk/usr/bin/acme-config", '#!/bin/sh\nprefix="/usr"\necho "$prefix/lib"\n').chmod(0o755)
+    [package] = api.build(draft(deb("disk")), formats=package_format)
+    sdk = install(package)
+    assert Path(sdk.run("acme-config").strip()).resolve() == sdk.tree / "lib"

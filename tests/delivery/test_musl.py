@@ -73,3 +73,17 @@ def test_a_real_library_is_used_by_a_compiled_program():
     flags = run("/usr/bin/pkg-config", "--cflags", "--libs", "acme", env=env).stdout.split()
     compiled("./app", USES_PDFIUM, *flags)
     run("./app", env={}, status=1)
+
+
+def test_a_need_that_this_machine_lacks_is_not_run():
+    runtime = compiled("outside/libstdc++.so.6", "int thrown(void) { return 0; }")
+    compiled("sdk/libacme.so", "int acme(void) { return thrown(); }", runtime)
+    [wheel] = api.build(draft())
+    assert "lacks libstdc++.so.6" in verdict(wheel)["load"]["details"][0]
+
+
+def test_a_real_sdk_for_aarch64_is_not_taken_for_glibcs():
+    source = "pypi:scipy-openblas32==0.3.28.0.2:py3-none-musllinux_1_2_aarch64"
+    path = draft(source)
+    assert 'platforms = ["musllinux-aarch64"]' in path.read_text()
+    assert "another platform" not in path.read_text()

@@ -87,7 +87,7 @@ def test_the_draft_gives_a_reason_for_all_that_it_leaves_out():
         "lib/libacme.la",
         "Icon\r",
     }
-    for reason in ("an example", "another platform", "a stub", "does not hold", "libtool"):
+    for reason in ("an example", "another platform", "a stub", "leads to no file", "libtool"):
         assert reason in text
 
 

@@ -9,7 +9,7 @@ from generator import api
 from generator.model.platforms import PLATFORMS
 from generator.verify.emulation import compiled_probe, emulator_for
 from tests.support.commands import run, statuses, verdict
-from tests.support.compilers import library, program
+from tests.support.compilers import library, program, static_library
 from tests.support.sdks import contents, extract, recipe, rules, write
 from tests.support.tools import pip_install
 from tests.support.traps import USES_ANSWER
@@ -124,3 +124,32 @@ def test_a_wheel_that_installs_into_the_environments_lib_can_supply_a_need():
     path.write_text(path.read_text().replace("../../../lib", "../../../../elsewhere"))
     with pytest.raises(api.UsageError, match="For the environment's own lib"):
         api.build(path, formats="wheel")
+
+
+def test_a_bundled_library_that_nothing_links_still_loads_by_its_soname():
+    library("sdk/lib/libacme.so")
+    library("sdk/third_party/libother.so.3")
+    Path("sdk/third_party/libother.so").symlink_to("libother.so.3")
+    draft()
+    folder = packaged("wheel").tree / "third_party"
+    code = "int answer(void); int main(void) { return answer(); }"
+    run(program("app", code, flags=[f"-L{folder}", "-lother", f"-Wl,-rpath,{folder}"]), status=42)
+
+
+def test_a_link_to_a_static_library_is_no_second_copy_in_a_wheel():
+    static_library("sdk/lib/libacme-1.a", "linux-64")
+    Path("sdk/lib/libacme.a").symlink_to("libacme-1.a")
+    draft()
+    link = packaged("wheel").tree / "lib/libacme.a"
+    assert link.stat().st_size < 100
+    run(program("app", "int answer(void); int main(void) { return answer(); }", link), status=42)
+
+
+def test_a_plugin_with_a_need_of_the_hosts_can_take_symbols_from_its_caller():
+    library("sdk/lib/libacme.so")
+    code = "int f(void) { return answer() + of_the_host(); }"
+    outside = library("outside/libhost.so", "int of_the_host() {}")
+    library("sdk/lib/plugins/one.so", code, outside)
+    answer(draft(), "libhost.so", f'host = "a driver"\nsearch = ["{outside.absolute().parent}"]')
+    [wheel] = api.build("./acme", formats="wheel")
+    assert verdict(wheel, "--no-standard")["load"]["status"] == "passed"

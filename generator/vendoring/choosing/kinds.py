@@ -14,7 +14,7 @@ _DOCUMENT = re.compile(
 )
 _FOR_DEVELOPERS = re.compile(
     r"\.(cmake|h|hh|hpp|hxx|inl|c|cc|cpp|cxx|mk|a|la|lib|exp|pdb|debug|dbg|gir|packlist)$"
-    r"|\.dSYM/|(^|/)aclocal/"
+    r"|-gdb\.py$|\.dSYM/|(^|/)aclocal/"
     r"|(^|/)(CMakeLists\.txt|CMakeCache\.txt|Makefile[\w.]*|\w+Config\.sh|lib\w+\.settings)$"
 )
 _SETTINGS = re.compile(

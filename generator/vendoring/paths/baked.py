@@ -24,6 +24,7 @@ from generator.vendoring.placing.folders import joined
 
 # Other software lies under these too, so not every path that starts with one is the SDK's.
 _SHARED_PREFIXES = ("/usr", "/usr/local", "/opt", "/opt/local", "/opt/homebrew", "/etc", "/var")
+_PREFIX_VARIABLE = re.compile(r"""\s*(\w*prefix|libdir|includedir)=["']?""")
 _REST = r"(?![\w.+-])(?P<rest>(/+[\w.+@-]+)*)"
 
 
@@ -87,6 +88,7 @@ class BakedPaths:
         baked = BakedPath(target, is_in_sdk=bool(self._meant_by(target)))
         if prefix in _SHARED_PREFIXES:
             is_specific = "/" in rest or target in self._picks or is_build_file(holder.path)
+            is_specific = is_specific or _sets_prefix(match, holder)
             return baked if baked.is_in_sdk and is_specific else None
         return baked
 
@@ -132,6 +134,13 @@ class BakedPaths:
             return self._paths
         with_suffix = slice(*(bisect_left(self._paths, target + end) for end in "./"))
         return [*paths_under(self._paths, target), *self._paths[with_suffix]]
+
+
+def _sets_prefix(match: re.Match[str], holder: Pick) -> bool:
+    """Whether it is the folder from which a script such as acme-config derives its answers."""
+    line_start = match.string.rfind("\n", 0, match.start()) + 1
+    is_assigned = _PREFIX_VARIABLE.fullmatch(match.string, line_start, match.start())
+    return bool(is_assigned) and holder.chain[-1].endswith("-config")
 
 
 def leads_to(given: str, wanted: str, *, wanted_exists: bool) -> bool:

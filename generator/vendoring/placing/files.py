@@ -38,7 +38,8 @@ def lay_out(
             continue  # But a plugin's settings stay beside it.
         if target := _link_target(plan, pick, in_trees):
             path = place_of(pick, plan)
-            layout.add(path, Entry(pick, link=relative_path(place_of(target, plan), dirname(path))))
+            link = relative_path(place_of(target, plan), dirname(path))
+            layout.add(path, Entry(pick, link=link, for_linker=role == "static"))
         else:
             _place_file(layout, plan, pick, binaries.get(pick.member))
     if plan.holds_links:
@@ -65,6 +66,8 @@ def _link_target(plan: Plan, pick: Pick, in_trees: dict[tuple[str, str], Pick]) 
     if plan.holds_links:  # But none may lead from one package of a split pair into the other.
         crosses = plan.dev_package and pick.rule.role != target.rule.role
         return target if _is_in_payload(target) and not crosses else None
+    if plan.has_stand_ins and pick.rule.role == target.rule.role == "static":
+        return target
     if pick.rule.role != "program" or not plan.platform.has_rpath:
         return None
     # A copy in another folder would look for its files there. The first name that it has at home

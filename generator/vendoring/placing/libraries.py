@@ -132,7 +132,9 @@ def _place_without_links(
         if other == path:
             continue
         if plan.has_stand_ins:
-            is_linked = library.first.in_tree and other_name in namer.needed
+            is_linked = library.first.in_tree and (
+                other_name in namer.needed or other_name == library.soname
+            )
             is_loaded = other_name == name or is_linked or namer.may_be_opened(other_name, library)
             if is_loaded or library.first.in_tree:
                 target = relative_path(path, dirname(other))

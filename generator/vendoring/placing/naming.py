@@ -110,6 +110,8 @@ class Namer:
         if len(names) == 1:
             return names[0]
         spelled = [name for name in names if self.is_named(name, library)]
+        if not spelled and library.first.rule.role == "bundled" and library.soname in names:
+            return library.soname
         return min(spelled or names, key=lambda name: name in self.needed)
 
 
