@@ -43,7 +43,9 @@ def test_the_example_recipe_is_valid(checkout):
 
 
 def test_every_example_of_recipe_keys_is_well_typed(checkout):
-    pages = [checkout / f"docs/{name}.md" for name in ("recipes", "trees", "deliveries")]
+    pages = [
+        checkout / f"docs/{name}.md" for name in ("recipes", "trees", "deliveries", "releases")
+    ]
     for example in (block for page in pages for block in blocks(page, "toml")):
         assert read_recipe(write("recipe.toml", example)).tables == tomllib.loads(example)
 

@@ -1,11 +1,13 @@
 """The command line on narrow encodings and closed streams, and where it writes."""
 
+import contextlib
 import os
+import pty
 import subprocess
 
 import pytest
 
-from tests.support.commands import SDKPACK
+from tests.support.commands import SDKPACK, refusal
 from tests.support.sdks import demo_sdk, recipe
 
 
@@ -55,3 +57,37 @@ def test_a_tilde_that_the_shell_left_alone_is_the_home_folder(command, monkeypat
     output(command, recipe(), "--out=~/made", encoding="utf-8")
     assert any((tmp_path / "home/made").iterdir())
     assert not (tmp_path / "~").exists()
+
+
+def test_on_a_terminal_a_result_starts_on_a_clean_line():
+    demo_sdk()
+    screen, terminal = pty.openpty()
+    command = [*SDKPACK, "build", recipe(), "--format", "wheel"]
+    env = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(command, stdout=terminal, stderr=terminal, env=env):
+        os.close(terminal)
+        shown = b""
+        with contextlib.suppress(OSError):
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+    before, _, after = shown.decode().partition("dist/demo-")
+    assert "\x1b" in before
+    assert "\x1b" not in after  # The bars are gone by then.
+
+
+@pytest.mark.parametrize(
+    ("text", "platform", "message"),
+    [
+        ("", "linux-arm64", "Did you mean 'linux-aarch64'?"),
+        ("", "macos-x86_64", "Did you mean 'osx-64'?"),
+        (
+            '[on."linux-64"]\ncuda = "11.x"',
+            "linux-64",
+            "cuda cannot be '11.x'. Write it as numbers",
+        ),
+        ('[wheel]\nlabel = "My Label"', "linux-64", "wheel.label cannot be 'My Label'"),
+        ('[on."linux-64".package]\nbuild = 100', "linux-64", "Give a number from 0 to 99"),
+    ],
+)
+def test_a_slip_is_explained_in_plain_words(text, platform, message):
+    assert message in refusal("build", recipe(text, platform=platform), status=2)

@@ -96,6 +96,13 @@ class Loader:
             self._open(root, load, loaded_names)
         return load
 
+    def binary_at(self, path: str) -> Binary | None:
+        """One of the package, or else of a dependency that is at hand."""
+        installed = self.contents.installed
+        return self.contents.binaries.get(path) or (
+            installed.binary_at(path) if installed else None
+        )
+
     def packaged_as(self, needed: str) -> str | None:
         """The package's binary with the file name of this need, even if no rpath leads to it."""
         return self._paths_by_name.get(self._fold(basename(needed)))
@@ -145,7 +152,9 @@ class Loader:
 
     def _open(self, path: str, load: Load, loaded_names: dict[str, Edge]) -> None:
         """Add a binary to the process, and then what it needs, breadth first."""
-        self._add(path, self.contents.binaries[path], load, loaded_names)
+        opened = self.binary_at(path)
+        assert opened
+        self._add(path, opened, load, loaded_names)
         chains = deque([[path]])
         while chains:
             chain = chains.popleft()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from posixpath import dirname
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from generator.analysis.contents import PackageContents
 from generator.analysis.loader import Load, Loader
@@ -71,6 +72,9 @@ class LoadSimulation:
         alone = self.alone[path]
         if self._must_load_alone(path):
             return alone
+        recorded = self.contents.recorded(path)
+        if recorded and recorded.after and recorded.after[0] not in self.alone:
+            return self._after_another_part(path, caller=recorded.after[0])
         if alone.sound:
             lender = self._lender(path) if alone.undefined is None else None
             return self._simulate(path, after=lender) if lender else alone
@@ -79,6 +83,15 @@ class LoadSimulation:
             if after_caller.sound:
                 return after_caller
         return alone
+
+    def _after_another_part(self, path: str, caller: str) -> SimulatedLoad:
+        if self.loader.binary_at(caller):
+            return self._simulate(path, after=caller)
+        load = self.alone[path].load
+        edges = [
+            replace(one, where="unknown") if one.where == "missing" else one for one in load.edges
+        ]
+        return SimulatedLoad(replace(load, edges=edges), None)
 
     def _lender(self, path: str) -> str | None:
         """The public library that has some of the symbols which a plugin may get elsewhere."""

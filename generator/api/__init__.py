@@ -11,13 +11,15 @@ from generator.base.errors import SdkpackError, UsageError
 if TYPE_CHECKING:
     from generator.api.building import build, dry_run
     from generator.api.checking import inspect, verify
+    from generator.api.comparing import diff
     from generator.api.drafting import init
     from generator.api.feedstocks import feedstock
     from generator.api.housekeeping import cache, schema
     from generator.api.listing import list_cells
     from generator.api.locking import lock
-    from generator.api.publishing import publish
+    from generator.api.publishing import publish, published, yank
     from generator.api.rendering import render
+    from generator.api.updating import update
     from generator.api.workflows import workflow
 
 _MODULES = {
@@ -32,6 +34,10 @@ _MODULES = {
     "list_cells": "listing",
     "lock": "locking",
     "publish": "publishing",
+    "published": "publishing",
+    "yank": "publishing",
+    "diff": "comparing",
+    "update": "updating",
     "render": "rendering",
     "workflow": "workflows",
 }
@@ -41,6 +47,7 @@ __all__ = [
     "UsageError",
     "build",
     "cache",
+    "diff",
     "dry_run",
     "feedstock",
     "init",
@@ -48,10 +55,13 @@ __all__ = [
     "list_cells",
     "lock",
     "publish",
+    "published",
     "render",
     "schema",
+    "update",
     "verify",
     "workflow",
+    "yank",
 ]
 
 

@@ -23,6 +23,7 @@ from generator.drafting.sources import (
     parse_source,
     source_spec,
 )
+from generator.drafting.versions import spellings
 from generator.drafting.writer import recipe_text
 from generator.model.addresses import public_location
 from generator.model.plan import Source
@@ -72,7 +73,9 @@ def init(
         package = completed(package, [about(part.archive) for part in mains_first])
         drafts = _drafts(trees, package.name, path)
 
-    text = _secrets_note(pins) + recipe_text(package, list(drafts.values()))
+    text = _secrets_note(pins) + recipe_text(
+        package, list(drafts.values()), spellings(version or package.version)
+    )
     write_atomically(path, text.encode())
     lock = read_recipe(path).lock
     for source, sha256 in pins:

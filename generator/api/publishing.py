@@ -1,17 +1,19 @@
-"""publish."""
+"""`publish`, and `yank` and `published` for a folder."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from generator.api.arguments import Paths, as_list
+from generator.api.arguments import PathLike, Paths, as_list
 from generator.api.checking import package_files
 from generator.base.errors import SdkpackError, UsageError, some
 from generator.base.progress import log
 from generator.publish.advice import install_commands
 from generator.publish.destination import Destination
+from generator.publish.holdings import PublishedFile, holdings
 from generator.publish.packages import CheckedPackage, check_packages
-from generator.publish.places import destination_at, parse_place
+from generator.publish.places import destination_at, expand_home, parse_place
 from generator.publish.rules import objections
+from generator.publish.yanking import set_yanked
 
 PackagesByDestination = dict[Destination, list[CheckedPackage]]
 
@@ -34,6 +36,7 @@ def publish(
     index_url: str = "",
     public: bool = False,
     max_size: float | None = None,
+    needs_elsewhere: bool = False,
     dry_run: bool = False,
 ) -> list[Publication]:
     """Give each destination the packages that it takes, once all have passed the preflight."""
@@ -47,9 +50,12 @@ def publish(
 
     # Every destination is checked before anything is sent to the first.
     _require_allowed(assigned, public=public, max_size=max_size)
+    assigned = {place: place.without_stale(packages) for place, packages in assigned.items()}
     unpublished = {
         destination: destination.unpublished(packages) for destination, packages in assigned.items()
     }
+    if not needs_elsewhere:
+        _require_installable(assigned, unpublished)
 
     publications = []
     for destination, packages in assigned.items():
@@ -62,6 +68,45 @@ def publish(
         )
         publications.append(publication)
     return publications
+
+
+def yank(
+    name: str, version: str, *, folder: PathLike, reason: str = "", undo: bool = False
+) -> list[Path]:
+    """Have installers skip every build of a version, or take it again. Returns its files."""
+    if undo and reason:
+        raise UsageError("--undo takes no --reason.")
+    if "+" in version:
+        raise UsageError(
+            f"every build is yanked, so give the SDK's version, {version.partition('+')[0]}."
+        )
+    return set_yanked(_folder(folder), name, version, None if undo else " ".join(reason.split()))
+
+
+def published(folder: PathLike, *, check: bool = True) -> list[PublishedFile]:
+    """The packages in a published folder. With `check`, each is held to its hash."""
+    return holdings(_folder(folder), check=check)
+
+
+def _folder(argument: PathLike) -> Path:
+    if "://" in str(argument):
+        raise UsageError("this takes a published folder. For a server, use the server's own tools.")
+    return expand_home(str(argument))
+
+
+def _require_installable(assigned: PackagesByDestination, new: PackagesByDestination) -> None:
+    faults = []
+    for destination, packages in assigned.items():
+        for package in new[destination]:
+            for pin in package.pinned:
+                is_given = any(other.meets(pin, package) for other in packages)
+                if not is_given and not destination.offers(pin, package):
+                    faults.append(f"{package.path} needs {pin}, which {destination.label} lacks.")
+    if faults:
+        raise SdkpackError(
+            "nothing was published. Publish these together with what they need, or if users get "
+            "that from another index, give --needs-elsewhere.\n  " + "\n  ".join(faults)
+        )
 
 
 def _assign_by_format(

@@ -20,6 +20,7 @@ from typing import IO, Self
 
 from msgspec import Struct
 
+from generator.base.atomic import as_leftover
 from generator.base.errors import SdkpackError
 from generator.base.workers import in_parallel
 
@@ -52,6 +53,7 @@ class Scratch(ExitStack):
 
     def __enter__(self) -> Self:
         self.folder = Path(tempfile.mkdtemp(prefix="sdkpack-"))
+        self.enter_context(as_leftover(self.folder))
         self.callback(shutil.rmtree, self.folder, ignore_errors=True)
         self._numbers = itertools.count()
         self._in_memory = 0

@@ -1,21 +1,21 @@
 """Library code never prints: it logs, and whoever owns the terminal shows the tasks."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 log = logging.getLogger("sdkpack")
 
 
-@dataclass
+@dataclass(eq=False)
 class Task:
     """A step that is under way. `total` and `done` count bytes."""
 
     description: str
     total: int | None = None
     done: int = 0
-    finished: bool = False
+    on_finish: Callable[[], None] = lambda: None
 
 
 @contextmanager
@@ -26,4 +26,4 @@ def task(description: str, total: int | None = None) -> Iterator[Task]:
     try:
         yield running
     finally:
-        running.finished = True
+        running.on_finish()

@@ -10,7 +10,17 @@ from msgspec.structs import replace
 from generator.archives.ar import MAGIC as AR_MAGIC
 from generator.archives.tree import Buffer, Member, Scratch
 from generator.base.errors import SdkpackError
-from generator.binaries import ar, elf, elf_edit, elf_facts, elf_symbols, macho, macho_edit, pe
+from generator.binaries import (
+    ar,
+    elf,
+    elf_edit,
+    elf_facts,
+    elf_symbols,
+    exports,
+    macho,
+    macho_edit,
+    pe,
+)
 from generator.binaries.model import (
     Binary,
     CannotEdit,
@@ -29,6 +39,7 @@ __all__ = [
     "Trait",
     "apply_changes",
     "changes_for",
+    "exported_symbols",
     "read_binary",
     "read_slices",
 ]
@@ -70,6 +81,15 @@ def read_slices(name: str, member: Member) -> list[Binary]:
         with _naming(name), member.view() as data:
             machines = [machine for machine in macho.slices_of(data) if machine]
     return [binary for machine in machines if (binary := read_binary(name, member, machine))]
+
+
+def exported_symbols(name: str, member: Member, binary: Binary) -> frozenset[str]:
+    """All that a library offers, as its own format spells it."""
+    with _naming(name), member.view() as data:
+        if binary.format == BinaryFormat.MACHO:
+            return frozenset(exports.of_macho(data, macho.pick_slice(data, binary.machine).start))
+        read = exports.of_elf if binary.format == BinaryFormat.ELF else exports.of_pe
+        return frozenset(read(data))
 
 
 def changes_for(

@@ -259,13 +259,15 @@ class Elf:
             versions.setdefault(self.string(need.library), []).append(self.string(need.version))
         return {library: tuple(names) for library, names in versions.items()}
 
-    def version_definitions(self) -> Iterator[int]:
-        """The string index of each symbol version that the file defines."""
+    def version_definitions(self) -> dict[int, int]:
+        """The string index of each symbol version that the file defines, by its number."""
         if DT_VERDEF not in self.tags:
-            return
+            return {}
+        names = {}
         for definition_at in self._linked_list(self.table_offset(DT_VERDEF), link_offset=16):
-            to_name = self.number("12xI", definition_at)
-            yield self.number("I", definition_at + to_name)
+            number, to_name = self.unpack("4xH6xI", definition_at)
+            names[number] = self.number("I", definition_at + to_name)
+        return names
 
     def _segment(self, header_at: int) -> Segment:
         if self.wide:

@@ -145,7 +145,7 @@ def _rpath_shares_its_string(elf: Elf) -> bool:
         *(name for name, _, _ in elf_symbols.rows(elf)),
         *(value for tag, value in elf.entries if tag in (DT_NEEDED, DT_SONAME)),
         *(version for _, version, _ in elf.version_needs()),
-        *elf.version_definitions(),
+        *elf.version_definitions().values(),
     )
     return any(begin < index < end for index in others)
 

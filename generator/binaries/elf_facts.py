@@ -78,7 +78,7 @@ def read(data: Buffer) -> Binary | None:
         rpath=elf.paths(DT_RPATH),
         runpath=elf.paths(DT_RUNPATH),
         versions_needed=versions_needed,
-        versions_defined=frozenset(map(elf.string, elf.version_definitions())),
+        versions_defined=frozenset(map(elf.string, elf.version_definitions().values())),
         min_os=Version(str(api_level)) if api_level else None,
         interpreter=_interpreter(elf),
         x86_64_level=_x86_64_level(elf) if header.machine == "x86_64" else 0,

@@ -25,7 +25,7 @@ _RELOCATION_SIZE_TAGS = {DT_RELA: DT_RELASZ, DT_REL: DT_RELSZ, DT_JMPREL: DT_PLT
 _SHN_UNDEF = 0
 _STB_LOCAL = 0
 _STB_WEAK = 2
-_VERSYM_VERSION = 0x7FFF
+VERSYM_VERSION = 0x7FFF
 
 
 def rows(elf: Elf) -> Iterator[tuple[int, ...]]:
@@ -52,22 +52,25 @@ def imports(elf: Elf) -> dict[str, Import]:
         binding = info >> 4
         if name and binding != _STB_LOCAL:
             number = elf.number("H", numbers_at + 2 * index) if versions else 0
-            library, version = versions.get(number & _VERSYM_VERSION, ("", ""))
+            library, version = versions.get(number & VERSYM_VERSION, ("", ""))
             found[elf.string(name)] = Import(library, version, weak=binding == _STB_WEAK)
     return found
 
 
 def exports(elf: Elf, ending: str = "") -> Iterator[str]:
     """The symbols that the file defines for others, or those of them that end in `ending`."""
+    end = elf.strings + elf.tags.get(DT_STRSZ, 0)
+    if elf.data.find(ending.encode() + b"\0", elf.strings, end) >= 0:
+        yield from (name for _, name in numbered_exports(elf) if name.endswith(ending))
+
+
+def numbered_exports(elf: Elf) -> Iterator[tuple[int, str]]:
+    """Each with its place in the table of symbols."""
     data, strings = elf.data, elf.strings
-    if data.find(ending.encode() + b"\0", strings, strings + elf.tags.get(DT_STRSZ, 0)) < 0:
-        return
-    for index, info, section in rows(elf):
+    for number, (index, info, section) in enumerate(rows(elf)):
         if section != _SHN_UNDEF and info >> 4 != _STB_LOCAL:
             start = strings + index
-            name = data[start : data.find(b"\0", start)].decode(errors="replace")
-            if name.endswith(ending):
-                yield name
+            yield number, data[start : data.find(b"\0", start)].decode(errors="replace")
 
 
 def count(elf: Elf) -> int:

@@ -12,10 +12,10 @@ from generator.archives.reader import read_tree
 from generator.archives.tree import Scratch
 from generator.base.checksums import file_sha256
 from generator.base.errors import SdkpackError
-from generator.building.conda_info import RECORD_COPY, conda_file_name
+from generator.building.conda_info import conda_file_name
 from generator.model.addresses import public_location
 from generator.model.plan import Format, Plan, Source
-from generator.model.record import Origin, Record, record_path
+from generator.model.record import RECORD_COPY, Origin, Record, record_path
 from generator.recipe.target import Target
 from generator.sources.fetch import Fetcher
 from generator.vendoring.choosing.selection import select
@@ -33,21 +33,26 @@ def built_packages(
     target: Target, package_format: Format, out: Path, apart_from: Collection[Path] = ()
 ) -> list[BuiltPackage]:
     """The target's packages in `out`. A wheel may be there under any tag of its platform."""
-    if package_format == Format.CONDA:
-        names = filter(None, (target.package.name, target.dev_package))
-        paths = [out / conda_file_name(target, name) for name in names]
-    else:
-        build = f"{target.package.build}-" if target.package.build else ""
-        paths = sorted(out.glob(f"{target.module}-{target.wheel_version}-{build}py3-none-*.whl"))
-    packages = (_read(path, target) for path in paths if path.is_file() and path not in apart_from)
+    packages = [
+        _read(path, own)
+        for own in target.packages(package_format)
+        for path in sorted(out.glob(_file_glob(own, package_format)))
+        if path.is_file() and path not in apart_from
+    ]
     return [one for one in packages if one and one.record.platform == target.platform.name]
+
+
+def _file_glob(target: Target, package_format: Format) -> str:
+    if package_format == Format.CONDA:
+        return conda_file_name(target)
+    build = f"{target.build_tag}-" if target.build_tag else ""
+    return f"{target.module}-{target.wheel_version}-{build}py3-none-*.whl"
 
 
 def reusable_packages(target: Target, plan: Plan, out: Path) -> list[Path]:
     """The plan's packages in `out`, if all are there and were made from just what it names now."""
     packages = built_packages(target, plan.format, out)
-    expected = 2 if plan.dev_package else 1
-    if len(packages) != expected or any(
+    if len(packages) != len(plan.parts) or any(
         package.record.fingerprint != plan.fingerprint for package in packages
     ):
         return []
@@ -72,7 +77,9 @@ def require_supplied(target: Target, staged: StagedPackage, out: Path) -> None:
     package_format = staged.plan.format
     for other in target.required_targets:
         built = built_packages(other, package_format, out)
-        held = {path for package in built for path in package.files}
+        brought = ["", *other.required_parts(package_format)]
+        names = {other.for_part(part).name_in(package_format) for part in brought}
+        held = {path for one in built if one.record.name in names for path in one.files}
         for need in staged.record.needs:
             is_theirs = need.package == other.pin(package_format)
             if is_theirs and f"{need.folder}/{need.library}".lower() not in held:

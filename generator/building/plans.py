@@ -54,13 +54,13 @@ def _fingerprint(target: Target, plan: Plan, templates: Templates) -> str:
         replace(plan, sources=placeless),
         _checksums(recipe_licenses(target)),
     ]
-    if plan.format == Format.WHEEL:
-        text = wheel_text(target, templates)
-        parts += [text.metadata, _checksums(text.module)]
-    else:
-        parts += [target.summary, target.package.description, target.package.homepage]
-        parts += [target.conda_depends, target.dev_depends, target.conda_constrains]
-        parts.append(target.track_feature)
+    for own in target.packages(plan.format):
+        if plan.format == Format.WHEEL:
+            text = wheel_text(own, templates)
+            parts += [text.metadata, _checksums(text.module)]
+        else:
+            parts += [own.summary, own.package.description, own.package.homepage]
+            parts += [own.conda_depends, own.conda_constrains, own.track_feature]
     return hashlib.sha256(msgspec.json.encode(parts, enc_hook=str)).hexdigest()
 
 

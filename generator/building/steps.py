@@ -16,7 +16,7 @@ def all_steps(target: Target, staged: StagedPackage, templates: Templates) -> li
     """The payload and the licences, and for a wheel also its module and its metadata."""
     if staged.plan.format == Format.CONDA:
         return [*staged.steps, *moved_into(LICENSE_FOLDER, staged.license_steps)]
-    generated = generated_files(staged, wheel_text(target, templates))
+    generated = generated_files(staged, wheel_text(target.for_part(staged.part.name), templates))
     return [
         *staged.steps,
         *moved_into(license_folder(staged), staged.license_steps),

@@ -22,7 +22,7 @@ from generator.vendoring.stage import StagedPackage
 def file_name(target: Target, staged: StagedPackage) -> str:
     if staged.plan.format == Format.WHEEL:
         return wheel_file_name(staged)
-    return conda_file_name(target, staged.name)
+    return conda_file_name(target.for_part(staged.part.name))
 
 
 def write_packages(
@@ -36,13 +36,13 @@ def write_packages(
     with ExitStack() as stack:
         partials = {}
         for staged in packages:
-            name = file_name(target, staged)
-            require_replaceable(out / name, target)
+            name, own = file_name(target, staged), target.for_part(staged.part.name)
+            require_replaceable(out / name, own)
             partial = partials[name] = stack.enter_context(partial_file(out))
             if staged.plan.format == Format.WHEEL:
-                write_wheel(partial, staged, wheel_text(target, templates), levels.deflate)
+                write_wheel(partial, staged, wheel_text(own, templates), levels.deflate)
             else:
-                _write_conda(partial, name, target, staged, levels.zstd)
+                _write_conda(partial, name, own, staged, levels.zstd)
         written = [partial.replace(out / name) for name, partial in partials.items()]
     if any(staged.plan.format == Format.WHEEL for staged in packages):
         _remove_older_wheels(target, out, written)

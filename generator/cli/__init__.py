@@ -2,14 +2,13 @@
 
 import atexit
 import gc
-import signal
-import sys
 
 import click
 
 from generator import __version__
 from generator.base.errors import reported
-from generator.cli import authoring, checking, packaging, publishing, rendering
+from generator.cli import authoring, checking, comparing, packaging, publishing, rendering
+from generator.cli.interrupts import stop_when_asked
 from generator.cli.progress import showing_progress
 from generator.cli.streams import prepare_streams
 
@@ -23,7 +22,7 @@ def sdkpack(context: click.Context, quiet: bool) -> None:
     context.with_resource(showing_progress(quiet=quiet))
 
 
-for group in (authoring, packaging, rendering, checking, publishing):
+for group in (authoring, packaging, rendering, checking, comparing, publishing):
     for command in group.COMMANDS:
         sdkpack.add_command(command)
 
@@ -33,7 +32,6 @@ def main() -> None:
     prepare_streams()
     gc.set_threshold(100_000)  # A run is short, and keeps most of what it allocates.
     atexit.register(gc.freeze)  # Or Python would go through it all again as it exits.
-    # Unwind on a polite kill, as on Ctrl-C, so that scratch files are removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    stop_when_asked()
     with reported():
         sdkpack(prog_name="sdkpack")

@@ -1,6 +1,7 @@
 """A live line for each running task."""
 
 import logging
+from functools import partial
 
 from rich.console import Console
 from rich.live import Live
@@ -23,6 +24,7 @@ class Bars(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if task := getattr(record, "task", None):
+            task.on_finish = partial(self._finish, task)
             self._tasks.append(task)
             self._live.start()
         else:
@@ -32,11 +34,20 @@ class Bars(logging.Handler):
         self._live.stop()
         super().close()
 
+    def _finish(self, task: Task) -> None:
+        """With the last task the display ends, so that a result starts on a clean line."""
+        self.acquire()
+        try:
+            self._tasks.remove(task)
+            if not self._tasks:
+                self._live.stop()
+        finally:
+            self.release()
+
     def _table(self) -> Table:
         table = Table.grid(padding=(0, 2))
-        for task in self._tasks:
-            if not task.finished:
-                bar = ProgressBar(task.total, task.done, width=24)
-                received = human_size(task.done) if task.done else ""
-                table.add_row(bar, Text(task.description), received)
+        for task in list(self._tasks):
+            bar = ProgressBar(task.total, task.done, width=24)
+            received = human_size(task.done) if task.done else ""
+            table.add_row(bar, Text(task.description), received)
         return table

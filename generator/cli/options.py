@@ -18,16 +18,16 @@ def local_path(text: str) -> str:
     return os.path.expanduser(text)  # noqa: PTH111
 
 
-def _overrides(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+def overrides(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
     """The values of --source, by name."""
-    overrides = {}
+    places = {}
     for pair in pairs:
         name, _equals, place = pair.partition("=")
         # If NAME= was forgotten, `name` is the start of an address, and must not be repeated.
         if not name or not place or "://" in name:
             raise click.BadParameter("write it as NAME=PATH, NAME=URL or RECIPE.NAME=PATH.")
-        overrides[name] = place
-    return overrides
+        places[name] = place
+    return places
 
 
 def _completer(field: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
@@ -67,7 +67,7 @@ sources = click.option(
     "sources",
     multiple=True,
     metavar="[RECIPE.]NAME=PATH|URL",
-    callback=_overrides,
+    callback=overrides,
     help="Take a source from elsewhere, without its pin.",
 )
 templates = click.option(

@@ -1,11 +1,13 @@
-"""publish."""
+"""publish, yank and published."""
 
 from typing import Any
 
 import click
 
 from generator import api
+from generator.base.errors import counted
 from generator.cli import options
+from generator.cli.tables import echo_table, human_size
 
 
 @click.command()
@@ -23,6 +25,7 @@ from generator.cli import options
 @click.option(
     "--max-size", type=click.FloatRange(0, min_open=True), metavar="MIB", help="DEST's file limit."
 )
+@click.option("--needs-elsewhere", is_flag=True, help="Users get needed recipes from elsewhere.")
 @click.option("--dry-run", is_flag=True, help="Run the preflight and show the plan.")
 @options.as_json
 def publish(as_json: bool, **arguments: Any) -> None:
@@ -47,4 +50,40 @@ def publish(as_json: bool, **arguments: Any) -> None:
             click.echo(f"  {command}")
 
 
-COMMANDS = (publish,)
+@click.command()
+@click.argument("name")
+@click.argument("version")
+@click.option("--from", "folder", required=True, metavar="FOLDER", help="The published folder.")
+@click.option("--reason", default="", help="Installers show it to those who pin the version.")
+@click.option("--undo", is_flag=True, help="Offer the version again.")
+def yank(**arguments: Any) -> None:
+    """Have installers skip every build of a version. Its files stay, for lock files."""
+    for path in api.yank(**arguments):
+        click.echo(f"{'restored' if arguments['undo'] else 'yanked'}  {path}")
+
+
+@click.command()
+@click.argument("folder")
+@click.option("--check/--no-check", default=True, help="Read each file, and compare its hash.")
+@options.as_json
+def published(as_json: bool, **arguments: Any) -> None:
+    """List what a published folder holds, and check its files."""
+    files = api.published(**arguments)
+    if as_json:
+        options.echo_json(files)
+    else:
+        rows = []
+        for file in files:
+            state: str = file.condition
+            if file.yanked is not None:
+                state += f", yanked: {file.yanked}" if file.yanked else ", yanked"
+            rows.append((file.name, file.version, str(file.path), human_size(file.size), state))
+        echo_table(("name", "version", "file", "size", "state"), rows)
+    if faulty := [file for file in files if file.is_faulty]:
+        raise api.SdkpackError(
+            f"{counted(len(faulty), 'file')} and the index disagree. Restore each that is changed "
+            "or missing. To list a new one, or to drop one that is gone, publish any package there."
+        )
+
+
+COMMANDS = (publish, yank, published)

@@ -16,10 +16,11 @@ from generator.archives.tree import Scratch, follow
 from generator.base.errors import UsageError, some
 from generator.base.progress import log
 from generator.drafting.about import about
-from generator.drafting.rules import HEADER_SUFFIXES, literal
-from generator.drafting.sources import with_wheel_tag
+from generator.drafting.rules import literal
+from generator.drafting.sources import as_found
 from generator.model.plan import Source
 from generator.model.platforms import PLATFORMS, Platform, platforms_tagged
+from generator.vendoring.choosing.kinds import HEADER_SUFFIXES
 
 _ARCHIVE_NAME = re.compile(r"\.(tar(\.\w+)?|t[gbx]z2?|zip|deb|rpm|run|whl|conda)$", re.IGNORECASE)
 _SMALLEST_INSTALLER = 1 << 14  # A script that is smaller holds no SDK.
@@ -58,7 +59,7 @@ class PlatformTree(Struct, frozen=True):
 def open_deliveries(source: Source, file: Path, scratch: Scratch) -> Iterator[Delivery]:
     """The source itself. Or if it holds nothing to package but archives, each of those."""
     opened = open_input(source, file, scratch)
-    opened = replace(opened, source=with_wheel_tag(source, opened.tree))
+    opened = replace(opened, source=as_found(source, opened.archive))
     delivery = Delivery(opened, _claimed(contents_by_platform(opened.tree), opened.source))
     inner = []
     if not delivery.contents and not delivery.has_headers:

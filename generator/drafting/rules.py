@@ -16,21 +16,21 @@ from generator.drafting.roles import EXAMPLES, THIRD_PARTY, Part, is_command, is
 from generator.model.plan import FileRule
 from generator.model.platforms import BinaryFormat
 from generator.model.system import name_pattern
-from generator.vendoring.choosing.kinds import is_build_file, is_document
+from generator.vendoring.choosing.kinds import (
+    HEADER_SUFFIXES,
+    is_build_file,
+    is_document,
+    is_license,
+)
 from generator.vendoring.choosing.picks import checksum_beside
 from generator.vendoring.choosing.selection import UNINSTALLABLE
 from generator.vendoring.choosing.tree_roles import is_script
 
-_LICENSE = re.compile(
-    r"licen[cs]e|copying|copyright|eula|notice|.*third.?party.?(notices|programs|licen[cs]es)",
-    re.IGNORECASE,
-)
-HEADER_SUFFIXES = (".h", ".hh", ".hpp")
-_CODE = (".h", ".hpp", ".c", ".cc", ".cpp", ".py", ".pyi", ".pyc", ".cmake")
 # A subfolder of the headers, as the vendor's CMake and pkg-config files name one.
 _INCLUDE_FOLDER = re.compile(r"(?:\}|-I\S*?)/include/+([\w./+-]*\w)")
 _LONGEST_FLAGS = 4096
 _MOST_RULES_OF_A_KIND = 3
+_VERSION_IN_NAME = re.compile(r"[-_.]?\d[\d._]*(?=\.(dylib|dll)$)")
 _MULTIARCH = re.compile(r"include/(\w+-linux-gnu\w*)/")
 _LINKERS_SYMBOLS = {"_init", "_fini", "_end", "_edata", "__bss_start"}
 
@@ -108,7 +108,7 @@ def _binary_rules(contents: PackageContents, parts: list[Part]) -> Iterator[File
         folder = rule.match
         # load() returns the first library, and a pattern's matches are taken in order of name.
         if rule.role == "library" and main in names and main != min(names):
-            yield replace(rule, match=glob_for(folder, [main]))
+            yield replace(rule, match=re.sub(r"\.so\.[\d.]+$", ".so.*", glob_for(folder, [main])))
         yield replace(rule, match=_shortest_glob(contents, folder, names))
 
 
@@ -151,6 +151,8 @@ def _shortest_glob(contents: PackageContents, folder: str, names: list[str]) -> 
     candidates = [[f"*.{contents.platform.library_suffix}"], ["*.so*"], ["*"]]
     if stems := {name.partition(".so")[0] for name in names if ".so" in name}:
         candidates.append(sorted(f"{stem}.so*" for stem in stems))
+    elif all(name.endswith((".dylib", ".dll")) for name in names):
+        candidates.append(sorted({_VERSION_IN_NAME.sub("*", literal(name)) for name in names}))
     for globs in candidates:
         pattern = name_pattern(" ".join(globs))
         if {name for name in beside if pattern.match(name)} == set(names):
@@ -159,7 +161,7 @@ def _shortest_glob(contents: PackageContents, folder: str, names: list[str]) -> 
 
 
 def license_rules(paths: list[str]) -> Iterator[FileRule]:
-    licenses = [p for p in paths if _LICENSE.match(basename(p)) and not p.endswith(_CODE)]
+    licenses = list(filter(is_license, paths))
     whole_folders = _folders_named(paths, ("licenses", "licences", "licensing", "LICENSES"))
     for folder in whole_folders:
         yield FileRule(f"{_any_release(literal(folder))}/**", "license")
@@ -174,7 +176,8 @@ def license_rules(paths: list[str]) -> Iterator[FileRule]:
 
 
 def _any_release(glob: str) -> str:
-    """A wheel's metadata folder has its version in its name."""
+    """A wheel's metadata folder has its version in its name, and Debian's has a SONAME's."""
+    glob = re.sub(r"^share/doc/([^/]*?)[-\d.]*\d(t64)?/", r"share/doc/\1*/", glob)
     return re.sub(r"^[^/]+\.dist-info/", "*.dist-info/", glob)
 
 

@@ -1,5 +1,6 @@
 """Reads the sources that `init` is given, and words them for a recipe, which gets no secret."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from generator.archives.tree import Tree
+from generator.archives.archive import Archive
 from generator.base.errors import UsageError
 from generator.base.secrets import public_url, redact
 from generator.drafting.rules import literal
@@ -38,8 +39,16 @@ def parse_source(text: str) -> Source:
     return Source(_NAME, "pypi", spec, tag=tag)
 
 
-def with_wheel_tag(source: Source, tree: Tree) -> Source:
-    """With no tag pip chose this machine's wheel, which the recipe must name for any other."""
+def as_found(source: Source, archive: Archive) -> Source:
+    """A registry chose the version or the wheel that was left open. The recipe must name it."""
+    if (
+        source.kind == "conda"
+        and re.search(r"(^|::)[\w.-]+$", source.location)
+        and not source.inner
+    ):
+        index = json.loads(archive.files["info/index.json"].read())
+        return replace(source, location=f"{source.location}={index['version']}")
+    tree = archive.files
     if source.kind != "pypi" or source.tag or source.inner:
         return source
     wheel = next(member for path, member in tree.items() if path.endswith(".dist-info/WHEEL"))

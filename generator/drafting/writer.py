@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from generator.drafting.draft import Draft
+from generator.drafting.versions import VENDORS, all_with_placeholders
 from generator.recipe.model import Package
 
 _COMMENTS = {
@@ -30,22 +31,33 @@ _TEST = """\
 """
 
 
-def recipe_text(package: Package, drafts: list[Draft]) -> str:
-    """The whole file. Each key is a paragraph, so that its comment can stand above it."""
+def recipe_text(package: Package, drafts: list[Draft], versions: dict[str, str]) -> str:
+    """The whole file. Each key is a paragraph, so that its comment can stand above it.
+
+    `versions` are the spellings of the version, by their placeholders.
+    """
     paragraphs = [
         _toml({"platforms": [draft.platform for draft in drafts]}),
-        _paragraph("cuda", drafts),  # A plain key has to come before the first table.
+        _paragraph("cuda", drafts, {}),  # A plain key has to come before the first table.
         _toml({"package": package}),
     ]
-    for key in ("sources", "floors", "conda", "files", "needs", "env", "baked"):
-        paragraphs.append(_paragraph(key, drafts))
+    tables = [
+        _paragraph(key, drafts, versions if key in ("sources", "files") else {})
+        for key in ("sources", "floors", "conda", "files", "needs", "env", "baked")
+    ]
+    if any(f"{{{VENDORS}}}" in table for table in tables):
+        paragraphs.append(_toml({"values": {VENDORS: versions[VENDORS]}}))
+    paragraphs += tables
     paragraphs += [_optional_needs(drafts), _TEST]
     return "\n".join(paragraph for paragraph in paragraphs if paragraph)
 
 
-def _paragraph(key: str, drafts: list[Draft]) -> str:
+def _paragraph(key: str, drafts: list[Draft], versions: dict[str, str]) -> str:
     """What all platforms agree on is said once. Otherwise each has its own, under [on]."""
-    values = {draft.platform: getattr(draft, key) for draft in drafts}
+    values = {
+        draft.platform: all_with_placeholders(msgspec.to_builtins(getattr(draft, key)), versions)
+        for draft in drafts
+    }
     stated = {platform: value for platform, value in values.items() if value}
     if not stated:
         return ""

@@ -24,6 +24,7 @@ Role = Literal[
     "library", "bundled", "plugin", "program", "header", "static", "data", "license", "skip"
 ]
 SHARED_ROLES = ("library", "plugin", "bundled")
+DEV_PART = "dev"  # The part of this name gets what only a compiler needs.
 LayoutName = Literal["roles", "tree"]
 
 
@@ -87,6 +88,7 @@ class RecipeTest(Table, frozen=True):
     prints: str = ""
     status: int = 0
     flags: tuple[str, ...] = ()  # For the compiler.
+    part: str = ""  # The part whose package carries it.
 
     @property
     def is_compiled(self) -> bool:
@@ -125,6 +127,7 @@ class Provider(Table, frozen=True):
     search: tuple[str, ...] = ()
     linked_by: str = ""
     opened_by: str = ""
+    part: str = ""  # The only part that requires `package`.
 
     def supplies(self, name: str) -> bool:
         return fits(name.rpartition("/")[2].lower(), self.library.lower())
@@ -132,6 +135,16 @@ class Provider(Table, frozen=True):
 
 def provider_of(name: str, needs: Iterable[Provider]) -> Provider | None:
     return next((need for need in needs if need.supplies(name)), None)
+
+
+class Part(Table, frozen=True):
+    """One of the packages that a plan's files are divided among. The main one has no name."""
+
+    name: str
+    package: str
+    pin: str  # The requirement that only this package meets.
+    match: tuple[str, ...] = ()
+    reaches: tuple[str, ...] = ()  # The parts that are installed whenever it is.
 
 
 class Plan(Table, frozen=True, kw_only=True):
@@ -147,7 +160,7 @@ class Plan(Table, frozen=True, kw_only=True):
     module: str = ""
     manylinux: bool = True
     script_suffix: str = ""
-    dev_package: str = ""
+    parts: tuple[Part, ...] = ()  # The main one comes first.
     tree_folder: str = ""  # Where a source that keeps its tree goes.
     env: dict[str, str] = {}  # Values can hold ${prefix}, ${lib} and ${data}.
     harmless_paths: tuple[str, ...] = ()  # Globs of baked paths that need not be relocated.
@@ -169,6 +182,15 @@ class Plan(Table, frozen=True, kw_only=True):
     def has_tree(self) -> bool:
         """Whether any of its sources keeps the vendor's tree."""
         return any(source.layout == "tree" for source in self.sources)
+
+    @property
+    def has_dev_part(self) -> bool:
+        return any(part.name == DEV_PART for part in self.parts)
+
+    @property
+    def part_for_building(self) -> Part:
+        """The one that has the files for CMake and pkg-config."""
+        return next((part for part in self.parts if part.name == DEV_PART), self.parts[0])
 
     @property
     def holds_links(self) -> bool:

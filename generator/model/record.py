@@ -5,6 +5,8 @@ from msgspec import Struct, json
 from generator.model.names import module_name
 from generator.model.plan import Call, Format, Provider, RecipeTest, Role
 
+RECORD_COPY = "info/sdkpack.json"  # In conda. It can be read without unpacking the payload.
+
 
 class Origin(Struct, frozen=True):
     name: str
@@ -44,6 +46,7 @@ class Record(Struct, frozen=True, kw_only=True):
     tests: tuple[RecipeTest, ...] = ()
     contents: tuple[str, ...] = ()  # A file of each role, which a test expects to find.
     sdk: str = ""  # What CMake and pkg-config know it by.
+    parts: tuple[str, ...] = ()  # If the SDK is divided: all its packages, the main one first.
     programs: dict[str, str] = {}  # The path of each program that is offered, by its command.
     env: dict[str, str] = {}  # With ${root}, like `cflags`.
     prefix: str = ""  # The top of the SDK's files.

@@ -41,7 +41,7 @@ def generated_files(staged: StagedPackage, text: WheelText) -> Tree:
         "sboms/sdkpack.cdx.json": json.dumps(cyclonedx(staged), indent=2) + "\n",
     }
     info_files = {name: Member.of(content) for name, content in info.items()}
-    return inside(staged.plan.module, text.module) | inside(dist_info(staged), info_files)
+    return inside(module_name(staged.name), text.module) | inside(dist_info(staged), info_files)
 
 
 def _stem(staged: StagedPackage) -> str:
@@ -59,12 +59,12 @@ def _wheel_file(staged: StagedPackage) -> str:
 def _entry_points(staged: StagedPackage) -> str:
     """They let CMake and pkg-config find the wheel, and put its programs on PATH."""
     plan = staged.plan
-    groups = [
-        f"[cmake.prefix]\n{plan.sdk} = {plan.module}\n",
-        f"[pkg_config]\n{plan.sdk} = {plan.module}.lib.pkgconfig\n",
-    ]
+    groups = []
+    if staged.part == plan.part_for_building:
+        groups.append(f"[cmake.prefix]\n{plan.sdk} = {plan.module}\n")
+        groups.append(f"[pkg_config]\n{plan.sdk} = {plan.module}.lib.pkgconfig\n")
     scripts = [
-        f"{name}{plan.script_suffix} = {plan.module}.__main__:run_program\n"
+        f"{name}{plan.script_suffix} = {module_name(staged.name)}.__main__:run_program\n"
         for name in sorted(staged.record.programs)
     ]
     if scripts:

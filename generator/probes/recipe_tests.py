@@ -108,7 +108,7 @@ def native_compiler(language: str) -> list[str]:
 def _attempt(test: Mapping[str, Any], setting: Setting, folder: Path) -> None:
     command: Sequence[str] | str = test["text"]
     if test["kind"] == "python":
-        package = [str(setting.root), setting.module, setting.record["libraries"]]
+        package = [str(setting.root), setting.module, _libraries(setting)]
         (folder / "package.json").write_text(json.dumps(package), encoding="utf-8")
         (folder / "test.py").write_text(test["text"], encoding="utf-8")
         command = [*setting.python, "-I", "-X", "utf8", "-c", _PYTHON_START]
@@ -123,6 +123,13 @@ def _attempt(test: Mapping[str, Any], setting: Setting, folder: Path) -> None:
         raise load_test.ProbeFailure(f"it exits with status {output.status}{_ending(printed)}")
     if wanted not in printed:
         raise load_test.ProbeFailure(f"it does not print {wanted!r}{_ending(printed)}")
+
+
+def _libraries(setting: Setting) -> list[Any]:
+    """In conda, those of all the SDK's parts that are installed."""
+    parts = [setting.root / f"share/sdkpack/{name}.json" for name in setting.record["parts"]]
+    records = [json.loads(file.read_bytes()) for file in parts if file.exists()]
+    return [library for record in records or [setting.record] for library in record["libraries"]]
 
 
 def _compiled(test: Mapping[str, Any], setting: Setting, folder: Path) -> Path:

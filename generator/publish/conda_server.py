@@ -15,6 +15,7 @@ from generator.base.settings import timeout
 from generator.model.plan import Format
 from generator.publish.conda_logins import stored_login
 from generator.publish.packages import CheckedPackage
+from generator.publish.pins import Pin
 from generator.publish.server import Server, UnclearAnswerError, package_sha256, transfer_timeout
 from generator.publish.session import ServerSession, basic_token, origin
 
@@ -64,6 +65,17 @@ class CondaServer(Server):
                 return None
             self._known_sha256[package] = package_sha256(reply)
         return self._known_sha256[package]
+
+    def offers(self, pin: Pin, user: CheckedPackage) -> bool:
+        url = f"{self.label}/{user.subdir}/{pin.conda_file}"
+        with (
+            self._explaining(f"{self.label} could not be read"),
+            self._session.get(url, stream=True, timeout=timeout()) as reply,
+        ):
+            if reply.status_code == 404:
+                return False
+            reply.raise_for_status()
+            return True
 
     def _require_absent(self, package: CheckedPackage, missing_url: str) -> None:
         """Believe a 404 only if it is this server's, and is about this file."""

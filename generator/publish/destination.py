@@ -2,10 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import starmap
 
 from generator.base.errors import SdkpackError
+from generator.base.progress import log
 from generator.model.plan import Format
 from generator.publish.packages import CheckedPackage
+from generator.publish.pins import Pin
 from generator.publish.wheel_names import competing_wheels
 
 
@@ -31,6 +35,11 @@ class Destination(ABC):
         """The names of the files here that belong to a wheel's project."""
         return ()
 
+    def offers(self, pin: Pin, user: CheckedPackage) -> bool:
+        """Whether the users of a package can get one that it needs from here."""
+        files = self.project_files(replace(user, name=pin.name))
+        return any(pin.is_met_by(name, user.path.name) for name in files)
+
     @abstractmethod
     def publish(self, packages: Sequence[CheckedPackage]) -> list[CheckedPackage]:
         """Send the packages that are not here yet, and return them."""
@@ -40,25 +49,32 @@ class Destination(ABC):
 
         A published build never changes, since installers cache it and lock files pin it.
         """
-        new = []
-        clashes = []
-        for package in packages:
-            sha256 = self.published_sha256(package)
-            if sha256 == package.sha256:
-                continue
-            if sha256 is not None:
-                clashes.append(str(package.path))
-            elif competing := self._competing_wheels(package):
-                clashes.append(f"{package.path} (published as {competing[0]})")
-            else:
-                new.append(package)
-        if clashes:
+        sha256s = {package: self.published_sha256(package) for package in packages}
+        if clashes := list(filter(None, starmap(self._clash, sha256s.items()))):
             raise SdkpackError(
                 f"{self.label} already has other bytes under the version and build of each file "
                 "below. Raise `build` in the recipe's [package] table, and build again.\n  "
                 + "\n  ".join(clashes)
             )
-        return new
+        return [package for package, sha256 in sha256s.items() if sha256 is None]
+
+    def without_stale(self, packages: Sequence[CheckedPackage]) -> list[CheckedPackage]:
+        """A file that was refused still lies beside its rebuild, and must not stop that."""
+        kept = []
+        for package in packages:
+            rebuild = next((one for one in packages if one.is_rebuild_of(package)), None)
+            if rebuild and self._clash(package, self.published_sha256(package)):
+                log.warning("Leaving out %s, since %s replaces it", package.path, rebuild.path.name)
+            else:
+                kept.append(package)
+        return kept
+
+    def _clash(self, package: CheckedPackage, sha256: str | None) -> str:
+        """Words for the package, if other bytes are here under its version and build."""
+        if sha256 is not None:
+            return "" if sha256 == package.sha256 else str(package.path)
+        competing = self._competing_wheels(package)
+        return f"{package.path} (published as {competing[0]})" if competing else ""
 
     def _competing_wheels(self, package: CheckedPackage) -> list[str]:
         if package.format != Format.WHEEL:

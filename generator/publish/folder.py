@@ -13,6 +13,7 @@ from generator.publish.destination import Destination
 from generator.publish.listings import Listing
 from generator.publish.packages import CheckedPackage
 from generator.publish.permissions import locked, make_folder
+from generator.publish.pins import Pin
 from generator.publish.static_channel import Subdir
 from generator.publish.static_index import Project, refresh_root
 
@@ -45,6 +46,14 @@ class Folder(Destination):
 
     def project_files(self, wheel: CheckedPackage) -> Iterable[str]:
         return self._listing_of(wheel).package_names()
+
+    def offers(self, pin: Pin, user: CheckedPackage) -> bool:
+        """A pin still gets a wheel that is yanked, but no conda package."""
+        if user.format == Format.WHEEL:
+            return super().offers(pin, user)
+        subdir = self._listing_of(user)
+        names = [name for name in subdir.package_names() if subdir.yank_reason(name) is None]
+        return any(pin.is_met_by(name, user.path.name) for name in names)
 
     def publish(self, packages: Sequence[CheckedPackage]) -> list[CheckedPackage]:
         with locked(self._root):

@@ -18,7 +18,8 @@ JsonObject = dict[str, Any]
 class Listing(ABC):
     """A folder of packages, and the JSON file with an entry for each.
 
-    The files decide what is listed. An entry only saves reading its package again.
+    The files decide what is listed. An entry only saves reading its package again. A package
+    that is yanked has a file beside it with the reason, so that a rebuilt index still knows.
     """
 
     file_name: str
@@ -76,11 +77,36 @@ class Listing(ABC):
         with replacing(self.folder / package.name, self._like) as partial:
             shutil.copyfile(package, partial)
 
+    def stated_sha256s(self) -> dict[str, str]:
+        """What the JSON file says, by file name."""
+        return {name: self._sha256_in(entry) for name, entry in self._entries.items()}
+
+    def yank_reason(self, name: str) -> str | None:
+        """None unless the package is yanked, which may also have been done by editing its entry."""
+        note = self._yank_note(name)
+        if note.exists():
+            return note.read_text(encoding="utf-8", errors="replace").strip()
+        stated = self._entries.get(name, {}).get("yanked") or None
+        return "" if stated is True else stated
+
+    def set_yanked(self, name: str, reason: str | None) -> None:
+        """With None, undo that. `refresh` then tells installers."""
+        if reason is None:
+            self._yank_note(name).unlink(missing_ok=True)
+            self._entries.get(name, {}).pop("yanked", None)
+        else:
+            write_if_changed(self._yank_note(name), f"{reason}\n".encode(), self._like)
+
+    def _yank_note(self, name: str) -> Path:
+        return self.folder / f"{name}.yanked"
+
     def refresh(self) -> None:
         """List the packages that are here now. Only those without an entry are read."""
         entries = {}
         for name in self.package_names():
             entries[name] = self._entries.get(name) or self._entry_for(self.folder / name)
+            if (reason := self.yank_reason(name)) is not None:
+                entries[name]["yanked"] = reason or True
         self._entries = entries
         self._write(self._document, entries)
 

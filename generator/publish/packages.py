@@ -16,7 +16,8 @@ from generator.base.errors import SdkpackError, some
 from generator.base.progress import task
 from generator.base.workers import in_parallel
 from generator.model.plan import Format
-from generator.publish.wheel_names import competing_wheels
+from generator.publish.pins import Pin, pins_of
+from generator.publish.wheel_names import competing_wheels, release_of
 from generator.verify.integrity import check_archive
 from generator.verify.package import Package, conda_index, open_package
 from generator.verify.report import Check
@@ -38,6 +39,16 @@ class CheckedPackage:
     private: bool
     size: int
     sha256: str
+    cell: tuple[str, ...] = ()  # If sdkpack made it: what its rebuilds have in common.
+    rebuild: int = 0
+    pinned: tuple[Pin, ...] = ()  # The packages of other recipes, and of its own, that it needs.
+
+    def is_rebuild_of(self, other: "CheckedPackage") -> bool:
+        return bool(self.cell) and self.cell == other.cell and self.rebuild > other.rebuild
+
+    def meets(self, pin: Pin, user: "CheckedPackage") -> bool:
+        is_alike = (self.format, self.subdir) == (user.format, user.subdir)
+        return is_alike and pin.is_met_by(self.path.name, user.path.name)
 
 
 class _CondaRequirements(msgspec.Struct):
@@ -101,7 +112,26 @@ def _check_package(path: Path) -> CheckedPackage:
             private=_is_private(package),
             size=path.stat().st_size,
             sha256=file_sha256(path),
+            cell=_cell_of(package),
+            rebuild=_rebuild_of(package),
+            pinned=tuple(pins_of(package)),
         )
+
+
+def _cell_of(package: Package) -> tuple[str, ...]:
+    if not (record := package.record):
+        return ()
+    version = package.version
+    if package.format == Format.WHEEL:
+        version = str(release_of(package.path.name).version)
+    return package.format, package.name, version, record.variant, record.platform
+
+
+def _rebuild_of(package: Package) -> int:
+    if package.format == Format.WHEEL:
+        return release_of(package.path.name).rebuild
+    number = package.tag.rpartition("_")[2]
+    return int(number) if number.isdigit() else 0
 
 
 def _require_plain(path: Path, names: list[str]) -> None:

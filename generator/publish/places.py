@@ -66,7 +66,7 @@ def destination_at(place: Place, *, served_at: str = "", index_url: str = "") ->
 
         if served_at and "://" not in served_at and not Path(served_at).is_absolute():
             raise UsageError("--served-at takes a whole address, such as https://sdks.example.")
-        return Folder(_expand_home(place.address), served_at)
+        return Folder(expand_home(place.address), served_at)
     if place.kind in (Kind.QUETZ, Kind.ARTIFACTORY):
         from generator.publish.conda_server import Artifactory, Quetz
 
@@ -98,11 +98,9 @@ def _is_plainly_a_folder(text: str) -> bool:
     return not (could_be_host and _HOST_NAME.fullmatch(first))
 
 
-def _expand_home(folder: str) -> Path:
+def expand_home(folder: str) -> Path:
     """Expand a `~` that the shell left alone, as it does in quotes and in `--to=~/sdks`."""
     try:
         return Path(folder).expanduser()
     except RuntimeError as error:
-        raise UsageError(
-            f"{folder}: there is no such home folder. Give --to the whole path."
-        ) from error
+        raise UsageError(f"{folder}: there is no such home folder. Give the whole path.") from error

@@ -15,6 +15,7 @@ from generator.verify.package import conda_index
 
 # The table of repodata.json that lists each kind of file.
 _TABLES = {".tar.bz2": "packages", ".conda": "packages.conda"}
+_YANKED = "packages.yanked"  # No client reads this one.
 # Clients read these in preference to repodata.json.
 _PREFERRED = ("repodata.json.zst", "repodata_shards.msgpack.zst", "current_repodata.json")
 
@@ -25,9 +26,17 @@ class Subdir(Listing):
     file_name = "repodata.json"
     suffixes = tuple(_TABLES)
 
+    def requirements(self) -> dict[str, list[str]]:
+        """Those of each package that is on offer, by its file name."""
+        return {
+            name: entry.get("depends") or []
+            for name, entry in self._entries.items()
+            if not entry.get("yanked")
+        }
+
     def _entries_in(self, document: JsonObject) -> dict[str, JsonObject]:
         entries: dict[str, JsonObject] = {}
-        for table in _TABLES.values():
+        for table in (*_TABLES.values(), _YANKED):
             entries |= msgspec.convert(document.get(table, {}), dict[str, JsonObject])
         return entries
 
@@ -50,8 +59,12 @@ class Subdir(Listing):
 
     def _write(self, document: JsonObject, entries: dict[str, JsonObject]) -> None:
         repodata = {"info": {"subdir": self.folder.name}, "repodata_version": 1} | document
+        yanked = {name: entry for name, entry in entries.items() if entry.get("yanked")}
+        offered = [name for name in entries if name not in yanked]
         for suffix, table in _TABLES.items():
-            repodata[table] = {name: entries[name] for name in entries if name.endswith(suffix)}
+            repodata[table] = {name: entries[name] for name in offered if name.endswith(suffix)}
+        if yanked or _YANKED in repodata:
+            repodata |= {_YANKED: yanked, "removed": list(yanked)}
         write_if_changed(self.path, json_bytes(repodata), self._like)
 
     def _foreign_files(self) -> list[Path]:

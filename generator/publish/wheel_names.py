@@ -1,4 +1,4 @@
-"""Tells which wheels an installer would take for the same thing.
+"""What wheels' file names tell, such as which an installer would take for the same thing.
 
 A wheel's platform tag is measured from its binaries, so a rebuilt wheel can have a new file name
 with the same version and build. An installer then chooses between the two by tag, and may well
@@ -9,9 +9,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 from packaging.tags import Tag
-from packaging.utils import BuildTag, InvalidWheelFilename, parse_wheel_filename
+from packaging.utils import BuildTag, InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
 from generator.model.platforms import platforms_tagged
@@ -23,6 +24,33 @@ class _WheelName:
     version: Version
     build: BuildTag
     tags: frozenset[Tag]
+
+
+class Release(NamedTuple):
+    version: Version  # The SDK's.
+    rebuild: int
+
+
+def release_of(file_name: str) -> Release:
+    """Takes apart the version and the build tag of a wheel that sdkpack made."""
+    _, version, build, _ = parse_wheel_filename(file_name)
+    if build:
+        return Release(Version(version.public), build[0])
+    if version.local:
+        _, _, number = version.local.partition(".")
+        number = number.rpartition(".")[2]
+        return Release(Version(version.public), int(number) if number.isdigit() else 0)
+    return Release(Version(version.public.partition(".post")[0]), version.post or 0)
+
+
+def is_installable_beside(file_name: str, project: str, version: str, user: str) -> bool:
+    """Whether a file is that release of that project, for a machine that takes the wheel `user`."""
+    offered, users = _parse(file_name), _parse(user)
+    if not offered or not users:
+        return False
+    if (offered.project, offered.version) != (canonicalize_name(project), Version(version)):
+        return False
+    return any(_share_a_machine(*pair) for pair in product(offered.tags, users.tags))
 
 
 def competing_wheels(file_name: str, others: Iterable[str]) -> list[str]:

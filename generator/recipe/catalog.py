@@ -1,37 +1,44 @@
 """Takes the recipes, variants and platforms that a command names to the targets that it acts on."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from generator.base.errors import UsageError, did_you_mean, some
 from generator.base.progress import log
 from generator.model.plan import Format
-from generator.model.platforms import PLATFORMS
+from generator.model.platforms import PLATFORMS, Platform
 from generator.recipe.choosing import choose_cells
 from generator.recipe.clashes import require_distinct_files
 from generator.recipe.finder import RecipeFinder, RecipeName, recipe_names
 from generator.recipe.idle_keys import idle_keys
 from generator.recipe.matrix import Cell, cells_of
 from generator.recipe.model import Layer
-from generator.recipe.providers import providers_of
-from generator.recipe.reader import Recipe
+from generator.recipe.names import PackageNames
+from generator.recipe.reader import Recipe, Tables
 from generator.recipe.recipe_tests import tests_of
 from generator.recipe.resolve import license_files_of, settings_of, source_of
 from generator.recipe.target import Target
 from generator.recipe.unused_sources import require_sources_used
 from generator.recipe.validation import name_faults
-from generator.recipe.wheel_requirements import shared_requirements
+from generator.recipe.wheel_requirements import requirements_of, shared_requirements
 
 
 class Catalog:
     """`overrides` maps `NAME` or `RECIPE.NAME` to a path or a URL. `NAME` is for chosen recipes."""
 
-    def __init__(self, overrides: Mapping[str, str | Path] | None = None) -> None:
+    def __init__(
+        self,
+        overrides: Mapping[str, str | Path] | None = None,
+        unsaved: Mapping[Path, Tables] | None = None,
+    ) -> None:
+        """`unsaved` has what to read in place of some recipes' files."""
         self._overrides = {key: str(value) for key, value in (overrides or {}).items()}
-        self._finder = RecipeFinder()
+        self._finder = RecipeFinder(unsaved or {})
         self._cells: dict[Recipe, list[Cell]] = {}
         self._settings: dict[Cell, Layer] = {}
         self._targets: dict[Cell, Target] = {}
+        self._needed: dict[Cell, frozenset[Cell]] = {}
         self._chosen: set[Recipe] = set()
 
     def recipes(self, names: Sequence[RecipeName]) -> list[Recipe]:
@@ -57,7 +64,7 @@ class Catalog:
     def resolve(self, cells: Sequence[Cell]) -> list[Target]:
         """The cells' targets. Keys of their recipes that have no effect are logged as warnings."""
         self._chosen = {cell.recipe for cell in cells}
-        targets = [self._target(cell, ()) for cell in cells]
+        targets = [self._target(cell) for cell in cells]
         self._check_overrides(targets)
         for recipe in dict.fromkeys(target.recipe for target in with_dependencies(targets)):
             for message in idle_keys(recipe, self.cells(recipe)):
@@ -78,19 +85,35 @@ class Catalog:
                     others.append(cell)
         require_distinct_files(resolved, others, formats)
 
-    def _target(self, cell: Cell, asking: tuple[Cell, ...]) -> Target:
-        """`asking` holds the cells whose needs led to this one."""
-        if cell in asking:
-            cycle = [*asking[asking.index(cell) :], cell]
-            names = " -> ".join(one.recipe.name for one in cycle)
-            raise cell.recipe.error(f"recipes need each other in a cycle: {names}. Remove a need.")
+    def _target(self, cell: Cell) -> Target:
         if cell not in self._targets:
-            self._targets[cell] = self._new_target(cell, asking)
+            self._targets[cell] = self._new_target(cell)
         return self._targets[cell]
 
-    def _new_target(self, cell: Cell, asking: tuple[Cell, ...]) -> Target:
-        settings, matrix = self._settings_of(cell), self.cells(cell.recipe)
-        if fault := next(name_faults(cell.names), None):
+    def _all_needed(self, cell: Cell, asking: tuple[Cell, ...] = ()) -> frozenset[Cell]:
+        """The cells that it needs, directly or not. `asking` holds those that led to this one."""
+        if cell not in self._needed:
+            if cell in asking:
+                cycle = [*asking[asking.index(cell) :], cell]
+                names = " -> ".join(one.recipe.name for one in cycle)
+                raise cell.recipe.error(
+                    f"recipes need each other in a cycle: {names}. Remove a need."
+                )
+            direct = dict.fromkeys(self._suppliers(cell).values())
+            further = [self._all_needed(other, (*asking, cell)) for other in direct]
+            self._needed[cell] = frozenset(direct).union(*further)
+        return self._needed[cell]
+
+    def _names(self, cell: Cell) -> PackageNames:
+        inherited = sum(other.stated.package.build for other in self._all_needed(cell))
+        return PackageNames(
+            cell.variant, PLATFORMS[cell.platform], self._settings_of(cell), inherited
+        )
+
+    def _new_target(self, cell: Cell) -> Target:
+        names, matrix = self._names(cell), self.cells(cell.recipe)
+        settings = names.settings
+        if fault := next(name_faults(names), None):
             raise cell.recipe.error(fault)
         require_sources_used(cell, settings, matrix)
         sources = [
@@ -98,20 +121,20 @@ class Catalog:
             for name, spec in settings.sources.items()
         ]
         dependencies = {
-            library: self._target(supplier, (*asking, cell))
-            for library, supplier in self._suppliers(cell).items()
+            library: self._target(supplier) for library, supplier in self._suppliers(cell).items()
         }
         siblings = [other for other in matrix if other.platform == cell.platform]
         return Target(
             cell.variant,
             PLATFORMS[cell.platform],
             settings,
+            names.inherited_builds,
             recipe=cell.recipe,
             sources=tuple(sources),
             license_files=license_files_of(cell),
             tests=tuple(tests_of(cell, settings.test)),
             dependencies=dependencies,
-            wheel_requires=self._wheel_requires(cell),
+            wheel_requirements=self._wheel_requirements(cell),
             has_siblings=len(siblings) > 1,
             conflicting_packages=_conflicting_packages(cell, siblings),
         )
@@ -142,25 +165,24 @@ class Catalog:
             )
         return offered[variant]
 
-    def _wheel_requires(self, cell: Cell) -> tuple[str, ...]:
-        """The requirements of every wheel with this name and version, chosen for the run or not."""
-        release = cell.names.pin(Format.WHEEL)
-        by_platform = {}
+    def _wheel_requirements(self, cell: Cell) -> dict[str, tuple[str, ...]]:
+        """By part: those of every wheel with this name and version, chosen for the run or not."""
+        release = self._names(cell).pin(Format.WHEEL)
+        by_part: dict[str, dict[Platform, set[str]]] = defaultdict(dict)
         for other in self.cells(cell.recipe):
-            if other.variant != cell.variant or other.names.pin(Format.WHEEL) != release:
+            if other.variant != cell.variant:
                 continue
             try:
-                by_platform[PLATFORMS[other.platform]] = self._own_wheel_requires(other)
+                names = self._names(other)
             except UsageError as error:
                 # It has no wheel to agree with, and need not stop the others.
                 log.warning("The wheel for %s cannot be built. %s", other.platform, error)
-        return shared_requirements(by_platform)
-
-    def _own_wheel_requires(self, cell: Cell) -> set[str]:
-        settings = self._settings_of(cell)
-        suppliers = {library: other.names for library, other in self._suppliers(cell).items()}
-        providers = providers_of(settings, PLATFORMS[cell.platform], suppliers, Format.WHEEL)
-        return {*settings.wheel.depends, *(provider.package for provider in providers)} - {""}
+                continue
+            if names.pin(Format.WHEEL) == release:
+                suppliers = {name: self._names(one) for name, one in self._suppliers(other).items()}
+                for wheel in names.packages(Format.WHEEL):
+                    by_part[wheel.part][names.platform] = requirements_of(wheel, suppliers)
+        return {part: shared_requirements(by_platform) for part, by_platform in by_part.items()}
 
     def _override(self, recipe: Recipe, name: str) -> str | None:
         bare = self._overrides.get(name) if recipe in self._chosen else None
@@ -184,11 +206,17 @@ class Catalog:
 
 def with_dependencies(targets: Iterable[Target]) -> list[Target]:
     """The targets and all that they need, each after its needs."""
-    ordered: list[Target] = []
+    ordered: dict[Target, None] = {}
+
+    def visit(target: Target) -> None:
+        if target not in ordered:
+            for other in target.required_targets:
+                visit(other)
+            ordered[target] = None
+
     for target in targets:
-        ordered += with_dependencies(target.required_targets)
-        ordered.append(target)
-    return list(dict.fromkeys(ordered))
+        visit(target)
+    return list(ordered)
 
 
 def _conflicting_packages(cell: Cell, siblings: Sequence[Cell]) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from generator.base.errors import UsageError, did_you_mean, some
 from generator.base.globs import fits
 from generator.model.platforms import PLATFORMS
 from generator.recipe.matrix import Cell, refusal
+from generator.recipe.platform_names import platform_hint
 from generator.recipe.reader import Recipe
 
 Matrix = Mapping[Recipe, Sequence[Cell]]
@@ -34,7 +35,7 @@ def choose_cells(
 def _nothing_fits(matrix: Matrix, variants: Sequence[str], platforms: Sequence[str]) -> UsageError:
     """The most telling reason why no cell fits."""
     if not any(_fits_any(name, platforms) for name in PLATFORMS):
-        hint = did_you_mean(platforms[0], PLATFORMS)
+        hint = platform_hint(platforms[0])
         return UsageError(f"unknown platform {platforms[0]}. {hint}")
     cells = [cell for recipe in matrix for cell in matrix[recipe]]
     subject = "any recipe"

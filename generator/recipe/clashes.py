@@ -43,17 +43,17 @@ def require_distinct_folders(cells: Iterable[Cell]) -> None:
 
 def _file_names(names: PackageNames, formats: list[Format]) -> Iterator[str]:
     """The names of a cell's packages, with `*` for what is measured from the binaries."""
-    package, platform = names.package, names.platform
+    platform = names.platform
     if Format.WHEEL in formats:
-        build = f"-{package.build}" if package.build else ""
+        build = f"-{names.build_tag}" if names.build_tag else ""
         manylinux = platform.manylinux and names.settings.wheel.manylinux
         system = "manylinux" if manylinux else platform.wheel_os
         tag = f"py3-none-{system}*{platform.wheel_arch}"
-        yield f"{names.module}-{names.wheel_version}{build}-{tag}.whl"
+        for one in names.packages(Format.WHEEL):
+            yield f"{one.module}-{names.wheel_version}{build}-{tag}.whl"
     if Format.CONDA in formats and platform.conda:
-        yield f"{package.name}-{package.version}-{names.build_string}.conda"
-        if names.dev_package:
-            yield f"{names.dev_package}-{package.version}-{names.build_string}.conda"
+        for one in names.packages(Format.CONDA):
+            yield f"{one.conda_name}-{names.package.version}-{names.build_string}.conda"
 
 
 def _clash(first: Cell, second: Cell, file: str) -> UsageError:

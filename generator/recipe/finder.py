@@ -1,5 +1,6 @@
 """Finds recipes by name or by path, and reads each once."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 from generator.base import resources
 from generator.base.errors import UsageError, did_you_mean
 from generator.base.secrets import public_url
-from generator.recipe.reader import Recipe, read_recipe
+from generator.recipe.reader import Recipe, Tables, read_recipe
 
 RecipeName = str | Path
 
@@ -15,7 +16,8 @@ RecipeName = str | Path
 class RecipeFinder:
     """Gives one `Recipe` for each file, with the recipe that it extends attached."""
 
-    def __init__(self) -> None:
+    def __init__(self, unsaved: Mapping[Path, Tables]) -> None:
+        self._unsaved = unsaved
         self._recipes: dict[Path, Recipe] = {}
         self._extending: list[Path] = []  # The files whose base is being looked for.
 
@@ -32,7 +34,7 @@ class RecipeFinder:
         raise asker.error(message) if asker else UsageError(message)
 
     def _read(self, path: Path) -> Recipe:
-        recipe = read_recipe(path)
+        recipe = read_recipe(path, self._unsaved.get(path.resolve()))
         if "extends" not in recipe.tables:
             return recipe
         self._extending.append(recipe.path)

@@ -13,6 +13,7 @@ from generator.model.platforms import PLATFORMS
 from generator.recipe.layers import STRUCTURE_KEYS, Keys, look_up, written_layers
 from generator.recipe.matrix import Cell, variants_of
 from generator.recipe.placeholders import FILLED_KEYS, placeholders_in
+from generator.recipe.platform_names import platform_hint
 from generator.recipe.reader import Recipe, Tables
 
 _REPLACED = "a later layer replaces it in every cell"
@@ -171,7 +172,7 @@ def _idle_refusals(recipe: Recipe) -> Iterator[str]:
     for number, rule in enumerate(recipe.tables.get("unsupported", ()), 1):
         glob = rule.get("platform", "*")
         if not any(fits(name, glob) for name in PLATFORMS):
-            hint = did_you_mean(glob, PLATFORMS)
+            hint = platform_hint(glob)
             yield f"unsupported[{number}].platform has no effect: {glob!r} fits none. {hint}"
         if "variant" in rule:
             glob, variants = rule["variant"], variants_of(recipe)

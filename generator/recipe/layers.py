@@ -8,6 +8,7 @@ from msgspec import Struct
 from generator.base.errors import did_you_mean
 from generator.base.globs import fits
 from generator.model.platforms import PLATFORMS
+from generator.recipe.platform_names import platform_hint
 from generator.recipe.reader import Recipe, Tables
 
 Keys = tuple[str, ...]
@@ -100,7 +101,7 @@ def _preset(recipe: Recipe, name: str) -> Section:
 
 def _require_known_platform(recipe: Recipe, glob: str) -> None:
     if not any(fits(name, glob) for name in PLATFORMS):
-        raise recipe.error(f"[on.{glob}] fits no platform. {did_you_mean(glob, PLATFORMS)}")
+        raise recipe.error(f"[on.{glob}] fits no platform. {platform_hint(glob)}")
 
 
 def _merge_setting(key: str, earlier: Any, later: Any) -> Any:

@@ -16,6 +16,7 @@ from generator.recipe.layers import Keys, Section, expand, inherited, merge
 from generator.recipe.model import Layer
 from generator.recipe.names import DEFAULT_VARIANT, PackageNames
 from generator.recipe.placeholders import PLACEHOLDER
+from generator.recipe.platform_names import platform_hint
 from generator.recipe.reader import Recipe, Tables
 
 MAX_VARIANTS = 2000
@@ -150,6 +151,6 @@ def _platforms(recipe: Recipe, variant: str, layers: tuple[Section, ...]) -> lis
         raise recipe.error(f'the variant {variant} has no platform. Add platforms = ["linux-64"].')
     for platform in platforms:
         if platform not in PLATFORMS:
-            hint = did_you_mean(platform, PLATFORMS)
+            hint = platform_hint(platform)
             raise recipe.error(f"unknown platform {platform!r}. {hint}")
     return list(dict.fromkeys(platforms))

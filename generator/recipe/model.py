@@ -92,7 +92,18 @@ class Need(Table, frozen=True):
         str, doc("A glob for binaries that use it without linking it. The link is added.")
     ] = ""
     opened_by: Annotated[str, doc("A glob for binaries that open it at run time.")] = ""
+    part: Annotated[str, doc("The part that needs it, if the main package does not.")] = ""
     undecided: Annotated[str, doc("A question left by `init`. `build` stops and asks it.")] = ""
+
+
+class PartSpec(Table, frozen=True):
+    """A package of its own for some files. One named `dev` also gets what only a compiler needs."""
+
+    match: Annotated[tuple[str, ...], doc("Globs for its files.")] = ()
+    requires: Annotated[tuple[str, ...], doc("The other parts that it needs.")] = ()
+    always: Annotated[
+        bool, doc("The main wheel requires it, and in conda it stays in the main package.")
+    ] = False
 
 
 class BakedPath(Table, frozen=True):
@@ -145,6 +156,7 @@ class Test(Table, frozen=True):
     ] = ""
     flags: Annotated[tuple[str, ...], doc("More options for the compiler of `source`.")] = ()
     prints: Annotated[str, doc("Text that the output of `source` must hold.")] = ""
+    part: Annotated[str, doc("The part that carries the tests, if they need one.")] = ""
 
 
 class CondaOptions(Table, frozen=True):
@@ -200,6 +212,7 @@ class Layer(Table, frozen=True):
         doc("Variables to set for users. They can hold `{prefix}`, `{lib}` and `{data}`."),
     ] = {}
     baked: Annotated[dict[str, BakedPath], doc("By the path in the source.")] = {}
+    parts: Annotated[dict[str, PartSpec], doc("By name. The first that matches a file wins.")] = {}
     floors: Floors = Floors()
     test: Test | None = None
     conda: CondaOptions = CondaOptions()

@@ -8,7 +8,7 @@ from generator.base.errors import UsageError, did_you_mean
 
 # Doubled braces and the shell's ${NAME} are plain text.
 PLACEHOLDER = re.compile(r"(?<![{$])\{(\w+)\}")
-FILLED_KEYS = ("sources", "files", "needs", "test", "baked", "env")
+FILLED_KEYS = ("sources", "files", "needs", "test", "baked", "env", "parts")
 _DEEPEST_NESTING = 8
 
 

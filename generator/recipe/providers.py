@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from generator.base.globs import fits
 from generator.model.floors import MSVC_PACKAGE
-from generator.model.plan import SHARED_ROLES, Format, Provider
+from generator.model.plan import DEV_PART, SHARED_ROLES, Format, Provider
 from generator.model.platforms import OS, Platform
 from generator.model.system import MSVC_RUNTIME
 from generator.recipe.conda_specs import conda_spelling
@@ -28,10 +28,27 @@ def providers_of(
     for library in sorted(settings.needs, key=lambda name: "*" in name):
         need, supplier = settings.needs[library], suppliers.get(library)
         provider = _provider(library, need, supplier, platform, package_format)
+        if need.part and not settings.parts[need.part].always:
+            provider = replace(provider, part=need.part)
         if provider.package or provider.host or provider.linked_by:
             providers.append(provider)
-    providers += _compiler_runtimes(settings, platform, package_format)
+    providers += compiler_runtimes(settings, platform, package_format)
     return tuple(providers)
+
+
+def own_requirements(
+    names: PackageNames, suppliers: Mapping[str, PackageNames], package_format: Format
+) -> set[str]:
+    """What one package requires for its needs, and of its cell's other packages."""
+    providers = providers_of(names.settings, names.platform, suppliers, package_format)
+    required = {provider.package for provider in providers if provider.part == names.part}
+    for part in names.required_parts(package_format):
+        required.add(names.for_part(part).pin(package_format))
+    if names.part == DEV_PART:  # Its headers and CMake files lead to those of other recipes.
+        for other in suppliers.values():
+            if DEV_PART in other.parts(package_format):
+                required.add(other.for_part(DEV_PART).pin(package_format))
+    return required - {""}
 
 
 def _provider(
@@ -77,7 +94,7 @@ def _folder_in(supplier: PackageNames, library: str, need: Need, package_format:
     return f"{supplier.module}/lib"
 
 
-def _compiler_runtimes(
+def compiler_runtimes(
     settings: Layer, platform: Platform, package_format: Format
 ) -> Iterator[Provider]:
     """Those that no recipe has to declare."""

@@ -50,9 +50,9 @@ class Recipe(Struct, frozen=True, eq=False):
         return UsageError(f"{self.path}: {message}")
 
 
-def read_recipe(path: Path) -> Recipe:
+def read_recipe(path: Path, unsaved: Tables | None = None) -> Recipe:
     """Read and type-check one file. `extends` is left to the catalog, which finds recipes."""
-    tables = read_toml(path)
+    tables = unsaved or read_toml(path)
     try:
         model = msgspec.convert(tables, RecipeModel)
     except msgspec.ValidationError as error:

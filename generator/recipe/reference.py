@@ -14,6 +14,7 @@ _HEADINGS = {
     "SourceSpec": "[sources.NAME]",
     "FileRule": "[[files]]",
     "Need": "[needs.LIBRARY]",
+    "PartSpec": "[parts.NAME]",
     "BakedPath": "[baked.PATH]",
     "Floors": "[floors]",
     "Test": "[test]",

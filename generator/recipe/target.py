@@ -1,16 +1,18 @@
 """One variant on one platform, fully resolved: what templates read, and what plans come from."""
 
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 from packaging.version import Version
 
 from generator.model.floors import BASELINE_LEVEL, X86_64_LEVEL_PACKAGE, ClaimedFloors, FloorKind
-from generator.model.plan import Format, Plan, Provider, RecipeTest, Source
+from generator.model.plan import DEV_PART, Format, Part, Plan, Provider, RecipeTest, Source
 from generator.model.record import record_path
 from generator.recipe.conda_specs import conda_spelling, cuda_version_pin
 from generator.recipe.names import PackageNames
-from generator.recipe.providers import providers_of
+from generator.recipe.providers import compiler_runtimes, own_requirements, providers_of
 from generator.recipe.reader import Recipe
 from generator.recipe.recipe_tests import call_of
 
@@ -25,7 +27,8 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
     license_files: dict[str, Path]  # Those that the recipe supplies, by their name in a package.
     tests: tuple[RecipeTest, ...]
     dependencies: dict[str, "Target"]  # By the name of the library that is needed.
-    wheel_requires: tuple[str, ...]  # The same for this variant's wheels on every platform.
+    # By part. They are the same for this variant's wheels on every platform.
+    wheel_requirements: dict[str, tuple[str, ...]]
     has_siblings: bool  # Other variants' wheels can be installed beside this one's.
     conflicting_packages: tuple[str, ...]  # Other variants' conda names, with the same files.
 
@@ -38,20 +41,20 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
         return " ".join(self.package.summary.split()) or f"The {self.package.name} SDK"
 
     @property
+    def wheel_requires(self) -> tuple[str, ...]:
+        return self.wheel_requirements[self.part]
+
+    @property
+    def wheel_extras(self) -> list[str]:
+        """Each part that is not always installed is an extra of the main wheel."""
+        return sorted(set(re.findall(r'extra == "([\w-]+)"', " ".join(self.wheel_requires))))
+
+    @property
     def required_targets(self) -> list["Target"]:
         """The targets of the other recipes that it needs, once each."""
         return list(dict.fromkeys(self.dependencies.values()))
 
     # What its conda packages declare
-
-    @property
-    def dev_depends(self) -> list[str]:
-        """The requirements of its development package."""
-        depends = [self.pin(Format.CONDA)]
-        for other in self.required_targets:
-            if other.dev_package:
-                depends.append(f"{other.dev_package} {other.package.version} {other.build_string}")
-        return depends
 
     @property
     def conda_floors(self) -> ClaimedFloors:
@@ -86,19 +89,31 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
     @property
     def conda_depends(self) -> list[str]:
         """Its run requirements."""
-        depends = {self.os_requirement}
-        depends.update(provider.package for provider in self.providers(Format.CONDA))
-        depends.update(map(conda_spelling, self.settings.conda.depends))
-        if self.needs_later_cpu:
-            depends.add(f"{X86_64_LEVEL_PACKAGE} >={self.settings.floors.x86_64_level}")
-        if self.uses_gpu:
-            depends.add(f"__cuda >={self.settings.cuda}")
-            depends.add(cuda_version_pin(self.settings.cuda))
+        depends = own_requirements(self, self.dependencies, Format.CONDA)
+        if self.holds_binaries:
+            depends.add(self.os_requirement)
+            depends.update(
+                one.package for one in compiler_runtimes(self.settings, self.platform, Format.CONDA)
+            )
+            if self.needs_later_cpu:
+                depends.add(f"{X86_64_LEVEL_PACKAGE} >={self.settings.floors.x86_64_level}")
+        if not self.part:
+            depends.update(map(conda_spelling, self.settings.conda.depends))
+            if self.uses_gpu:
+                depends.add(f"__cuda >={self.settings.cuda}")
+                depends.add(cuda_version_pin(self.settings.cuda))
         return sorted(depends - {""})
+
+    @property
+    def holds_binaries(self) -> bool:
+        """Whether its conda package may hold any that are loaded, and so states the floors."""
+        return not self.part or bool(self.parts(Format.CONDA)[self.part].match)
 
     @property
     def conda_constrains(self) -> list[str]:
         """What it does not install, but has to agree with."""
+        if self.part:
+            return []
         constrains = [cuda_version_pin(self.settings.cuda)] if self._only_agrees_with_cuda else []
         # No version is below 0a0, so these cannot be installed beside it.
         excluded = {*self.conflicting_packages, self.settings.conda.replaces}
@@ -107,7 +122,7 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
     @property
     def track_feature(self) -> str:
         """A tracked feature ranks a build below all the others."""
-        if self.settings.conda.fallback or self._only_agrees_with_cuda:
+        if not self.part and (self.settings.conda.fallback or self._only_agrees_with_cuda):
             return f"{self.package.name}_{self.variant}".replace("-", "_")
         return ""
 
@@ -117,30 +132,40 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
 
     # The tests of its conda packages
 
-    def test_scripts(self, name: str) -> list[str]:
-        """The scripts of `generator.probes` that test the conda package `name`."""
-        return ["load_test.py", "recipe_tests.py"] if self._tests_of(name) else ["load_test.py"]
+    @property
+    def test_scripts(self) -> list[str]:
+        """The scripts of `generator.probes` that test it."""
+        return ["load_test.py", "recipe_tests.py"] if self._conda_tests else ["load_test.py"]
 
-    def test_command(self, name: str) -> str:
+    @property
+    def test_command(self) -> str:
         python = "python" if self.platform.conda_runtimes else "python3"
-        record = record_path(Format.CONDA, name)
+        record = record_path(Format.CONDA, self.conda_name)
         command = f"{python} -I load_test.py {record}"
-        if self._tests_of(name):  # It imports the other script, which -I would hide.
+        if self._conda_tests:  # It imports the other script, which -I would hide.
             command += f" && {python} -E -s recipe_tests.py {record}"
         return command
 
-    def test_requires(self, name: str) -> list[str]:
+    @property
+    def test_requires(self) -> list[str]:
         if not self.platform.conda_runtimes:
             return []
-        kinds = {test.kind for test in self._tests_of(name)}
+        kinds = {test.kind for test in self._conda_tests}
         # With a bare `python`, conda-forge would repeat each build for each of its Pythons.
         return ["python >=3.9", *(_COMPILERS[kind] for kind in kinds if kind in _COMPILERS)]
 
-    def _tests_of(self, name: str) -> list[RecipeTest]:
-        """Of a split pair, the package with the headers gets the test that is compiled."""
-        if not self.dev_package:
-            return list(self.tests)
-        return [test for test in self.tests if test.is_compiled == (name == self.dev_package)]
+    @property
+    def _conda_tests(self) -> list[RecipeTest]:
+        return [test for test in self._tests_by_part(Format.CONDA) if test.part == self.part]
+
+    def _tests_by_part(self, package_format: Format) -> Iterator[RecipeTest]:
+        """The package with the headers carries the test that is compiled."""
+        parts, stated = self.parts(package_format), self.settings.test
+        for test in self.tests:
+            if test.is_compiled and DEV_PART in parts:
+                yield replace(test, part=DEV_PART)
+            else:
+                yield replace(test, part=stated.part) if stated and stated.part in parts else test
 
     # Its sources
 
@@ -177,7 +202,7 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
             name=self.wheel_name if wheel else package.name,
             sdk=package.name,
             version=self.wheel_version if wheel else package.version,
-            build=str(package.build or "") if wheel else self.build_string,
+            build=self.build_tag if wheel else self.build_string,
             variant=self.variant,
             platform_name=self.platform.name,
             license=package.license,
@@ -185,7 +210,7 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
             module=self.module if wheel else "",
             manylinux=self.settings.wheel.manylinux and not self.needs_later_cpu,
             script_suffix=f"-{self.variant}" if wheel and self.has_siblings else "",
-            dev_package="" if wheel else self.dev_package,
+            parts=tuple(one._as_part(package_format) for one in self.packages(package_format)),
             tree_folder=self.tree_folder(package_format),
             env=self.settings.env,
             harmless_paths=tuple(
@@ -198,5 +223,18 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
             files=tuple(rule for rule in self.settings.files if rule.source in source_names),
             needs=self.providers(package_format),
             test=call_of(self.settings.test),
-            tests=self.tests,
+            tests=tuple(self._tests_by_part(package_format)),
+        )
+
+    def _as_part(self, package_format: Format) -> Part:
+        reached = [self.part]
+        for name in reached:  # The list grows as it is walked.
+            required = self.for_part(name).required_parts(package_format)
+            reached += [other for other in required if other not in reached]
+        return Part(
+            self.part,
+            self.name_in(package_format),
+            self.pin(package_format),
+            self.parts(package_format)[self.part].match if self.part else (),
+            tuple(reached),
         )

@@ -4,13 +4,15 @@ import keyword
 import re
 import sys
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 
 from packaging.version import InvalidVersion, Version
 
 from generator.base.errors import did_you_mean
+from generator.model.plan import DEV_PART, Format
 from generator.recipe.conda_specs import is_conda_requirement
 from generator.recipe.model import Layer, Need, Package
-from generator.recipe.names import PackageNames
+from generator.recipe.names import GPU_PRIORITY, PackageNames
 
 _LONGEST_CONDA_FIELD = 64
 _ENVIRONMENT_FOLDER = re.compile(r"^\.\./\.\./(\.\./lib(64)?|Library)(?=/|$)")
@@ -24,6 +26,7 @@ def settings_faults(settings: Layer) -> Iterator[str]:
     yield from _line_faults(settings)
     yield from _merge_faults(settings)
     yield from _rule_faults(settings)
+    yield from _part_faults(settings)
     for library, need in settings.needs.items():
         yield from _need_faults(library, need)
     yield from _requirement_faults(settings)
@@ -47,12 +50,39 @@ def package_faults(package: Package) -> Iterator[str]:
 
 def name_faults(names: PackageNames) -> Iterator[str]:
     """What Python or conda would refuse in the names that a cell's packages get."""
-    module, package = names.module, names.package
+    module = names.module
     if not module.isidentifier() or keyword.iskeyword(module) or module in sys.stdlib_module_names:
         yield f"Python could not import a module named {module}. Rename the package."
-    for text in (package.name, names.dev_package, package.version, names.build_string):
+    conda_names = [one.conda_name for one in names.packages(Format.CONDA)]
+    for text in (*conda_names, names.package.version, names.build_string):
         if len(text) > _LONGEST_CONDA_FIELD:
             yield f"{text} is longer than conda's limit of {_LONGEST_CONDA_FIELD}. Shorten it."
+    if names.builds >= GPU_PRIORITY:
+        yield (
+            f"its `build` and those of the recipes that it needs add up to {names.builds}, and "
+            f"must stay under {GPU_PRIORITY}. Move one to a new version."
+        )
+
+
+def _part_faults(settings: Layer) -> Iterator[str]:
+    parts = settings.parts
+    named = {"test.part": settings.test.part if settings.test else ""}
+    named |= {f'needs."{library}".part': need.part for library, need in settings.needs.items()}
+    for name, part in parts.items():
+        if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
+            yield f"the part {name!r} needs a name of lower-case letters, digits and hyphens."
+        if not part.match and name != DEV_PART:
+            yield f"[parts.{name}] has no files. Give it `match`."
+        if part.always and part.requires:
+            yield f"[parts.{name}] is always installed, so it cannot have `requires`."
+        named |= {f"parts.{name}.requires[{at}]": one for at, one in enumerate(part.requires, 1)}
+    for key, name in named.items():
+        if name and name not in parts:
+            yield f"{key} is {name!r}, which is no part. {did_you_mean(name, parts)}"
+    try:
+        TopologicalSorter({name: part.requires for name, part in parts.items()}).prepare()
+    except CycleError as cycle:
+        yield f"parts require each other in a cycle: {' -> '.join(cycle.args[1])}. Join them."
 
 
 def _line_faults(settings: Layer) -> Iterator[str]:

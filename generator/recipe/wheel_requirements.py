@@ -5,7 +5,21 @@ uv and Poetry read the metadata of any one wheel, and take it to hold for every 
 
 from collections.abc import Mapping, Sequence
 
+from generator.model.plan import Format
 from generator.model.platforms import Platform
+from generator.recipe.names import PackageNames
+from generator.recipe.providers import own_requirements
+
+
+def requirements_of(wheel: PackageNames, suppliers: Mapping[str, PackageNames]) -> set[str]:
+    """Those of one wheel, on its own platform."""
+    required = own_requirements(wheel, suppliers, Format.WHEEL)
+    if not wheel.part:
+        required.update(wheel.settings.wheel.depends)
+        for name, part in wheel.parts(Format.WHEEL).items():
+            if not part.always:
+                required.add(f'{wheel.for_part(name).pin(Format.WHEEL)}; extra == "{name}"')
+    return required
 
 
 def shared_requirements(by_platform: Mapping[Platform, set[str]]) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Says which key of a recipe has a wrong name or type. msgspec's messages leave out table keys."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ from generator.base.errors import did_you_mean
 from generator.base.secrets import redact
 from generator.recipe.model import RecipeModel
 
+_LABEL = "lower-case letters and digits with dots, where no number starts with 0"
 _TYPE_WORDS: dict[type, str] = {
     types.StrType: "text in quotes",
     types.VarTupleType: "a list",
@@ -42,6 +44,13 @@ def _faults(value: Any, expected: types.Type, where: str) -> Iterator[str]:
         case types.LiteralType(values=choices), _:
             if value not in choices:
                 yield f"{where} cannot be {value!r}. {did_you_mean(str(value), map(str, choices))}"
+        case types.StrType(pattern=str(pattern)), str() if not re.search(pattern, value):
+            wanted = _LABEL if where.endswith(".label") else 'numbers with dots, such as "11.6"'
+            yield f"{where} cannot be {value!r}. Write it as {wanted}."
+        case types.IntType(ge=int(least), lt=int(limit)), int() if not least <= value < limit:
+            yield f"{where} cannot be {value}. Give a number from {least} to {limit - 1}."
+        case types.IntType(), bool():
+            yield f"{where} must be a whole number, not {str(value).lower()}."
         case (types.BoolType(), bool()) | (types.IntType(), int()) | (types.StrType(), str()):
             pass
         case _:

@@ -48,10 +48,11 @@ class CondaRecipe:
         self.is_feedstock = is_feedstock
         listed = [handle for target in self.targets for handle in target.package.maintainers]
         self.maintainers = list(dict.fromkeys([*listed, *maintainers]))
-        self._makers: dict[str, list[Target]] = {}  # The cells that make each package.
+        # The cells that make each package, each with its view of that package.
+        self._makers: dict[str, dict[Target, Target]] = {}
         for target in self.targets:
-            for name in filter(None, (target.package.name, target.dev_package)):
-                self._makers.setdefault(name, []).append(target)
+            for own in target.packages(Format.CONDA):
+                self._makers.setdefault(own.conda_name, {})[target] = own
         self.is_split = len(self._makers) > 1
         self.has_windows_cell = any(target.platform.os == OS.WINDOWS for target in self.targets)
         self.detects_prefix = any(cell.script.may_mark_prefix for cell in cells)
@@ -64,15 +65,15 @@ class CondaRecipe:
             "package": self.targets[0].package,
             "common": fields(self.targets, self._common_values),
             "skip": self._skip(self.targets),
-            "outputs": [self._output(name, targets) for name, targets in self._makers.items()],
+            "outputs": list(map(self._output, self._makers)),
         }
         files = {
             name: templates.file(f"conda/{template}", **context)
             for template, name in self._file_names().items()
         }
-        for name, targets in self._makers.items():
-            for target in targets:
-                files |= test_scripts(target, name)
+        for views in self._makers.values():
+            for own in views.values():
+                files |= test_scripts(own)
         if self.runs_engine:
             files["engine.zip"] = engine_zip()
         return files
@@ -123,11 +124,14 @@ class CondaRecipe:
             names["bld.bat"] = batch_script
         return names
 
-    def _output(self, name: str, targets: Sequence[Target]) -> dict[str, Field | str]:
-        def values(target: Target) -> Values:
-            return self._common_values(target) | self._package_values(target, name)
+    def _output(self, name: str) -> dict[str, Field | str]:
+        views = self._makers[name]
 
-        return {**fields(targets, values), "name": name, "skip": self._skip(targets)}
+        def values(target: Target) -> Values:
+            tools: Values = {"build": [tool.for_conda for tool in self.cells[target].tools]}
+            return self._common_values(target) | tools | self._package_values(views[target])
+
+        return {**fields(list(views), values), "name": name, "skip": self._skip(list(views))}
 
     def _skip(self, targets: Sequence[Target]) -> str:
         return f"not ({exactly(targets)})" if self.is_feedstock else ""
@@ -158,46 +162,28 @@ class CondaRecipe:
         texts += [url for source in cell.sources for url in source.urls]
         return self.format != "v0" or not re.search(r"[{\[]", "".join(texts))
 
-    def _package_values(self, target: Target, name: str) -> Values:
-        values: Values = {
-            "build": [tool.for_conda for tool in self.cells[target].tools],
-            "test_requires": target.test_requires(name),
-            "test_files": target.test_scripts(name),
-            "test_commands": [target.test_command(name)],
-        }
-        if name == target.dev_package:
-            return values | self._dev_values(target)
-        return values | self._runtime_values(target)
-
-    def _dev_values(self, target: Target) -> Values:
-        # The pin on its own library is left to the builder, so that it follows the build number.
-        own_pin = target.pin(Format.CONDA)
-        return {
-            "pinned_output": [target.package.name],
-            "run": [self._spelled(spec) for spec in target.dev_depends if spec != own_pin],
-            "run_exports": [self._spelled(target.run_export)],
-            "track_features": [],
-            "demotion": [],
-            "outside": [],
-            "stdlib": [],
-            "constrains": [],
-        }
-
-    def _runtime_values(self, target: Target) -> Values:
-        has_stdlib = self.stdlib(target) is not None
-        depends = target.conda_depends
+    def _package_values(self, target: Target) -> Values:
+        # Pins on its own cell's packages are left to the builder, so that they follow its number.
+        siblings = [target.for_part(part) for part in target.required_parts(Format.CONDA)]
+        unstated = {sibling.pin(Format.CONDA) for sibling in siblings}
+        has_stdlib = target.holds_binaries and self.stdlib(target) is not None
         # conda-build can lose a foreign sysroot's export, so glibc is always stated. macOS is
         # left to the export, as conda-forge's linter demands.
         if has_stdlib and target.conda_floors.macos:
-            depends = [spec for spec in depends if spec != target.os_requirement]
-        needs = target.providers(Format.CONDA)
+            unstated.add(target.os_requirement)
+        outside = [f"*/{need.library}" for need in target.providers(Format.CONDA)]
+        if target.part:  # Which of the other parts' libraries it links is not known here.
+            outside = ["**"] if target.holds_binaries else []
         return {
-            "pinned_output": [],
-            "run": [self._spelled(spec) for spec in depends],
-            "run_exports": [] if target.dev_package else [self._spelled(target.run_export)],
+            "test_requires": target.test_requires,
+            "test_files": target.test_scripts,
+            "test_commands": [target.test_command],
+            "pinned_output": [sibling.conda_name for sibling in siblings],
+            "run": [self._spelled(spec) for spec in target.conda_depends if spec not in unstated],
+            "run_exports": [self._spelled(target.run_export)] if target.carries_run_export else [],
             "track_features": _stated(target.track_feature),
             "demotion": [1] if target.track_feature else [],
-            "outside": [f"*/{need.library}" for need in needs],
+            "outside": outside,
             "stdlib": [True] if has_stdlib else [],
             "constrains": target.conda_constrains,
         }

@@ -23,6 +23,7 @@ _UNPACKERS = {"bsdtar": tools.BSDTAR, "cph": tools.CPH}
 class PackageListing:
     name: str
     payload: Listing
+    is_for_building: bool
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,9 @@ def _plain_cell(
     packages = []
     files: Tree = {}
     for package in script.packages:
-        folder = "dev-files" if package.name == script.target.dev_package else "files"
+        folder = package.files_folder
         payload = list_steps(package.steps, stripped, platform, written_from=folder)
-        packages.append(PackageListing(package.name, payload))
+        packages.append(PackageListing(package.name, payload, package.is_for_building))
         files |= inside(folder, payload.written)
 
     licenses = None

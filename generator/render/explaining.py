@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from generator.model.plan import FileRule, Plan, Provider
+from generator.model.plan import DEV_PART, FileRule, Plan, Provider
 from generator.vendoring.placing.folders import rule_folder
 
 
@@ -16,6 +16,9 @@ def explain(plan: Plan) -> Iterator[str]:
         yield f"The source {name} goes to {plan.tree_folder or 'the prefix'}/ as it is laid out."
     for rule in plan.files:
         yield _explain_rule(rule, plan, in_tree=rule.source in trees)
+    for part in plan.parts[1:]:
+        files = [*part.match, *(["what only a compiler needs"] if part.name == DEV_PART else [])]
+        yield f"The package {part.package} gets {' and '.join(files)}."
     for name, value in plan.env.items():
         yield f"{name} is set to {value}."
     for need in plan.needs:

@@ -52,6 +52,8 @@ class EngineScript:
 @dataclass(frozen=True)
 class PackageSteps:
     name: str
+    files_folder: str  # Where the files that it generates lie, beside the script.
+    is_for_building: bool  # It has the files for CMake and pkg-config.
     steps: list[Step]
     license_steps: list[Step] = field(default_factory=list)  # A wheel's are among `steps`.
     wheel_file: str = ""
@@ -135,10 +137,17 @@ def _with_checksums(target: Target, staged: StagedTarget) -> Target:
 
 
 def _package_steps(target: Target, staged: StagedPackage, templates: Templates) -> PackageSteps:
+    part = staged.part
+    folder = f"{part.name}-files" if part.name else "files"
+    is_for_building = part == staged.plan.part_for_building
     if staged.plan.format == Format.CONDA:
-        return PackageSteps(staged.name, staged.steps, staged.license_steps)
+        return PackageSteps(
+            staged.name, folder, is_for_building, staged.steps, staged.license_steps
+        )
     return PackageSteps(
         staged.name,
+        folder,
+        is_for_building,
         all_steps(target, staged, templates),
         wheel_file=wheel_file_name(staged),
         audit_with=staged.declared_libraries if staged.wants_audit else None,

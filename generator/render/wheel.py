@@ -8,13 +8,14 @@ from generator.archives.tree import Member, Tree, inside
 from generator.base import resources
 from generator.building.plans import wheel_text
 from generator.model import tools
-from generator.model.plan import Source
+from generator.model.plan import Format, Source
 from generator.model.platforms import BinaryFormat
 from generator.render.engine import download_tools, engine_zip
 from generator.render.listing import list_steps
 from generator.render.scripts import EngineScript, PlainScript, Script
 from generator.render.sources import Addresses, ReadSource, urls_of
 from generator.sources.download import pip_selector
+from generator.standalone.cell import metadata_file
 from generator.templating.templates import Templates
 
 
@@ -63,36 +64,39 @@ def _engine_files(script: EngineScript, templates: Templates) -> Tree:
     needed += download_tools(script.sources)
     context = _context(script, needed)
     names = ("build_wheel.sh", "build_wheel.py", "pyproject.toml", "backend.py")
-    text = wheel_text(script.target, templates)
+    texts = {own.part: wheel_text(own, templates) for own in script.target.packages(Format.WHEEL)}
     return {
         **{name: templates.file(f"wheel/{name}", **context) for name in names},
-        "METADATA": Member.of(text.metadata),
+        **{metadata_file(part): Member.of(text.metadata) for part, text in texts.items()},
         "requirements.txt": requirements_file(needed, script, templates),
         "engine.zip": engine_zip(),
-        **inside("module", text.module),
+        **inside("module", texts[""].module),
         **script.files,
     }
 
 
 def _plain_files(script: PlainScript, templates: Templates, addresses: Addresses) -> Tree:
-    [package] = script.packages
-    listing = list_steps(package.steps, {}, script.target.platform, written_from="files")
+    files: Tree = {}
+    wheels = []
+    for package in script.packages:
+        folder = package.files_folder
+        listing = list_steps(package.steps, {}, script.target.platform, written_from=folder)
+        files |= inside(folder, listing.written)
+        wheels.append((package, listing))
     downloads = [_download(read, addresses) for read in script.read_sources]
-    files = inside("files", listing.written)
     needed = [tools.WHEEL]
     if script.has_edits:
         needed.append(tools.PATCHELF)
     if any(download.container == Container.CONDA for download in downloads):
         needed.append(tools.CPH)
-    if package.audit_with is not None:
+    if any(package.audit_with is not None for package in script.packages):
         needed.append(tools.AUDITWHEEL)
         files["audit.py"] = Member.of(resources.PACKAGE / "probes/audit.py")
     files["requirements.txt"] = requirements_file(needed, script, templates)
     files["build_wheel.sh"] = templates.file(
         "wheel/build_wheel.sh",
         **_context(script, needed),
-        wheel=package,
-        listing=listing,
+        wheels=wheels,
         downloads=downloads,
     )
     return files

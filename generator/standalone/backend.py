@@ -14,33 +14,39 @@ from generator.pack.distinfo import WheelText, wheel_file_name
 from generator.pack.levels import LEVELS
 from generator.pack.wheel import write_wheel
 from generator.probes.audit import audit
-from generator.standalone.cell import fetch, read_plan, stage
+from generator.standalone.cell import fetch, metadata_file, read_plan, stage
 from generator.vendoring.stage import StagedPackage
 
 
 def build_wheel(
     wheel_directory: str, config_settings: object = None, metadata_directory: object = None
 ) -> str:
-    """Build the project in the current folder, and return the wheel's file name."""
+    """Build the project in the current folder, and return its main wheel's file name."""
     project = Path.cwd()
     with reported(), Scratch() as scratch:
         sources = read_plan(project).sources
         paths = {source.name: fetch(source, project.parent / "sources") for source in sources}
-        [staged] = stage(project, paths, scratch)
-        wheel = scratch.folder / wheel_file_name(staged)
-        write_wheel(wheel, staged, _wheel_text(project, scratch), LEVELS["balanced"].deflate)
-        objections = _objections(wheel, staged, scratch)
-        require_sound(wheel.name, (Finding("", objection) for objection in objections))
-        with partial_file(Path(wheel_directory)) as partial:
-            shutil.move(wheel, partial)
-            partial.replace(partial.with_name(wheel.name))
-    return wheel.name
+        wheels = [_write(staged, project, scratch) for staged in stage(project, paths, scratch)]
+        for wheel in wheels:
+            with partial_file(Path(wheel_directory)) as partial:
+                shutil.move(wheel, partial)
+                partial.replace(partial.with_name(wheel.name))
+    return wheels[0].name
 
 
-def _wheel_text(project: Path, scratch: Scratch) -> WheelText:
+def _write(staged: StagedPackage, project: Path, scratch: Scratch) -> Path:
+    wheel = scratch.folder / wheel_file_name(staged)
+    text = _wheel_text(project, staged.part.name, scratch)
+    write_wheel(wheel, staged, text, LEVELS["balanced"].deflate)
+    objections = _objections(wheel, staged, scratch)
+    require_sound(wheel.name, (Finding("", objection) for objection in objections))
+    return wheel
+
+
+def _wheel_text(project: Path, part: str, scratch: Scratch) -> WheelText:
     module = read_tree(project / "module", scratch)
     return WheelText(
-        metadata=(project / "METADATA").read_text(encoding="utf-8"),
+        metadata=(project / metadata_file(part)).read_text(encoding="utf-8"),
         module={name: file for name, file in module.items() if "__pycache__" not in name},
     )
 

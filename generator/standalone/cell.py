@@ -27,6 +27,11 @@ def read_plan(folder: Path) -> Plan:
     return Plan.from_json((folder / "plan.json").read_bytes())
 
 
+def metadata_file(part: str) -> str:
+    """Where a rendered wheel project has the metadata of one of its wheels."""
+    return f"METADATA.{part}" if part else "METADATA"
+
+
 def needs_fetching(source: Source) -> bool:
     """Whether a conda builder cannot be told where the source is, so that fetch.sh gets it."""
     return source.kind in ("pypi", "conda") or bool(source.url_variable)

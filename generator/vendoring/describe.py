@@ -23,7 +23,7 @@ from generator.vendoring.placing.layout import Layout
 
 def libraries_of(plan: Plan, layout: Layout) -> dict[str, Library]:
     """What the layout alone says of each binary."""
-    linked = {placed.path for placed in linked_by_default(layout)}
+    linked = {placed.path for placed in linked_by_default(plan, layout)}
     return {
         placed.path: Library(
             placed.path,
@@ -121,7 +121,7 @@ def _needs_in_use(plan: Plan, libraries: list[Library]) -> tuple[Provider, ...]:
     """One entry for each outside library, with its glob spelled out."""
     names = dict.fromkeys(name for lib in libraries for name in (*lib.needs, *lib.opens))
     return tuple(
-        msgspec.structs.replace(provider, library=name, linked_by="", opened_by="")
+        msgspec.structs.replace(provider, library=name, linked_by="", opened_by="", part="")
         for name in names
         if (provider := provider_of(name, plan.needs))
     )

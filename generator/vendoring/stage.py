@@ -14,15 +14,15 @@ from generator.archives.merging import merged_inputs
 from generator.archives.tree import Scratch, Tree
 from generator.base.errors import SdkpackError
 from generator.base.progress import log
-from generator.model.plan import Format, Plan
+from generator.model.plan import Format, Part, Plan
 from generator.model.record import Record, record_path
 from generator.model.steps import CopyFile, Link, MarkPrefix, Step, Write
 from generator.model.system import system_libraries
 from generator.vendoring.carry_out import StepRunner
 from generator.vendoring.choosing.builders import as_builders_keep
-from generator.vendoring.choosing.kinds import is_build_file
 from generator.vendoring.choosing.selection import select
 from generator.vendoring.describe import describe, libraries_of, origin_of
+from generator.vendoring.dividing import Division
 from generator.vendoring.linking.edits import edit_steps
 from generator.vendoring.linking.linker import Linker
 from generator.vendoring.offers.environment import activation_scripts
@@ -64,6 +64,10 @@ class StagedPackage(Struct, frozen=True):
     def name(self) -> str:
         return self.record.name
 
+    @property
+    def part(self) -> Part:
+        return next(part for part in self.plan.parts if part.package == self.name)
+
 
 class Stager:
     """Stages one SDK's packages. They share its unpacked files and any edits that agree."""
@@ -75,7 +79,7 @@ class Stager:
         self._accounts: set[str] = set()  # Each is given once, and not for each format.
 
     def stage(self, plan: Plan) -> list[StagedPackage]:
-        """The plan's package, then its development package if it has one."""
+        """The plan's main package, and then each of its parts."""
         trees = merged_inputs({one.name: self._inputs[one.name] for one in plan.sources})
         selection = select(plan, trees)
         picks = as_builders_keep(selection.picks, plan)
@@ -90,59 +94,44 @@ class Stager:
                 log.info("%s", account)
         relocator = Relocator(plan, layout, picks)
         mending = [*edit_steps(Linker(plan, layout, mentions)), *relocator.steps()]
-        dev_paths = _development_paths(layout) if plan.dev_package else set()
-        steps = self._steps_for(layout.entries.keys() - dev_paths, plan, layout, mending)
-        dev_steps = self._steps_for(dev_paths, plan, layout, mending)
+        steps = {part: self._steps_for(part, plan, layout, mending) for part in plan.parts}
 
         # The checks judge the files as the steps really leave them, and the record describes those.
-        files = self._runner.run(steps, plan.platform)
-        dev_files = self._runner.run(dev_steps, plan.platform)
-        simulation = LoadSimulation(_contents(plan, files | dev_files, layout, mending))
-        _require_sound(plan, simulation)
+        files = {part: self._runner.run(steps[part], plan.platform) for part in plan.parts}
+        all_files = {path: member for own in files.values() for path, member in own.items()}
+        simulation = LoadSimulation(_contents(plan, all_files, layout, mending))
+        division = Division(plan, layout, simulation)
+        _require_sound(plan, simulation, division)
         origins = [origin_of(self._inputs[source.name], selection.picks) for source in plan.sources]
         interface = interface_of(plan, layout)
-        record = describe(plan, layout, interface, simulation, origins)
-        for_running = [*launchers(plan, layout, record), *activation_scripts(plan, record)]
-        for_running = [write for write in for_running if write.destination not in layout.entries]
-        for_building = _build_files(plan, layout, interface, relocator)
-
-        if plan.dev_package:
-            dev_record = replace(
-                record,
-                name=plan.dev_package,
-                libraries=(),
-                needs=(),
-                test=None,
-                tests=tuple(test for test in plan.tests if test.is_compiled),
-                programs={},
-                env={},
+        whole = describe(plan, layout, interface, simulation, origins)
+        packages = []
+        for part in plan.parts:
+            record = division.record_of(part, whole)
+            generated = launchers(plan, layout, record)
+            if not part.name:
+                generated += activation_scripts(plan, whole)
+            generated = [write for write in generated if write.destination not in layout.entries]
+            if part == plan.part_for_building:
+                generated += _build_files(plan, layout, interface, relocator)
+            packages.append(
+                self._package(plan, layout, record, steps[part], files[part], generated)
             )
-            record = replace(record, tests=tuple(t for t in plan.tests if not t.is_compiled))
-            return [
-                self._package(plan, layout, record, steps, files, for_running),
-                self._package(plan, layout, dev_record, dev_steps, dev_files, for_building),
-            ]
-        package = self._package(plan, layout, record, steps, files, for_running + for_building)
-        if plan.format == Format.WHEEL:
-            system = simulation.contents.system
-            package = replace(
-                package,
-                platform_tag=wheel_platform_tag(simulation.contents, manylinux=plan.manylinux),
-                declared_libraries=tuple(
-                    name for name in simulation.accounted_libraries() if not system.match(name)
-                ),
-            )
-        return [package]
+        return _as_wheels(packages, simulation) if plan.format == Format.WHEEL else packages
 
     def _steps_for(
-        self, paths: set[str], plan: Plan, layout: Layout, mending: Sequence[Step]
+        self, part: Part, plan: Plan, layout: Layout, mending: Sequence[Step]
     ) -> list[Step]:
-        """The steps that put some of the layout's paths in place."""
-        entries = {path: entry for path, entry in layout.entries.items() if path in paths}
+        """The steps that put one part's files in place."""
+        entries = {
+            path: entry
+            for path, entry in layout.entries.items()
+            if layout.parts.get(path, "") == part.name
+        }
         return [
             *copy_steps(entries, self._inputs),
             *link_steps(plan, layout, entries),
-            *(step for step in mending if step.destination in paths),
+            *(step for step in mending if step.destination in entries),
         ]
 
     def _package(
@@ -169,9 +158,14 @@ class Stager:
         )
 
 
-def _development_paths(layout: Layout) -> set[str]:
-    """The vendor's CMake files go with the static libraries, since they insist on finding those."""
-    return {*layout.with_role("header", "static"), *filter(is_build_file, layout.entries)}
+def _as_wheels(packages: list[StagedPackage], simulation: LoadSimulation) -> list[StagedPackage]:
+    """The parts share one tag, so that a machine which takes one takes them all."""
+    contents = simulation.contents
+    tag = wheel_platform_tag(contents, manylinux=packages[0].plan.manylinux)
+    declared = [
+        name for name in simulation.accounted_libraries() if not contents.system.match(name)
+    ]
+    return [replace(one, platform_tag=tag, declared_libraries=tuple(declared)) for one in packages]
 
 
 def _build_files(
@@ -216,9 +210,10 @@ def _contents(plan: Plan, files: Tree, layout: Layout, mending: Sequence[Step]) 
     )
 
 
-def _require_sound(plan: Plan, simulation: LoadSimulation) -> None:
+def _require_sound(plan: Plan, simulation: LoadSimulation, division: Division) -> None:
     """Stop if a static check fails, and log the notes if none does."""
     findings = [finding for found in run_checks(simulation).values() for finding in found]
+    findings += division.findings()
     require_sound(f"The {plan.format} package {plan.name} for {plan.platform.name}", findings)
     for finding in findings:
         if finding.severity == "note":

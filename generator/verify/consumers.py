@@ -57,7 +57,7 @@ def build_files_of(installation: Installation) -> list[str]:
     paths = [path for path in files if path.endswith(".pc") or cmake_package_name(path)]
     if contents.foreign:
         return [path for path in paths if not is_example(path)]
-    top = f"{installation.module}/" if installation.module else installation.platform.conda_top
+    top = f"{installation.top}/" if installation.top else installation.platform.conda_top
     stems: dict[str, set[str]] = defaultdict(set)
     for library in (contents.libraries or {}).values():
         names = map(basename, (library.path, library.soname, *library.aliases))
@@ -90,7 +90,7 @@ class _Consumers:
             advice = f" On Debian: apt install {package.replace('_', '-')}" if package else ""
             raise NotRun(f"it takes GCC or Clang for {platform.name}.{advice}")
         self._flags = _ELF_FLAGS if platform.os in (OS.LINUX, OS.MUSL) else []
-        self._prefix = installation.root / installation.module
+        self._prefix = installation.root / installation.top
         # Nothing of the user's may lead the tools to another copy of the SDK.
         self._env = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"}
 

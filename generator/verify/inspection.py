@@ -4,21 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
-
-from generator.analysis.contents import PackageContents, contents_by_platform
+from generator.analysis.contents import PackageContents
 from generator.analysis.floors import measure
 from generator.analysis.loader import Loader, Where
 from generator.analysis.optional_needs import OptionalNeeds, optional_needs
 from generator.analysis.tags import wheel_platform_tag
-from generator.archives.inputs import input_of
-from generator.archives.reader import read_archive
-from generator.archives.tree import Member, Scratch, Tree, identical, prefetch
-from generator.binaries import read_binary
-from generator.model.plan import Source
-from generator.verify.installed import InstalledFiles
-from generator.verify.package import SUFFIXES, package_in
-from generator.verify.static import contents_of
+from generator.archives.tree import Scratch, Tree, identical
+from generator.verify.opening import open_any
 
 
 @dataclass(frozen=True)
@@ -77,7 +69,7 @@ def inspect_path(path: Path) -> Inspection:
     binaries: list[BinarySummary] = []
     floors: list[FloorSummary] = []
     with Scratch() as scratch:
-        files, contents_of_platforms = _open(path, scratch)
+        files, contents_of_platforms, _ = open_any(path, scratch)
         for contents in contents_of_platforms:
             wheel_tags[contents.platform.name] = wheel_platform_tag(contents)
             binaries += _summarize_binaries(contents)
@@ -91,27 +83,6 @@ def inspect_path(path: Path) -> Inspection:
             floors=tuple(floors),
             duplicates=tuple(_duplicates(files, contents_of_platforms)),
         )
-
-
-def _open(path: Path, scratch: Scratch) -> tuple[Tree, list[PackageContents]]:
-    """All the files, and the contents for each platform that they have binaries for."""
-    if path.is_file() and read_binary(str(path), Member.of(path)):
-        files = {path.name: Member.of(path)}
-        # A lone binary may need the libraries that lie around it.
-        return files, [
-            msgspec.structs.replace(
-                contents, installed=InstalledFiles(path.parent, contents.platform)
-            )
-            for contents in contents_by_platform(files)
-        ]
-    archive = read_archive(path, scratch)
-    prefetch(archive.files.values())
-    is_conda = path.name.endswith(SUFFIXES) and "info/index.json" in archive.files
-    if is_conda or path.suffix == ".whl":
-        package = package_in(path, archive.files)
-        return package.files, contents_of(package)
-    files = input_of(Source("sdk", "path", str(path)), archive, None, str(path)).tree
-    return files, contents_by_platform(files)
 
 
 def _summarize_binaries(contents: PackageContents) -> Iterator[BinarySummary]:

@@ -55,6 +55,14 @@ class Installation:
         is_ours = self.package.format == Format.WHEEL and self.package.record
         return module_name(self.package.name) if is_ours else ""
 
+    @property
+    def top(self) -> str:
+        """What to give CMake as a prefix, from the root. A wheel's parts share the main one's."""
+        record = self.package.record
+        return (
+            module_name(record.parts[0]) if self.module and record and record.parts else self.module
+        )
+
     @cached_property
     def emulator(self) -> Emulator:
         emulator = Emulator() if self.platform is this_platform() else emulator_for(self.platform)

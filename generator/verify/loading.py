@@ -67,7 +67,7 @@ class LoadTests:
 
         def test(library: InstalledBinary) -> Finding | None:
             load = self._simulation.loads[library.path].load
-            if load.after and load.root in self._simulation.alone[load.after].load.binaries:
+            if load.root in self._loaded_before(load):
                 return None  # Its caller links it, so it needs no process of its own.
             try:
                 return self.test(library, partial(self._load, library, load))
@@ -188,13 +188,16 @@ class LoadTests:
                 raise NotRun(f"importing it stopped in Python code: {error}") from None
             raise
 
+    def _loaded_before(self, load: Load) -> list[str]:
+        """A plugin's caller, which may be in another part, and what that brings in."""
+        return list(self._simulation.loader.load(load.after).binaries) if load.after else []
+
     def _describe(self, path: str) -> InstalledBinary:
         """What the policy needs to know of a binary, which a package's record may not say."""
         simulation = self._simulation
         load, recorded = simulation.loads[path].load, simulation.contents.recorded(path)
         after = [edge.path for edge in reversed(load.edges) if edge.preloaded]
-        if load.after:
-            after += simulation.alone[load.after].load.binaries
+        after += self._loaded_before(load)
         return InstalledBinary(
             path,
             is_program=simulation.contents.binaries[path].kind == "program",

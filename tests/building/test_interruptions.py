@@ -1,6 +1,7 @@
 """No partial package ever has a final name, and the next run succeeds."""
 
 import os
+import random
 import resource
 import signal
 import subprocess
@@ -60,6 +61,25 @@ def test_a_build_that_is_stopped_leaves_no_package(number, stage):
         assert left_in("dist") == left_in("temporary") == []
     packages = build("demo", "--compression", "fast")
     sdkpack("verify", "--static", *packages)
+
+
+def test_ctrl_c_does_not_wait_for_the_compressor():
+    """The limit on processor time would end a build that went on compressing, and leave files."""
+    words = [os.urandom(6).hex() for _ in range(5000)]
+    Path("sdk/include/large.h").write_text(" ".join(random.choices(words, k=8_000_000)))
+
+    def listen():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CPU, (15, 15))
+
+    options = ["--compression=small", "--format=conda", "--source=sdk=sdk"]
+    with subprocess.Popen([*SDKPACK, "build", "demo", *options], preexec_fn=listen) as process:
+        while not left_in("dist"):
+            time.sleep(0.01)
+        time.sleep(1)
+        process.send_signal(signal.SIGINT)
+    assert process.returncode in (1, 128 + signal.SIGINT)
+    assert left_in("dist") == left_in("temporary") == []
 
 
 @pytest.mark.parametrize("number", SIGNALS)

@@ -44,6 +44,7 @@ def test_it_builds_a_wheel_and_really_loads_it(checkout):
     text = rules(library="bin/*.dll", bundled="third_party/*.dll")
     text += '[test]\nfunction = "top"\nreturns = 42\npython = "assert load().top() == 42"\n'
     recipe(text + 'commands = [{ run = "echo %SDK_PREFIX%", prints = "demo" }]', platform="win-64")
+    assert "part.dll" in sdkpack("inspect", "sdk")  # Into a pipe, which is not UTF-8 there.
     sdkpack("build", "./demo", "--format", "wheel")
     [report] = json.loads(sdkpack("verify", "--json", "dist"))
     details = {check["name"]: check["details"] for check in report["checks"]}

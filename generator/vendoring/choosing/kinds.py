@@ -17,6 +17,12 @@ _FOR_DEVELOPERS = re.compile(
     r"|-gdb\.py$|\.dSYM/|(^|/)aclocal/"
     r"|(^|/)(CMakeLists\.txt|CMakeCache\.txt|Makefile[\w.]*|\w+Config\.sh|lib\w+\.settings)$"
 )
+_LICENSE = re.compile(
+    r"licen[cs]e|copying|copyright|eula|notice|.*third.?party.?(notices|programs|licen[cs]es)",
+    re.IGNORECASE,
+)
+HEADER_SUFFIXES = (".h", ".hh", ".hpp")
+_CODE = (".h", ".hpp", ".c", ".cc", ".cpp", ".py", ".pyi", ".pyc", ".cmake")
 _SETTINGS = re.compile(
     r"(^|/)etc/|\.(cfg|conf|config|env|icd|ini|json|properties|c?sh|toml|xml|ya?ml)$"
 )
@@ -40,6 +46,10 @@ def cmake_package_name(path: str) -> str:
 def is_document(path: str) -> bool:
     """Whether it is for people to read. Translations count, since programs work without them."""
     return _DOCUMENT.search(path) is not None
+
+
+def is_license(path: str) -> bool:
+    return bool(_LICENSE.match(path.rpartition("/")[2])) and not path.endswith(_CODE)
 
 
 def is_settings(path: str) -> bool:

@@ -70,6 +70,17 @@ def select(plan: Plan, inputs: Mapping[str, Input]) -> Selection:
     return Selection(with_tree_roles(picks, plan.platform), leftovers)
 
 
+def stale_rules(plan: Plan, inputs: Mapping[str, Input]) -> dict[FileRule, str]:
+    """Each rule that `select` would stop at for matching nothing, with the message."""
+    stale = {}
+    for rule in plan.files:
+        try:
+            _match(rule, inputs[rule.source])
+        except SdkpackError as error:
+            stale[rule] = str(error)
+    return stale
+
+
 def _the_rest(opened: Input, unmatched: list[str], matches: list[RuleMatch]) -> RuleMatch:
     """The files of a tree that no rule names, but for links to those that are left out."""
     skipped = {path for match in matches if match.rule.role == "skip" for path in match.taken}

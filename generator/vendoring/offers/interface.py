@@ -60,7 +60,7 @@ class Interface(Struct, frozen=True):
 
 def interface_of(plan: Plan, layout: Layout) -> Interface:
     public = [placed for placed in layout.binaries if placed.rule.role == "library"]
-    wanted = linked_by_default(layout)
+    wanted = linked_by_default(plan, layout)
     if public and not plan.platform.links_import_libraries:
         offered = [placed.path for placed in public]
         linked = [placed.path for placed in wanted]
@@ -92,9 +92,17 @@ def interface_of(plan: Plan, layout: Layout) -> Interface:
     )
 
 
-def linked_by_default(layout: Layout) -> list[PlacedBinary]:
-    """The public libraries, but for those that are used on request if there is any other."""
-    public = [placed for placed in layout.binaries if placed.rule.role == "library"]
+def linked_by_default(plan: Plan, layout: Layout) -> list[PlacedBinary]:
+    """The public libraries, but for those that are used on request if there is any other.
+
+    So is one in a part that may not be installed.
+    """
+    main, *_ = plan.parts
+    public = [
+        placed
+        for placed in layout.binaries
+        if placed.rule.role == "library" and layout.parts.get(placed.path, "") in main.reaches
+    ]
     return [placed for placed in public if not _is_on_request(placed)] or public[:1]
 
 

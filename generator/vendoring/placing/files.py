@@ -14,6 +14,7 @@ from generator.vendoring.placing.folders import joined, place_of
 from generator.vendoring.placing.layout import Entry, Layout, PlacedBinary
 from generator.vendoring.placing.libraries import place_libraries
 from generator.vendoring.placing.mentions import Mentions
+from generator.vendoring.placing.parts import part_of_each
 
 MODULE_FILES = ("__init__.py", "__main__.py", "sdkpack.json")  # Of a wheel.
 _BINARY_ROLES = (*SHARED_ROLES, "static", "program")
@@ -46,6 +47,7 @@ def lay_out(
         for opened in {pick.rule.source: pick.opened for pick in in_trees.values()}.values():
             layout.folder_links |= _folder_links(layout, plan, opened)
     layout.refuse_file_as_folder()
+    layout.parts = part_of_each(plan, layout)
     if plan.format == Format.WHEEL:
         _require_room_for_module(layout, plan)
     return layout
@@ -64,7 +66,7 @@ def _link_target(plan: Plan, pick: Pick, in_trees: dict[tuple[str, str], Pick]) 
     if not pick.is_link or (target := in_trees.get((source, real))) is None:
         return None
     if plan.holds_links:  # But none may lead from one package of a split pair into the other.
-        crosses = plan.dev_package and pick.rule.role != target.rule.role
+        crosses = plan.has_dev_part and pick.rule.role != target.rule.role
         return target if _is_in_payload(target) and not crosses else None
     if plan.has_stand_ins and pick.rule.role == target.rule.role == "static":
         return target

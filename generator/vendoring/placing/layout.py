@@ -46,6 +46,7 @@ class Layout(Struct):
     folder_links: dict[str, str] = {}  # Each stands for entries under it.
     licenses: dict[str, Entry] = {}
     binaries: list[PlacedBinary] = []
+    parts: dict[str, str] = {}  # The part of each entry that is not in the main package.
     _spellings: dict[str, str] = {}
 
     def add(self, path: str, entry: Entry) -> None:

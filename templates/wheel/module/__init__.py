@@ -30,8 +30,12 @@ _HERE = Path(__file__).resolve().parent
 _SITE_PACKAGES = _HERE.parent  # Where the record's paths start.
 _RECORD = json.loads((_HERE / "sdkpack.json").read_bytes())
 _PACKAGE = _RECORD["name"]
+_TOP = _SITE_PACKAGES / _RECORD["prefix"]  # All the parts of an SDK put their files here.
+_PARTS = [_SITE_PACKAGES / name.replace("-", "_") / "sdkpack.json" for name in _RECORD["parts"]]
+_INSTALLED = [json.loads(file.read_bytes()) for file in _PARTS if file.exists()] or [_RECORD]
+_LIBRARIES = [library for record in _INSTALLED for library in record["libraries"]]
 # Who supplies each library from outside the package: another wheel, or the host machine.
-_NEEDS = {need["library"]: need for need in _RECORD["needs"]}
+_NEEDS = {need["library"]: need for record in _INSTALLED for need in record["needs"]}
 _LONGEST_WINDOWS_PATH = 32768
 
 _handles: dict[str, ctypes.CDLL] = {}
@@ -56,17 +60,17 @@ def lib_dir() -> Path:
 def include_dir() -> Path:
     """The folder of the package's headers."""
     folders = _RECORD["include_dirs"]
-    return _SITE_PACKAGES / folders[0] if folders else _HERE / "include"
+    return _SITE_PACKAGES / folders[0] if folders else _TOP / "include"
 
 
 def cmake_dir() -> Path:
     """The folder of the package's CMake configuration."""
-    return _HERE / "lib" / "cmake" / _RECORD["sdk"]
+    return _TOP / "lib" / "cmake" / _RECORD["sdk"]
 
 
 def cmake_prefix() -> Path:
     """What to give CMAKE_PREFIX_PATH, for the vendor's CMake packages and for this one's own."""
-    return _HERE
+    return _TOP
 
 
 def load(name: str | None = None) -> ctypes.CDLL:
@@ -74,7 +78,7 @@ def load(name: str | None = None) -> ctypes.CDLL:
 
     With no name, load the public libraries that a program would link, and return the first.
     """
-    libraries = [library for library in _RECORD["libraries"] if library["role"] != "program"]
+    libraries = [library for library in _LIBRARIES if library["role"] != "program"]
     if name is None:
         public = [library for library in libraries if library["role"] == "library"]
         chosen = [library for library in public if not library.get("on_request")]

@@ -11,7 +11,8 @@ import sys
 from pathlib import Path
 
 from . import (
-    _HERE,
+    _LIBRARIES,
+    _NEEDS,
     _RECORD,
     _SITE_PACKAGES,
     _settings,
@@ -79,8 +80,8 @@ def _run_on_windows(command: list[str]) -> int:
     """There, exec would return to the shell before the program has ended."""
     import subprocess
 
-    folders = [Path(library["path"]).parent for library in _RECORD["libraries"]]
-    folders += [Path(need["folder"]) for need in _RECORD["needs"] if "folder" in need]
+    folders = [Path(library["path"]).parent for library in _LIBRARIES]
+    folders += [Path(need["folder"]) for need in _NEEDS.values() if "folder" in need]
     search = dict.fromkeys(str(_SITE_PACKAGES / folder) for folder in folders)
     os.environ["PATH"] = os.pathsep.join([*search, os.environ.get("PATH", "")])
     signal.signal(signal.SIGINT, lambda *_: None)  # The program gets Ctrl-C too, and decides.
@@ -99,7 +100,7 @@ def main() -> None:
         "--libs": _flags("libs"),
         "--cmake-prefix": cmake_prefix(),
         "--cmake-dir": cmake_dir(),
-        "--pkg-config-dir": _HERE / "lib" / "pkgconfig",
+        "--pkg-config-dir": cmake_prefix() / "lib" / "pkgconfig",
         "--include-dir": include_dir(),
         "--lib-dir": lib_dir(),
     }

@@ -1,0 +1,1 @@
+"""What has changed from one release of an SDK to another."""
