@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import deque
 from collections.abc import Iterator
+from functools import cached_property
 from posixpath import basename, dirname
 from typing import Literal, NamedTuple
 
@@ -84,7 +85,7 @@ class Loader:
         self._paths_by_name: dict[str, str] = {}
         for path in contents.files:
             if self._target_of(path) in contents.binaries:
-                self._paths_by_name.setdefault(self._fold(basename(path)), path)
+                self._paths_by_name.setdefault(self.fold(basename(path)), path)
 
     def load(self, root: str, after: str = "") -> Load:
         """Open one of the package's binaries, in a new process or in one that holds `after`."""
@@ -105,26 +106,36 @@ class Loader:
 
     def packaged_as(self, needed: str) -> str | None:
         """The package's binary with the file name of this need, even if no rpath leads to it."""
-        return self._paths_by_name.get(self._fold(basename(needed)))
+        return self._paths_by_name.get(self.fold(basename(needed)))
 
-    def search_path(self, chain: list[str], binaries: dict[str, Binary]) -> list[str]:
+    def needs_of(self, path: str) -> list[Edge]:
+        """Where a binary's own needs are met, if it is the one that is opened."""
+        binary = self.contents.binaries[path]
+        load = Load(path, binaries={path: binary})
+        return [self._search(name, [path], load).edge for name in binary.needed]
+
+    def own_name(self, path: str, binary: Binary) -> str:
+        """The name that it answers to once it is loaded. musl knows only the one that found it."""
+        if self._platform.os == OS.MUSL:
+            return ""
+        is_dll = self._platform.binary_format == BinaryFormat.PE
+        return basename(path) if is_dll else binary.soname
+
+    def search_path(self, chain: list[str], binaries: dict[str, Binary]) -> Iterator[str]:
         """The folders that are searched for the needs of the first binary of a chain."""
         user, opened = chain[0], chain[-1]
         if not self._platform.has_rpath:
-            return [dirname(opened), *self.dll_folders()]
-        folders = []
-        if self._platform.inherits_runpath:
-            for path in chain:
-                entries = binaries[path].runpath or binaries[path].rpath
-                folders += [self.expand(entry, path) for entry in entries]
-        elif binaries[user].runpath or self._platform.reads_only_runpath:
-            folders += [self.expand(entry, user) for entry in binaries[user].runpath]
-        else:
-            # An RPATH is inherited down the chain, unless its own file also has a RUNPATH.
-            for path in chain:
-                if not binaries[path].runpath:
-                    folders += [self.expand(entry, path) for entry in binaries[path].rpath]
-        return [folder for folder in folders if folder]
+            yield from (dirname(opened), *self.dll_folders)
+            return
+        for path in chain:
+            binary = binaries[path]
+            if self._platform.inherits_runpath:
+                entries = binary.runpath or binary.rpath
+            elif binaries[user].runpath or self._platform.reads_only_runpath:
+                entries = binary.runpath if path == user else ()
+            else:  # An RPATH is inherited down the chain, unless its own file also has a RUNPATH.
+                entries = () if binary.runpath else binary.rpath
+            yield from filter(None, (self.expand(entry, path) for entry in entries))
 
     def expand(self, entry: str, user: str) -> str | None:
         """Where an rpath entry of `user` leads. None if that does not move with the package."""
@@ -133,6 +144,7 @@ class Loader:
                 return posixpath.normpath("." + entry.removeprefix(placeholder))
         return from_origin(entry, user)
 
+    @cached_property
     def dll_folders(self) -> list[str]:
         """Those that activating a conda environment puts on PATH, or that a wheel's code adds."""
         contents = self.contents
@@ -142,7 +154,8 @@ class Loader:
             return list(dict.fromkeys([*_CONDA_DLL_FOLDERS, *recorded, *supplied]))
         return sorted({dirname(path) for path in contents.binaries}) + supplied
 
-    def _fold(self, name: str) -> str:
+    def fold(self, name: str) -> str:
+        """A name as the loader compares it."""
         return name.lower() if self._platform.ignores_case else name
 
     def _target_of(self, path: str) -> str:
@@ -162,11 +175,11 @@ class Loader:
             for name in load.binaries[user].needed:
                 edge, binary = self._search(name, chain, load)
                 # The first library loaded under a name wins, whatever the rpath says.
-                if first := loaded_names.get(self._fold(name)):
+                if first := loaded_names.get(self.fold(name)):
                     shadows = edge.path if binary and edge.path != first.path else ""
                     edge = Edge(user, name, first.where, first.path, shadows)
                 elif edge.where != "missing":
-                    loaded_names[self._fold(name)] = edge
+                    loaded_names[self.fold(name)] = edge
                     if binary and edge.path not in load.binaries:
                         self._add(edge.path, binary, load, loaded_names)
                         chains.append([edge.path, *chain])
@@ -175,13 +188,9 @@ class Loader:
     def _add(self, path: str, binary: Binary, load: Load, loaded_names: dict[str, Edge]) -> None:
         """Put one binary in the process, where it answers to its own name from now on."""
         load.binaries[path] = binary
-        is_dll = self._platform.binary_format == BinaryFormat.PE
-        own_name = basename(path) if is_dll else binary.soname
-        if self._platform.os == OS.MUSL:  # It knows a library only by the name that found it.
-            return
-        if own_name:
+        if own_name := self.own_name(path, binary):
             where: Where = "package" if path in self.contents.binaries else "dependency"
-            loaded_names.setdefault(self._fold(own_name), Edge("", own_name, where, path))
+            loaded_names.setdefault(self.fold(own_name), Edge("", own_name, where, path))
 
     def _search(self, name: str, chain: list[str], load: Load) -> _Found:
         """Look for a library where the real loader would, in its order."""

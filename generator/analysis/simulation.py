@@ -6,6 +6,7 @@ from posixpath import dirname
 from msgspec import Struct
 from msgspec.structs import replace
 
+from generator.analysis.closures import loads_of_all
 from generator.analysis.contents import PackageContents
 from generator.analysis.loader import Load, Loader
 from generator.analysis.symbols import undefined_symbols
@@ -35,13 +36,16 @@ class LoadSimulation:
     def __init__(self, contents: PackageContents) -> None:
         self.contents = contents
         self.loader = Loader(contents)
-        self.alone = {path: self._simulate(path) for path in contents.loadable()}
+        self.alone = {path: self._judged(load) for path, load in loads_of_all(self.loader).items()}
         self.loads = {path: self._best_load(path) for path in self.alone}
 
     def entry_points(self) -> list[str]:
         """The public libraries, and the binaries that no other one brings in."""
         brought_in = {
-            path for root, one in self.alone.items() for path in one.load.binaries if path != root
+            edge.path
+            for root, one in self.alone.items()
+            for edge in one.load.edges
+            if edge.path != root
         }
         public = {
             one.path for one in (self.contents.libraries or {}).values() if one.role == "library"
@@ -63,9 +67,11 @@ class LoadSimulation:
                 needed.add(forwarded_name(alias, library.path))
         return sorted(needed - missing)
 
-    def _simulate(self, path: str, after: str = "") -> SimulatedLoad:
-        load = self.loader.load(path, after)
+    def _judged(self, load: Load) -> SimulatedLoad:
         return SimulatedLoad(load, undefined_symbols(load, self.contents))
+
+    def _simulate(self, path: str, after: str) -> SimulatedLoad:
+        return self._judged(self.loader.load(path, after))
 
     def _best_load(self, path: str) -> SimulatedLoad:
         """The first sound way to load a binary. If there is none, its load alone."""

@@ -3,6 +3,7 @@
 import re
 import sysconfig
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from generator.analysis.contents import PackageContents
@@ -38,9 +39,12 @@ def undefined_symbols(load: Load, contents: PackageContents) -> list[str] | None
     }
     if recorded := contents.recorded(load.root):
         undefined.difference_update(recorded.from_program)
-    for path, binary in load.binaries.items():
-        if undefined and path != load.root:
-            undefined -= binary.exports()
+    linked = [edge.path for edge in load.edges if edge.user == load.root]
+    for path in chain(linked, load.binaries):  # Most symbols are in what it links itself.
+        if not undefined:
+            break
+        if path in load.binaries and path != load.root:
+            undefined = undefined - load.binaries[path].exports()
     if not undefined:
         return []
     if contents.platform.floor_kind != FloorKind.GLIBC:

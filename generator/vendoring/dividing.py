@@ -65,7 +65,8 @@ class Division:
 
     def _from_other_parts(self, part: Part, libraries: list[Library]) -> Iterator[Provider]:
         for library in libraries:
-            for edge in self._simulation.loads[library.path].load.having("package"):
+            after = self._simulation.loads[library.path].load.after
+            for edge in self._simulation.loader.load(library.path, after).having("package"):
                 if (other := self._part_of(edge.path)) is not part:
                     yield Provider(basename(edge.name), other.pin, dirname(edge.path))
 

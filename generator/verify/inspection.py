@@ -105,10 +105,8 @@ def _summarize_binaries(contents: PackageContents) -> Iterator[BinarySummary]:
 
 
 def _summarize_needs(loader: Loader, path: str) -> Iterator[NeedSummary]:
-    for edge in loader.load(path).edges:
-        if edge.user == path:
-            found_at = edge.path or loader.packaged_as(edge.name) or ""
-            yield NeedSummary(edge.name, edge.where, found_at)
+    for edge in loader.needs_of(path):
+        yield NeedSummary(edge.name, edge.where, edge.path or loader.packaged_as(edge.name) or "")
 
 
 def _summarize_floors(contents: PackageContents) -> Iterator[FloorSummary]:

@@ -94,7 +94,7 @@ class Installation:
         """The variable by which Windows finds the DLLs, as conda or a launcher sets it."""
         if self.platform.has_rpath:
             return {}
-        folders = [self.root / folder for folder in self.simulation.loader.dll_folders()]
+        folders = [self.root / folder for folder in self.simulation.loader.dll_folders]
         name = "WINEPATH" if self.emulator.name else "PATH"
         return {name: ";".join(str(self.emulator.path_of(folder)) for folder in folders)}
 

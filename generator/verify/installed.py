@@ -39,11 +39,12 @@ class InstalledFiles:
 
     def path_of(self, name: str) -> str | None:
         """The path of a file with this name, in any folder below the root."""
-        ending = "/" + basename(name).lower()
-        for lowercase, path in self._real_spellings.items():
-            if lowercase.endswith(ending):
-                return path
-        return None
+        return self._paths_by_name.get(basename(name).lower())
+
+    @cached_property
+    def _paths_by_name(self) -> dict[str, str]:
+        spellings = reversed(self._real_spellings.items())
+        return {basename(lowercase): path for lowercase, path in spellings if "/" in path}
 
     def records(self) -> list[Record]:
         """Those of the installed packages that sdkpack made."""

@@ -1,6 +1,6 @@
 """Each need resolves: in the package, in a declared dependency, on the system or on the host."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from posixpath import basename, dirname
 
 from generator.analysis.checks.finding import Finding
@@ -13,13 +13,15 @@ from generator.model.system import GNU_OPENMP, LLVM_OPENMP, name_pattern
 
 def check(simulation: LoadSimulation) -> Iterator[Finding]:
     """Find what each binary's load would lack, or would hold twice."""
+    is_openmp = name_pattern(f"{GNU_OPENMP} {LLVM_OPENMP}").match
+    openmp = {path for path in simulation.loads if is_openmp(basename(path))}
     for path, simulated in simulation.loads.items():
         load = simulated.load
         for edge in load.edges:
             yield from _check_edge(simulation, edge)
         yield from _check_versions(path, load)
         if not load.after:
-            yield from _check_openmp(path, load)
+            yield from _check_openmp(path, load, openmp)
         yield from _check_callers(simulation, path)
     yield from _check_opened(simulation.contents)
 
@@ -89,9 +91,10 @@ def _check_versions(path: str, load: Load) -> Iterator[Finding]:
                 yield Finding(path, f"it needs {version}, which {paths_by_name[name]} lacks.")
 
 
-def _check_openmp(path: str, load: Load) -> Iterator[Finding]:
-    """Two OpenMP runtimes of one family crash a process."""
-    loaded = sorted({edge.path or edge.name for edge in load.edges if edge.where != "missing"})
+def _check_openmp(path: str, load: Load, packaged: set[str]) -> Iterator[Finding]:
+    """Two OpenMP runtimes of one family crash a process. `packaged` has the package's own."""
+    outside = (edge.path or edge.name for edge in load.having("dependency", "system", "host", "unknown"))
+    loaded = sorted({*outside, *(one for one in packaged if one in load.binaries and one != path)})
     gnu = [name for name in loaded if name_pattern(GNU_OPENMP).match(basename(name))]
     llvm = [name for name in loaded if name_pattern(LLVM_OPENMP).match(basename(name))]
     for family in (gnu, llvm):
@@ -108,7 +111,7 @@ def _check_callers(simulation: LoadSimulation, path: str) -> Iterator[Finding]:
     if recorded is None:
         return
     for caller in recorded.callers:
-        folders = []
+        folders: Iterable[str] = ()
         if caller in simulation.loads:
             folders = simulation.loader.search_path([caller], contents.binaries)
         if dirname(path) not in folders:

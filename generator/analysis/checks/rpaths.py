@@ -51,7 +51,7 @@ def _ignores_its_rpath(binary: Binary) -> bool:
 
 def _sought_in(entry: str, path: str, simulation: LoadSimulation) -> list[str]:
     """The needs for which a stray entry can change which file loads."""
-    binary, load = simulation.contents.binaries[path], simulation.alone[path].load
+    binary, load = simulation.contents.binaries[path], simulation.loader.load(path)
     entries = binary.runpath or binary.rpath
     if entry not in entries:
         return []
