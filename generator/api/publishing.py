@@ -7,6 +7,7 @@ from generator.api.arguments import PathLike, Paths, as_list
 from generator.api.checking import package_files
 from generator.base.errors import SdkpackError, UsageError, some
 from generator.base.progress import log
+from generator.model.plan import Format
 from generator.publish.advice import install_commands
 from generator.publish.destination import Destination
 from generator.publish.holdings import PublishedFile, holdings
@@ -37,6 +38,7 @@ def publish(
     public: bool = False,
     max_size: float | None = None,
     needs_elsewhere: bool = False,
+    allow_moves: bool = False,
     dry_run: bool = False,
 ) -> list[Publication]:
     """Give each destination the packages that it takes, once all have passed the preflight."""
@@ -56,6 +58,10 @@ def publish(
     }
     if not needs_elsewhere:
         _require_installable(assigned, unpublished)
+    for destination, new in unpublished.items():
+        destination.warn_of_lower_builds(new)
+        if not allow_moves:
+            _require_safe_upgrade(destination, new)
 
     publications = []
     for destination, packages in assigned.items():
@@ -78,7 +84,7 @@ def yank(
         raise UsageError("--undo takes no --reason.")
     if "+" in version:
         raise UsageError(
-            f"every build is yanked, so give the SDK's version, {version.partition('+')[0]}."
+            f"a yank takes all builds, so give the SDK's version, {version.partition('+')[0]}."
         )
     return set_yanked(_folder(folder), name, version, None if undo else " ".join(reason.split()))
 
@@ -106,6 +112,27 @@ def _require_installable(assigned: PackagesByDestination, new: PackagesByDestina
         raise SdkpackError(
             "nothing was published. Publish these together with what they need, or if users get "
             "that from another index, give --needs-elsewhere.\n  " + "\n  ".join(faults)
+        )
+
+
+def _require_safe_upgrade(destination: Destination, new: list[CheckedPackage]) -> None:
+    """pip upgrades one wheel at a time, and removes the old one's files even if another has them.
+
+    That is safe only if the wheel that loses a file goes first, as one that is required does.
+    """
+    wheels = {one.name: one for one in new if one.format == Format.WHEEL and one.cell}
+    required = {name: {pin.name for pin in wheel.pinned} for name, wheel in wheels.items()}
+    faults = [
+        f"{path} moves from {loser} to {name}"
+        for name, wheel in wheels.items()
+        for path, loser in sorted(destination.moved_files(wheel).items())
+        if loser not in required[name] or name in required.get(loser, ())
+    ]
+    if faults:
+        raise SdkpackError(
+            f"nothing was published. `pip install -U` would delete files: {some(faults)}. Keep "
+            "them where they were, or give the package a new name. If its users will run "
+            "`pip install --force-reinstall`, or use uv, give --allow-moves."
         )
 
 

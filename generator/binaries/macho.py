@@ -28,6 +28,7 @@ _MACHINES = {7: "i686", 12: "arm", 0x1000007: "x86_64", 0x100000C: "aarch64"}
 _MACHINES_BY_SUBTYPE = {(0x100000C, 2): "arm64e", (0x1000007, 8): "x86_64h"}
 _SUBTYPE_MASK = 0xFFFFFF
 _MH_DYLIB = 6
+_SIGNATURE_PADDING = 15
 _WRITE_AND_EXECUTE = 6
 _KIND_BY_FILE_TYPE: dict[int, Literal["library", "program", "debug"]] = {
     2: "program",  # MH_EXECUTE
@@ -165,7 +166,9 @@ def read(data: Buffer, start: int, end: int) -> Binary | None:
     for command in load_commands:
         if command.kind in (LC_SEGMENT, LC_SEGMENT_64):
             span = segment_span(command)
-            if start + span.offset + span.size > end:
+            # Some signing tools count padding after the signature, and do not write it.
+            padding = _SIGNATURE_PADDING if command.data.startswith(b"__LINKEDIT", 8) else 0
+            if start + span.offset + span.size > end + padding:
                 raise DamagedBinary("a segment reaches past its end")
 
     target = _deployment_target(load_commands, machine)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from generator.archives.inputs import Input
 from generator.archives.tree import Scratch
@@ -34,7 +33,7 @@ def stage_target(
     """The target's packages in these formats. Their files last as long as `scratch`."""
     lock = target.recipe.lock
     if not record_pins:
-        lock = replace(lock, path=scratch.new_path(), read_first=(*lock.read_first, lock.path))
+        lock = lock.on_trial(scratch.new_path())
     sources = {one.name: one for wanted in formats for one in target.sources_for(wanted)}
     with task(f"Vendoring {target}"), ThreadPoolExecutor(1) as planner:
         # A wheel's plan waits for Jinja, and unpacking leaves a core free.

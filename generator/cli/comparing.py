@@ -64,9 +64,10 @@ def update(as_json: bool, markdown: bool, show_all: bool, **arguments: Any) -> N
     for difference in done.differences:
         lines = difference_lines(difference, markdown=markdown, show_all=show_all)
         click.echo("\n".join(lines) + "\n")
-    if done.to_do:
-        click.echo(f"{'### ' if markdown else ''}The recipe now needs:\n")
-        click.echo(textwrap.indent("\n".join(done.to_do), "    "))
+    for title, advice in {"now needs": done.to_do, "may also need": done.hints}.items():
+        if advice:
+            click.echo(f"{'### ' if markdown else ''}The recipe {title}:\n")
+            click.echo(textwrap.indent("\n".join(advice), "    ") + "\n")
     step = "Edit it as above, and then build it." if done.to_do else "It is ready to build."
     click.echo(f"{done.path} is at {done.new_version}. {step}", err=True)
 

@@ -93,6 +93,8 @@ def _summary(symbols: Sequence[Symbol], code: Callable[[str], str]) -> Iterator[
 
 def _scope(symbol: Symbol) -> str:
     """Its class or namespace, or for a C name its first word."""
+    if kind := re.match(r"(typeinfo|vtable|guard variable)\b", symbol.readable):
+        return f"{kind[0]} *"
     text, count = symbol.readable, 1
     while count:
         text, count = _INNERMOST_ARGUMENTS.subn("", text)
@@ -103,9 +105,9 @@ def _scope(symbol: Symbol) -> str:
 
 
 def _with_code(detail: str, code: Callable[[str], str]) -> str:
-    """A detail is one word of ours, and then may be a vendor's text."""
+    """A detail is one word of ours, and then a vendor's text, or two with "to" between."""
     word, _, rest = detail.partition(" ")
-    return f"{word} {code(rest)}"
+    return f"{word} {' to '.join(map(code, rest.split(' to ')))}"
 
 
 def _printable(text: str) -> str:

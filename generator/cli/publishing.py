@@ -26,6 +26,7 @@ from generator.cli.tables import echo_table, human_size
     "--max-size", type=click.FloatRange(0, min_open=True), metavar="MIB", help="DEST's file limit."
 )
 @click.option("--needs-elsewhere", is_flag=True, help="Users get needed recipes from elsewhere.")
+@click.option("--allow-moves", is_flag=True, help="Let files move between an SDK's wheels.")
 @click.option("--dry-run", is_flag=True, help="Run the preflight and show the plan.")
 @options.as_json
 def publish(as_json: bool, **arguments: Any) -> None:

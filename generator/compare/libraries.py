@@ -99,8 +99,11 @@ def _inherited(contents: PackageContents, path: str) -> frozenset[str]:
 
 
 def _readable(names: Iterable[str]) -> tuple[Symbol, ...]:
-    # Mach-O puts one more underscore before each name.
-    return tuple(
-        Symbol(name, pycxxfilt.demangle(name[1:] if name.startswith("__Z") else name) or name)
-        for name in sorted(names)
-    )
+    return tuple(Symbol(name, _demangled(name)) for name in sorted(names))
+
+
+def _demangled(name: str) -> str:
+    try:  # Mach-O puts one more underscore before each name.
+        return pycxxfilt.demangle(name[1:] if name.startswith("__Z") else name) or name
+    except ValueError:  # Old releases of GCC made names that LLVM does not read.
+        return name

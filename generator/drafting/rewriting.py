@@ -17,8 +17,13 @@ from generator.recipe.resolve import given_source
 Table = MutableMapping[str, Any]
 
 
-def at_version(text: str, cells: Sequence[Cell], version: str, sources: Mapping[str, str]) -> str:
-    """`cells` are those to move, which are all at one version. `sources` have new places."""
+def at_version(
+    text: str, cells: Sequence[Cell], version: str, sources: Mapping[str, str], *, are_all: bool
+) -> str:
+    """`cells` are those to move, which are all at one version. `sources` have new places.
+
+    If that is the version that they stay at, their `build` is raised.
+    """
     document = tomlkit.parse(text)
     old = {"version": cells[0].stated.package.version}
     if vendors := cells[0].stated.values.get(VENDORS):
@@ -31,11 +36,11 @@ def at_version(text: str, cells: Sequence[Cell], version: str, sources: Mapping[
                 _set(found.holder, found.place, with_placeholders(found.text, found.key, old))
     for keys in {_last_to_state(cell, ("package", "version")) for cell in cells}:
         _set(layers[keys].setdefault("package", {}), "version", new["version"])
+    is_rebuild = old["version"] == new["version"]
     for cell in cells:
-        if cell.stated.package.build:
-            layers[_last_to_state(cell, ("package", "build"))].setdefault("package", {})[
-                "build"
-            ] = 0
+        build = cell.stated.package.build + 1 if is_rebuild else 0
+        if build != cell.stated.package.build:
+            layers[_layer_for_build(cell, are_all)].setdefault("package", {})["build"] = build
     for name, place in sources.items():
         _move_source(layers, cells, name, place, new)
     if VENDORS in old.keys() | new.keys():
@@ -46,6 +51,37 @@ def at_version(text: str, cells: Sequence[Cell], version: str, sources: Mapping[
             for found in _texts(layer.get("sources")):
                 _set(found.holder, found.place, found.text.replace("{version}", f"{{{VENDORS}}}"))
     return tomlkit.dumps(document)
+
+
+def with_tag(text: str, cell: Cell, source: str, tag: str) -> str:
+    """With another tag for one of the cell's wheels."""
+    document = tomlkit.parse(text)
+    layer = look_up(document, _last_to_state(cell, ("sources", source, "tag")))
+    _set(layer.setdefault("sources", {}).setdefault(source, {}), "tag", tag)
+    return tomlkit.dumps(document)
+
+
+def with_requirements(text: str, cell: Cell, old: Sequence[str], new: Sequence[str]) -> str:
+    """What a recipe has copied from a conda source's requirements follows the new source's."""
+    document = tomlkit.parse(text)
+    gained = {spec.partition(" ")[0]: spec for spec in new if spec not in old}
+    successors = {spec: gained.get(spec.partition(" ")[0]) for spec in old if spec not in new}
+    for layer in (look_up(document, keys) for keys in _own_layers(cell)):
+        for need in layer.get("needs", {}).values():
+            if successor := successors.get(need.get("conda")):
+                _set(need, "conda", successor)
+        depends = layer.get("conda", {}).get("depends", [])
+        if not set(depends).isdisjoint(old):
+            for spec in set(depends) & successors.keys():
+                depends.remove(spec)
+            depends.extend(spec for spec in new if spec not in old and spec not in depends)
+    return tomlkit.dumps(document)
+
+
+def _layer_for_build(cell: Cell, are_all_moving: bool) -> Keys:
+    """A variant that stays behind must keep a `build` that it shares."""
+    stating = [_last_to_state(cell, ("package", key)) for key in ("build", "version")]
+    return stating[0] if are_all_moving else max(stating, key=_own_layers(cell).index)
 
 
 def _own_layers(cell: Cell) -> list[Keys]:

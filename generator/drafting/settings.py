@@ -2,6 +2,7 @@
 
 import json
 import re
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -72,20 +73,29 @@ def _questions(seekers: dict[str, Pick], env: dict[str, str]) -> dict[str, Baked
     return questions
 
 
-def _conda_options(opened: Input, name: str, has_prefix_in_binary: bool) -> CondaOptions | None:
+def conda_requirements(opened: Input) -> list[str]:
     """A conda package says what it requires. Its Python side is not packaged, nor needed."""
-    parts = [part for part in opened.all_parts if part.is_conda_package]
-    indexes = [json.loads(part.archive.files["info/index.json"].read()) for part in parts]
+    indexes = _indexes(opened)
     own = [index.get("name", "") for index in indexes]
     stated = dict.fromkeys(spec for index in indexes for spec in index.get("depends", []))
-    depends = [spec for spec in stated if spec.partition(" ")[0] not in own]
-    if any(_PYTHON.match(spec) for spec in depends):
-        depends = []
+    if any(_PYTHON.match(spec) for spec in stated):
+        return []
+    outside = [spec for spec in stated if spec.partition(" ")[0] not in own]
+    return [spec for spec in outside if not _ALWAYS_STATED.match(spec)]
+
+
+def _indexes(opened: Input) -> list[dict[str, Any]]:
+    parts = [part for part in opened.all_parts if part.is_conda_package]
+    return [json.loads(part.archive.files["info/index.json"].read()) for part in parts]
+
+
+def _conda_options(opened: Input, name: str, has_prefix_in_binary: bool) -> CondaOptions | None:
+    own = [index.get("name", "") for index in _indexes(opened)]
     options = CondaOptions(
         # A placeholder in a binary leaves no room for a folder of the package's own. And others
         # that depend on a package of this name look for its files where they were.
         replaces=own[0] if has_prefix_in_binary or name == own[0] else "",
-        depends=tuple(spec for spec in depends if not _ALWAYS_STATED.match(spec)),
+        depends=tuple(conda_requirements(opened)),
     )
     return None if options == CondaOptions() else options
 

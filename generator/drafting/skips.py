@@ -16,7 +16,7 @@ from generator.vendoring.choosing.selection import UNINSTALLABLE, is_folder_link
 from generator.vendoring.placing.files import MODULE_FILES
 
 _PYTHON_CODE = "**/*.{py,pyi,pyc,pyx,pxd,typed}"
-_EXTENSION_MODULE = "**/*.cpython-*.so"
+_EXTENSION_MODULES = ("**/*.cpython-*.so", "**/*.pyd")
 _APPLE_BUNDLE = re.compile(r".*?\.xcframework/[^/]+/|.*?\.framework/")
 _NEEDS_EXTENSIONS = "Python code that needs the extension modules"
 
@@ -33,8 +33,9 @@ def draft_skips(
         rules.append(_skip("**/*.dSYM/**", "debug symbols"))
     reasons = {path: part.reason for part in parts if part.reason for path in part.paths}
     extensions = [path for path, reason in reasons.items() if reason == FOR_CPYTHON]
-    if any(fits(path, _EXTENSION_MODULE) for path in extensions):
-        rules.append(_skip(_EXTENSION_MODULE, FOR_CPYTHON))
+    for glob in _EXTENSION_MODULES:
+        if any(fits(path, glob) for path in extensions):
+            rules.append(_skip(glob, FOR_CPYTHON))
     packages = _python_packages(files, extensions)
     for package in packages:
         rules.append(_skip(posixpath.join(literal(package), _PYTHON_CODE), _NEEDS_EXTENSIONS))

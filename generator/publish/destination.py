@@ -10,7 +10,7 @@ from generator.base.progress import log
 from generator.model.plan import Format
 from generator.publish.packages import CheckedPackage
 from generator.publish.pins import Pin
-from generator.publish.wheel_names import competing_wheels
+from generator.publish.wheel_names import competing_wheels, later_rebuilds
 
 
 class Destination(ABC):
@@ -62,12 +62,32 @@ class Destination(ABC):
         """A file that was refused still lies beside its rebuild, and must not stop that."""
         kept = []
         for package in packages:
-            rebuild = next((one for one in packages if one.is_rebuild_of(package)), None)
-            if rebuild and self._clash(package, self.published_sha256(package)):
-                log.warning("Leaving out %s, since %s replaces it", package.path, rebuild.path.name)
+            rebuilds = [one for one in packages if one.is_rebuild_of(package)]
+            if rebuilds and self._clash(package, self.published_sha256(package)):
+                if not any(one.needs_as_late_as(package) for one in rebuilds):
+                    highest = max(rebuilds, key=lambda one: one.rebuild)
+                    raise SdkpackError(
+                        f"{package.path} needs later versions than {highest.path.name} does, but "
+                        f"has a lower build. Raise `build` in its recipe's [package] table by "
+                        f"{highest.rebuild - package.rebuild + 1}, and build again."
+                    )
+                log.warning(
+                    "Leaving out %s, since %s replaces it", package.path, rebuilds[-1].path.name
+                )
             else:
                 kept.append(package)
         return kept
+
+    def warn_of_lower_builds(self, new: Sequence[CheckedPackage]) -> None:
+        for wheel in (one for one in new if one.format == Format.WHEEL and one.cell):
+            if higher := later_rebuilds(wheel.path.name, self.project_files(wheel)):
+                log.warning(
+                    "No upgrade will take %s, since %s is there", wheel.path.name, higher[0]
+                )
+
+    def moved_files(self, wheel: CheckedPackage) -> dict[str, str]:
+        """Its files that another project's latest wheel has, with that. A server cannot say."""
+        return {}
 
     def _clash(self, package: CheckedPackage, sha256: str | None) -> str:
         """Words for the package, if other bytes are here under its version and build."""

@@ -1,11 +1,13 @@
 """A folder that any static server or bucket can host."""
 
+import glob
+import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from generator.base.errors import UsageError
+from generator.base.errors import SdkpackError, UsageError
 from generator.base.progress import task
 from generator.base.secrets import public_url
 from generator.model.plan import Format
@@ -16,6 +18,7 @@ from generator.publish.permissions import locked, make_folder
 from generator.publish.pins import Pin
 from generator.publish.static_channel import Subdir
 from generator.publish.static_index import Project, refresh_root
+from generator.publish.wheel_names import for_same_machine
 
 
 class Folder(Destination):
@@ -55,6 +58,26 @@ class Folder(Destination):
         names = [name for name in subdir.package_names() if subdir.yank_reason(name) is None]
         return any(pin.is_met_by(name, user.path.name) for name in names)
 
+    def moved_files(self, wheel: CheckedPackage) -> dict[str, str]:
+        def latest_files(project: Path) -> set[str]:
+            names = [path.name for path in project.glob("*.whl")]
+            for name in for_same_machine(wheel.path.name, names)[-1:]:
+                return _files_of(project / name)
+            return set()
+
+        own = self._index / canonicalize_name(wheel.name)
+        gained = _files_of(wheel.path) - latest_files(own)
+        # All the parts of an SDK lie in its main module, and their names start with that one's.
+        mains = {canonicalize_name(path.partition("/")[0]) for path in gained}
+        others = {
+            project for main in mains for project in self._index.glob(f"{glob.escape(main)}*/")
+        }
+        return {
+            path: project.name
+            for project in sorted(others - {own})
+            for path in gained & latest_files(project)
+        }
+
     def publish(self, packages: Sequence[CheckedPackage]) -> list[CheckedPackage]:
         with locked(self._root):
             self._listings.clear()  # Another publisher may have written since the preflight.
@@ -88,3 +111,13 @@ class Folder(Destination):
         if folder not in self._listings:
             self._listings[folder] = kind(folder)
         return self._listings[folder]
+
+
+def _files_of(wheel: Path) -> set[str]:
+    try:
+        with zipfile.ZipFile(wheel) as archive:
+            return set(archive.namelist())
+    except zipfile.BadZipFile as error:
+        raise SdkpackError(
+            f"{wheel}: it is damaged ({error}). Restore it, or remove it."
+        ) from error

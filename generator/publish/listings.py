@@ -89,6 +89,9 @@ class Listing(ABC):
         stated = self._entries.get(name, {}).get("yanked") or None
         return "" if stated is True else stated
 
+    def is_yanked_by_hand(self, name: str) -> bool:
+        return self.yank_reason(name) is not None and not self._yank_note(name).exists()
+
     def set_yanked(self, name: str, reason: str | None) -> None:
         """With None, undo that. `refresh` then tells installers."""
         if reason is None:

@@ -46,6 +46,11 @@ class CheckedPackage:
     def is_rebuild_of(self, other: "CheckedPackage") -> bool:
         return bool(self.cell) and self.cell == other.cell and self.rebuild > other.rebuild
 
+    def needs_as_late_as(self, other: "CheckedPackage") -> bool:
+        """Whether none of the SDKs that both pin is at an earlier version here."""
+        theirs = {pin.name: pin.sdk_version for pin in other.pinned}
+        return all(pin.sdk_version >= theirs.get(pin.name, pin.sdk_version) for pin in self.pinned)
+
     def meets(self, pin: Pin, user: "CheckedPackage") -> bool:
         is_alike = (self.format, self.subdir) == (user.format, user.subdir)
         return is_alike and pin.is_met_by(self.path.name, user.path.name)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from generator.model.plan import Format
 from generator.publish.wheel_names import is_installable_beside
@@ -21,6 +22,10 @@ class Pin(NamedTuple):
 
     def __str__(self) -> str:
         return " ".join(filter(None, self))
+
+    @property
+    def sdk_version(self) -> Version:
+        return Version(Version(self.version).base_version)
 
     @property
     def conda_file(self) -> str:

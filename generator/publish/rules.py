@@ -62,7 +62,7 @@ def _how_to_split(package: CheckedPackage, limit: int) -> str:
         left -= file.compress_size
     if left > room:
         return " Or give some of its folders a part of their own, under [parts]."
-    advice = " Or split these files off, in the recipe:"
+    advice = " Or split these files off. Users of an earlier wheel must then reinstall it:"
     for number, part in enumerate(parts, 1):
         paths = [literal(file.filename.partition("/")[2]) for file in part]
         advice += f"\n    [parts.files{number}]\n    always = true\n    match = {json.dumps(paths)}"

@@ -45,12 +45,30 @@ def release_of(file_name: str) -> Release:
 
 def is_installable_beside(file_name: str, project: str, version: str, user: str) -> bool:
     """Whether a file is that release of that project, for a machine that takes the wheel `user`."""
-    offered, users = _parse(file_name), _parse(user)
-    if not offered or not users:
-        return False
-    if (offered.project, offered.version) != (canonicalize_name(project), Version(version)):
-        return False
-    return any(_share_a_machine(*pair) for pair in product(offered.tags, users.tags))
+    offered, wanted = _parse(file_name), (canonicalize_name(project), Version(version))
+    is_it = offered is not None and (offered.project, offered.version) == wanted
+    return is_it and bool(for_same_machine(user, [file_name]))
+
+
+def for_same_machine(file_name: str, others: Iterable[str]) -> list[str]:
+    """Those of `others` that one machine could install with it, the latest last."""
+    wheel = _parse(file_name)
+    alike = {
+        name: (other.version, other.build)
+        for name in others
+        if wheel
+        and (other := _parse(name))
+        and any(_share_a_machine(*pair) for pair in product(wheel.tags, other.tags))
+    }
+    return sorted(alike, key=alike.__getitem__)
+
+
+def later_rebuilds(file_name: str, others: Iterable[str]) -> list[str]:
+    version, rebuild = release_of(file_name)
+    releases = {name: release_of(name) for name in for_same_machine(file_name, others)}
+    return [
+        name for name, one in releases.items() if one.version == version and one.rebuild > rebuild
+    ]
 
 
 def competing_wheels(file_name: str, others: Iterable[str]) -> list[str]:

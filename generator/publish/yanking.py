@@ -37,6 +37,15 @@ def set_yanked(root: Path, sdk: str, version: str, reason: str | None) -> list[P
     with locked(root):
         listings = list(listings_in(root))
         files = _builds_of(sdk, version, listings, root)
+        # One that was yanked by editing its entry is restored only once no other is left.
+        by_hand = [file for file in files if file.listing.is_yanked_by_hand(file.name)]
+        files = [file for file in files if file not in by_hand]
+        if reason is None:
+            files = [
+                one for one in files if one.listing.yank_reason(one.name) is not None
+            ] or by_hand
+            if not files:
+                raise UsageError(f"{root}: {sdk} {version} is not yanked.")
         for file in files:
             file.listing.set_yanked(file.name, reason)
         for listing in dict.fromkeys(file.listing for file in files):

@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 from generator.base.errors import did_you_mean
 from generator.model.plan import DEV_PART, Format
 from generator.recipe.conda_specs import is_conda_requirement
-from generator.recipe.model import Layer, Need, Package
+from generator.recipe.model import Layer, Need, Package, PartSpec
 from generator.recipe.names import GPU_PRIORITY, PackageNames
 
 _LONGEST_CONDA_FIELD = 64
@@ -76,6 +76,21 @@ def _part_faults(settings: Layer) -> Iterator[str]:
         if part.always and part.requires:
             yield f"[parts.{name}] is always installed, so it cannot have `requires`."
         named |= {f"parts.{name}.requires[{at}]": one for at, one in enumerate(part.requires, 1)}
+    test = settings.test
+    if (
+        test
+        and test.source
+        and test.part not in ("", DEV_PART)
+        and (DEV_PART in parts or settings.conda.split)
+    ):
+        reached = list(parts.get(DEV_PART, PartSpec()).requires)
+        for name in reached:  # The list grows as it is walked.
+            reached += set(parts.get(name, PartSpec()).requires).difference(reached)
+        if test.part not in reached:
+            yield (
+                f"test.source needs the headers and the part {test.part}. "
+                f'Give [parts.dev] requires = ["{test.part}"].'
+            )
     for key, name in named.items():
         if name and name not in parts:
             yield f"{key} is {name!r}, which is no part. {did_you_mean(name, parts)}"

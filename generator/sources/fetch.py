@@ -50,7 +50,8 @@ def _download(lock: Lock, source: Source) -> Path:
             # A run with another cache may have pinned it meanwhile. Then that pin holds.
             lock.record(source, path.name, replace=False)
             require_checksum(lock.pinned(source), path.name)
-            log.info("Pinned %s in %s", lock_key(source), lock.path)
+            if not lock.is_trial:
+                log.info("Pinned %s in %s", lock_key(source), lock.path)
     return path
 
 

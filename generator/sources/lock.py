@@ -33,6 +33,11 @@ class Lock(Struct, frozen=True):
     recipe: str  # Its name, for messages.
     path: Path  # Where new pins are recorded.
     read_first: tuple[Path, ...] = ()  # Locks whose pins win over those in `path`.
+    is_trial: bool = False
+
+    def on_trial(self, path: Path) -> "Lock":
+        """The same pins, with new ones going to a file that is thrown away."""
+        return Lock(self.recipe, path, (*self.read_first, self.path), is_trial=True)
 
     def pinned(self, source: Source) -> Source:
         """The source with its pin as its `sha256`, which is empty if it has no pin."""

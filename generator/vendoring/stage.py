@@ -27,7 +27,7 @@ from generator.vendoring.linking.edits import edit_steps
 from generator.vendoring.linking.linker import Linker
 from generator.vendoring.offers.environment import activation_scripts
 from generator.vendoring.offers.interface import Interface, interface_of
-from generator.vendoring.offers.own_target import cmake_files, pkg_config_file
+from generator.vendoring.offers.own_target import cmake_files, pkg_config_anchor, pkg_config_file
 from generator.vendoring.offers.programs import launchers, offered_programs
 from generator.vendoring.offers.vendor_files import VendorFiles
 from generator.vendoring.paths.relocation import Relocator
@@ -111,6 +111,8 @@ class Stager:
             generated = launchers(plan, layout, record)
             if not part.name:
                 generated += activation_scripts(plan, whole)
+                if plan.has_dev_part and plan.platform.has_rpath:
+                    generated.append(pkg_config_anchor(plan))
             generated = [write for write in generated if write.destination not in layout.entries]
             if part == plan.part_for_building:
                 generated += _build_files(plan, layout, interface, relocator)

@@ -117,11 +117,11 @@ def _as_if_on(platform: Platform, package: Package) -> list[str]:
     _, abi, platform_tags = package.tag.split("-")
     if abi not in ("none", "abi3"):  # With one of those, pip would take no other.
         options.append(f"--abi={abi}")
-    tags = [*platform_tags.split("."), *_later_releases(package, platform)]
+    tags = [*platform_tags.split("."), *later_releases(platform)]
     return [*options, *(f"--platform={tag}" for tag in tags)]
 
 
-def _later_releases(package: Package, platform: Platform) -> list[str]:
+def later_releases(platform: Platform) -> list[str]:
     """pip takes a platform's tag literally, but dependencies may have any other."""
     arch = platform.wheel_arch
     if platform.os == OS.MUSL:

@@ -225,3 +225,9 @@ def test_the_symbols_of_a_damaged_library_are_read_or_refused(kind):
         except api.SdkpackError:
             pass
     assert read
+
+
+def test_a_name_that_cannot_be_demangled_is_shown_as_it_is(releases):
+    library("new/lib/libacme.so.1", TWO + "int _ZN3odd;")
+    [change] = api.diff("old", "new").changes
+    assert change.symbols[0].readable == "_ZN3odd"

@@ -191,3 +191,38 @@ def test_openvino_as_a_core_and_a_cpu_plugin_runs_an_inference():
     assert not any("cpu_plugin" in name for name in contents(main_wheel))
     for package in (cpu_wheel, cpu_conda):
         assert verdict(package, "--no-standard")["tests"]["status"] == "passed"
+
+
+def test_a_move_that_pip_would_lose_a_file_by_is_refused():
+    library("sdk/lib/libdemo.so")
+    library("sdk/lib/libmore.so")
+
+    def publish(number, parts, *options, status=0):
+        folder = recipe(rules(library="lib/*") + parts, package=f"build = {number}")
+        return sdkpack(
+            "publish", *api.build(folder, formats="wheel"), "--to=site", *options, status=status
+        ).stderr
+
+    optional = '[parts.more]\nmatch = ["lib/libmore.so"]\n'
+    publish(0, "")
+    assert "libmore.so moves from demo to demo-more" in publish(
+        1, optional + "always = true", status=1
+    )
+    publish(1, optional)
+    assert "libmore.so moves from demo-more to demo" in publish(2, "", status=1)
+    publish(2, "", "--allow-moves")
+    publish(3, "")
+
+
+def test_a_program_outlives_the_dev_part_that_it_was_built_with():
+    library("sdk/lib/libdemo.so")
+    library("sdk/lib/libmore.so")
+    parts = '[parts.dev]\n[parts.more]\nmatch = ["lib/libmore.so"]\n'
+    _, dev, _ = api.build(recipe(rules(library="lib/*") + parts), formats="wheel")
+    assert statuses(verdict(dev))["consumers"] == "passed"
+    python = pip_install("venv", "--find-links=dist", "demo[dev]")
+    pc = site_packages(python) / "demo/lib/pkgconfig/demo.pc"
+    flags = run("pkg-config", "--libs", pc).stdout.split()
+    app = program("app", "int main() { return answer(); }", flags=flags)
+    run(sys.executable, "-m", "pip", "--python", python, "uninstall", "-y", "demo-dev")
+    run(app.absolute(), env={}, status=42)

@@ -156,3 +156,29 @@ def test_published_lists_a_folder_and_finds_what_is_changed_missing_or_unlisted(
         "sound",
         "sound",
     ]
+
+
+def test_a_build_that_has_fallen_is_refused_with_advice_that_works():
+    for number in (0, 2):
+        with_user(number)
+    api.publish("dist", to="site")
+    built(1, "2.0")
+    api.build("./user")
+    assert "table by 3" in sdkpack("publish", "dist", "--to=site", status=1).stderr
+    path = Path("user/recipe.toml")
+    path.write_text(path.read_text().replace("[package]", "[package]\nbuild = 3"))
+    api.build("./user")
+    assert "user==1.2.0+sdk.3" in sdkpack("publish", "dist", "--to=site").stdout
+
+
+def test_undo_leaves_an_earlier_yank_that_was_made_by_hand():
+    api.publish(built(1), to="site")
+    assert (
+        "is not yanked"
+        in sdkpack("yank", "demo", "1.2.0", "--from=site", "--undo", status=2).stderr
+    )
+    page = Path("site/simple/demo/index.json")
+    page.write_text(page.read_text().replace('"url"', '"yanked": "Earlier.", "url"'))
+    for undo in (False, True):
+        api.yank("demo", "1.2.0", folder="site", undo=undo)
+    assert [file.yanked for file in api.published("site")] == ["Earlier.", None]

@@ -7,10 +7,11 @@ import pytest
 
 from generator import api
 from generator.drafting.versions import spellings, with_placeholders
+from tests.support import handmade
 from tests.support.commands import build, sdkpack
 from tests.support.compilers import library
 from tests.support.hosting import hosted
-from tests.support.sdks import contents, recipe, rules, tarball, write
+from tests.support.sdks import contents, index_json, recipe, rules, tarball, write
 
 LIBRARY = rules(library="lib/libacme.so*")
 
@@ -143,3 +144,47 @@ def test_a_wrong_request_is_refused(name, version, message):
 )
 def test_only_the_version_itself_becomes_a_placeholder(version, text, expected):
     assert with_placeholders(text, "url", spellings(version)) == expected
+
+
+def test_a_variant_that_stays_keeps_the_build_that_it_shared():
+    for version in ("1.2.0", "0.9", "0.10"):
+        release(version)
+    variants = '[variants.new]\n[variants.old]\npackage.version = "0.9"\n'
+    folder = recipe(
+        LIBRARY + variants, source='path = "../site/acme-{version}.tgz"', package="build = 1"
+    )
+    api.update(folder, version="0.10", variants="old")
+    wheels = api.build(folder, variants="*", formats="wheel")
+    assert [wheel.name.split("-")[1] for wheel in wheels] == ["1.2.0+sdk.1", "0.10+sdk"]
+
+
+def test_new_files_for_the_same_version_make_a_rebuild_and_new_ones_with_no_rule_are_named():
+    library("first/lib/libacme.so")
+    library("second/lib/libacme.so")
+    library("second/lib/libmore.so.1")
+    write("second/include/acme.h", "")
+    folder = recipe(LIBRARY, source='path = "../first"')
+    libraries, headers = api.update(folder, version="1.2.0", sources={"sdk": "second"}).hints
+    assert "libmore.so.1" in libraries
+    assert "include/acme.h" in headers
+    assert "+sdk.1" in api.build(folder)[0].name
+
+
+def test_a_wheel_is_followed_to_its_new_tag():
+    path = api.init(
+        "pypi:nvidia-cuda-runtime-cu12==12.1.105", name="rt", license="MIT", out="rt"
+    ).path
+    assert "manylinux1" in path.read_text()
+    assert not api.update(path, version="12.8.90").to_do
+    assert "manylinux1" not in path.read_text()
+    assert api.build(path, formats="wheel", locked=True)
+
+
+def test_the_requirements_of_a_conda_source_follow_it():
+    for version, depends in (("1", ["abseil >=1,<2", "gone"]), ("2", ["abseil >=2,<3", "fresh"])):
+        library("root/lib/libacme.so", "", library("libabseil.so"))
+        handmade.conda("root", depends=depends).rename(f"acme-{version}.tar.bz2")
+    path = api.init("acme-1.tar.bz2", name="acme", version="1", license="MIT", out="acme").path
+    api.update(path, version="2")
+    [conda] = api.build(path, formats="conda")
+    assert index_json(conda)["depends"][1:] == ["abseil >=2,<3", "fresh", "libgcc"]

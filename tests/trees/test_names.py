@@ -133,7 +133,12 @@ def test_a_bundled_library_that_nothing_links_still_loads_by_its_soname():
     draft()
     folder = packaged("wheel").tree / "third_party"
     code = "int answer(void); int main(void) { return answer(); }"
-    run(program("app", code, flags=[f"-L{folder}", "-lother", f"-Wl,-rpath,{folder}"]), status=42)
+    run(
+        program(
+            Path("app").absolute(), code, flags=[f"-L{folder}", "-lother", f"-Wl,-rpath,{folder}"]
+        ),
+        status=42,
+    )
 
 
 def test_a_link_to_a_static_library_is_no_second_copy_in_a_wheel():
@@ -142,7 +147,12 @@ def test_a_link_to_a_static_library_is_no_second_copy_in_a_wheel():
     draft()
     link = packaged("wheel").tree / "lib/libacme.a"
     assert link.stat().st_size < 100
-    run(program("app", "int answer(void); int main(void) { return answer(); }", link), status=42)
+    run(
+        program(
+            Path("app").absolute(), "int answer(void); int main(void) { return answer(); }", link
+        ),
+        status=42,
+    )
 
 
 def test_a_plugin_with_a_need_of_the_hosts_can_take_symbols_from_its_caller():

@@ -93,7 +93,9 @@ def _check_versions(path: str, load: Load) -> Iterator[Finding]:
 
 def _check_openmp(path: str, load: Load, packaged: set[str]) -> Iterator[Finding]:
     """Two OpenMP runtimes of one family crash a process. `packaged` has the package's own."""
-    outside = (edge.path or edge.name for edge in load.having("dependency", "system", "host", "unknown"))
+    outside = (
+        edge.path or edge.name for edge in load.having("dependency", "system", "host", "unknown")
+    )
     loaded = sorted({*outside, *(one for one in packaged if one in load.binaries and one != path)})
     gnu = [name for name in loaded if name_pattern(GNU_OPENMP).match(basename(name))]
     llvm = [name for name in loaded if name_pattern(LLVM_OPENMP).match(basename(name))]

@@ -7,7 +7,7 @@ from msgspec import Struct
 from generator.analysis.abi import ABI_MACRO, string_abi
 from generator.base.errors import SdkpackError, did_you_mean
 from generator.model.frameworks import InFramework, in_framework
-from generator.model.plan import SHARED_ROLES, FileRule, Plan
+from generator.model.plan import DEV_PART, SHARED_ROLES, FileRule, Plan
 from generator.model.platforms import BinaryFormat
 from generator.vendoring.choosing.picks import Pick
 from generator.vendoring.offers.environment import ROOT
@@ -26,6 +26,7 @@ class Interface(Struct, frozen=True):
     offered: tuple[str, ...]  # The files that can be linked.
     linked: tuple[str, ...]  # Those of them that are, unless a program asks for just one.
     kept: tuple[str, ...]  # Those of them that need KEEP_LINKED.
+    in_parts: tuple[str, ...]  # Those of them that are there only if their part is installed.
     frameworks: dict[str, InFramework]  # Those of them that `-framework` finds.
     is_elf: bool
 
@@ -83,6 +84,7 @@ def interface_of(plan: Plan, layout: Layout) -> Interface:
         offered=tuple(offered),
         linked=tuple(linked),
         kept=tuple(kept),
+        in_parts=tuple(path for path in offered if layout.parts.get(path, DEV_PART) != DEV_PART),
         frameworks={
             path: found
             for path in offered

@@ -97,6 +97,13 @@ def pkg_config_file(plan: Plan, interface: Interface) -> Write:
     return Write(f"{folder}/{plan.sdk}.pc", text.encode())
 
 
+def pkg_config_anchor(plan: Plan) -> Write:
+    """For the main package, if another part has the pkg-config files."""
+    text = "Programs that were linked through pkg-config find the libraries from this folder.\n"
+    path = f"{folders(plan).static}/pkgconfig/{plan.sdk}.keep"
+    return Write(path, text.encode(), reason="keeps a folder that programs' rpaths lead through")
+
+
 def _cmake_config(plan: Plan, interface: Interface, folder: str) -> str:
     root = relative_path("", folder)
     hints = {name: f"${{CMAKE_CURRENT_LIST_DIR}}/{root}/{at}" for name, at in plan.uses.items()}
@@ -114,6 +121,11 @@ def _cmake_config(plan: Plan, interface: Interface, folder: str) -> str:
         )
         for name, paths in targets.items()
     ]
+    for position, paths in enumerate(targets.values()):
+        if position and paths[0] in interface.in_parts:
+            definitions[position] = (
+                f"if(EXISTS {_cmake_path(paths[0])})\n  {definitions[position]}endif()\n"
+            )
     # CMake turns a framework among the include folders into -F.
     includes = [*interface.include_dirs, *(one.bundle for one in interface.frameworks.values())]
     return _CMAKE_CONFIG.format(

@@ -28,6 +28,8 @@ def part_of_each(plan: Plan, layout: Layout) -> dict[str, str]:
                 )
             for path in matched:
                 by_file.setdefault(_real_file(layout.entries[path]), part.name)
+        if part.match and part.name not in by_file.values():
+            raise SdkpackError(f"[parts.{part.name}] would be empty: earlier parts take its files.")
     parts = dict.fromkeys(_for_compilers(layout), DEV_PART) if plan.has_dev_part else {}
     for path, entry in layout.entries.items():
         if name := by_file.get(_real_file(entry)):

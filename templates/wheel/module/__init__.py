@@ -128,6 +128,11 @@ def _load_library(library: dict[str, Any]) -> ctypes.CDLL:
     """Load one of the package's own libraries, once."""
     if library["path"] in _handles:
         return _handles[library["path"]]
+    if not _file_of(library).exists():
+        raise LoadError(
+            f"{_file_of(library)} is missing. pip can remove a file that an upgrade moves between "
+            f"packages. Install {_PACKAGE} again, with --force-reinstall."
+        )
     for name in library.get("needs", ()):
         _load_need(name)
     for name in library.get("opens", ()):  # It may open these later, and loads without them.
