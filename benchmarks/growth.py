@@ -1,13 +1,18 @@
-"""Made-up inputs of any size, in the shapes that are hardest on sdkpack.
+"""The table of growth: made-up inputs of any size, in the shapes that are hardest on sdkpack.
 
-Each function fills a folder, and returns the arguments of the command to time.
+A shape's function fills a folder, and returns the arguments of the command to time.
 """
 
 import random
 import subprocess
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+from benchmarks.bench import Bench, header, row
+from benchmarks.inputs import Case
+from generator import api
 
 _RECIPE = """\
 platforms = ["linux-64"]
@@ -49,12 +54,8 @@ def graph(folder: Path, count: int) -> str:
 
 
 def verified_graph(folder: Path, count: int) -> str:
-    subprocess.run(
-        ["sdkpack", "-q", *graph(folder, count).split()],
-        cwd=folder,
-        check=True,
-        stdout=subprocess.DEVNULL,
-    )
+    _graph(folder, count, most_needs=10)
+    api.build(_recipe(folder, _LIBRARIES), out=folder / "dist")
     return f"verify --static {folder / 'dist'}"
 
 
@@ -127,3 +128,15 @@ SHAPES = (
     Shape("variants, `feedstock --engine`", variants, 200),
     Shape("recipes that each need all the earlier ones, `list`", recipes, 10),
 )
+
+
+def growth(bench: Bench, cases: list[Case]) -> Iterator[str]:
+    yield header("ten times the", "from", "CPU time", "memory")
+    for shape in SHAPES:
+        timings = []
+        for count in (shape.count, 10 * shape.count):
+            with tempfile.TemporaryDirectory() as folder:
+                timings.append(bench.time(f"exec sdkpack {shape.make(Path(folder), count)}"))
+        one, ten = timings
+        ratios = (ten.cpu_seconds / one.cpu_seconds, ten.own_memory / one.own_memory)
+        yield row(shape.words, shape.count, *(f"{ratio:.1f}x" for ratio in ratios))

@@ -2,7 +2,7 @@
 
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from generator.archives.inputs import open_input
@@ -10,6 +10,19 @@ from generator.archives.tree import Scratch
 from generator.base.globs import glob_pattern
 from generator.model.plan import Source
 from generator.sources.cache import cached_file
+
+_SPEC = r"Name: sdk\nVersion: 1\nRelease: 1\nSummary: -\nLicense: MIT\n%%description\n%%install\n"
+_CONTROL = r"Package: sdk\nVersion: 1\nArchitecture: amd64\nMaintainer: -\nDescription: -\n"
+# Each makes ./wrapped from ./sdk. The zip is of a vendor whose libraries need no edit.
+_WRAPPERS = {
+    ".zip": "patchelf --clear-execstack --force-rpath --set-rpath '$ORIGIN' sdk/lib/*\n"
+    "zip -qr wrapped.zip sdk; mv wrapped.zip wrapped",
+    ".deb": f"mkdir -p top/DEBIAN; mv sdk top/usr; printf '{_CONTROL}' > top/DEBIAN/control\n"
+    "dpkg-deb -Zxz --build top wrapped",
+    ".rpm": f"printf '{_SPEC}cp -a %s %%{{buildroot}}/usr\\n%%files\\n/usr/*\\n' $PWD/sdk > spec\n"
+    "rpmbuild -bb spec -D \"_topdir $PWD\" -D '_binary_payload w7.zstdio'"
+    " -D '__os_install_post %{nil}' -D '_build_id_links none'; mv RPMS/*/*.rpm wrapped",
+}
 
 
 @dataclass(frozen=True)
@@ -19,6 +32,12 @@ class Case:
     libraries: str
     headers: str = ""
     outside: tuple[str, ...] = ()  # Every tool is told to leave these to the host.
+    earlier_release: str = ""
+    cpu_level: str = ""  # What `verify` finds that it needs. The other tools cannot tell.
+
+    def earlier(self) -> "Case":
+        source = wheel(self.earlier_release, self.source.tag)
+        return replace(self, name=f"{self.name}-earlier", source=source)
 
     def archive(self, work: Path) -> Path:
         path = work / "inputs" / f"{self.name}.tar.gz"
@@ -35,6 +54,15 @@ class Case:
                         member.save(Path(folder, "sdk/include", name.removeprefix(self.headers)))
                 subprocess.run(["tar", "-czf", f"{path}.part", "-C", folder, "sdk"], check=True)
             Path(f"{path}.part").rename(path)
+        return path
+
+    def wrapped(self, work: Path, suffix: str) -> Path:
+        path = work / "inputs" / f"{self.name}{suffix}"
+        if not path.exists():
+            with tempfile.TemporaryDirectory() as folder:
+                script = f"tar -xzf {self.archive(work)}\n{_WRAPPERS[suffix]}\nmv wrapped {path}"
+                script = f"PATH={work}/venv/bin:$PATH\n{script}"
+                subprocess.run(["bash", "-ec", script], cwd=folder, check=True, capture_output=True)
         return path
 
     def recipe(self, archive: Path, variants: int = 0, layout: str = "roles") -> str:
@@ -75,6 +103,8 @@ CASES = {
             FASTDEPLOY,
             "**/paddle_inference/**/lib{paddle_inference.so,dnnl.so.2,iomp5.so,mklml_intel.so}",
             outside=("libgomp.so.1",),
+            earlier_release="fastdeploy-python==1.0.6",
+            cpu_level="3",
         ),
         Case("fast-tokenizer", FASTDEPLOY, "**/libcore_tokenizers.so"),
         Case(
@@ -95,11 +125,13 @@ CASES = {
             wheel("pyarrow==18.1.0", "cp311-cp311-manylinux_2_28_x86_64"),
             "pyarrow/lib*.so.18*",
             "pyarrow/include/",
+            cpu_level="2",
         ),
         Case(
             "graphengine",
             wheel("mindspore-ascend==0.3.1", "cp37-cp37m-manylinux1_x86_64"),
             "mindspore/lib/lib{graph,slog,c_sec}.so",
+            earlier_release="mindspore-ascend==0.2.0",
         ),
     )
 }

@@ -19,16 +19,17 @@ class Timing:
     size: int  # Of the packages that it left in ./out.
 
 
-def timed(script: str, folder: Path, environment: dict[str, str]) -> Timing:
-    """Run a shell script in an empty folder, with an empty sdkpack cache."""
+def timed(script: str, folder: Path, environment: dict[str, str], before: str = "") -> Timing:
+    """Run a shell script in a folder, and with a sdkpack cache, that only `before` has filled."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     environment = {**os.environ, **environment, "SDKPACK_CACHE_DIR": str(folder / "cache")}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    os.sync()
     with tempfile.TemporaryFile() as log:
-        start, memory = time.perf_counter(), 0
         options = {"cwd": folder, "env": environment, "stdout": log, "stderr": log}
+        subprocess.run(["bash", "-ec", before], check=True, **options)
+        os.sync()
+        start, memory = time.perf_counter(), 0
         process = subprocess.Popen(["bash", "-ec", script], **options)
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             memory = _peak_memory(process.pid) or memory

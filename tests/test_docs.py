@@ -101,7 +101,8 @@ def test_a_terminal_gets_live_progress_and_a_log_gets_plain_lines():
     command = f"{SCRIPTS}/sdkpack build graphengine --variant cpu"
     environment = os.environ | {"TERM": "xterm"}
     assert "\x1b[" in run("script", "-qec", command, os.devnull, env=environment).stdout
-    assert run(*command.split()).stderr.splitlines()[0] == "Vendoring graphengine cpu linux-64"
+    log = run(*command.split(), "--out=again").stderr
+    assert log.splitlines()[0] == "Vendoring graphengine cpu linux-64"
 
 
 def test_the_manual_shows_what_is_really_rendered(checkout):

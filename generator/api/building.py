@@ -10,10 +10,11 @@ from generator.archives.tree import Scratch
 from generator.base.errors import UsageError, did_you_mean, some
 from generator.base.progress import log
 from generator.base.workers import in_parallel
-from generator.building.output import require_supplied, reusable_packages
+from generator.building.output import built_packages, require_supplied, reusable_packages
 from generator.building.plans import plan_for
 from generator.building.staging import require_decided, stage_target
 from generator.building.steps import all_steps
+from generator.building.unchanged import Stamps
 from generator.building.writing import file_name, write_packages
 from generator.model.plan import Format
 from generator.model.platforms import this_platform
@@ -45,7 +46,7 @@ def build(
     locked: bool = False,
     offline: bool = False,
 ) -> list[Path]:
-    """Build packages, and those of the recipes that they need unless `out` has them up to date."""
+    """Build packages, and those of the recipes that they need, unless `out` has them up to date."""
     _require_choice(compression, LEVELS)
     catalog, folder, loaded = Catalog(sources), Path(out), Templates(templates)
     fetcher = Fetcher(locked=locked, offline=offline)
@@ -55,11 +56,18 @@ def build(
     def build_one(target: Target) -> list[Path]:
         if not work[target]:
             return []
-        with Scratch() as scratch:
-            packages = stage_target(target, work[target], loaded, fetcher, scratch).packages
-            for staged in packages:
-                require_supplied(target, staged, folder)
-            return write_packages(target, packages, folder, LEVELS[compression], loaded)
+        stamps = Stamps(target, LEVELS[compression])
+        paths = {name: _unchanged(target, name, folder, loaded, stamps) for name in work[target]}
+        if to_make := [name for name, there in paths.items() if not there]:
+            with Scratch() as scratch:
+                packages = stage_target(target, to_make, loaded, fetcher, scratch).packages
+                for staged in packages:
+                    require_supplied(target, staged.record, staged.plan.format, folder)
+                written = write_packages(target, packages, folder, LEVELS[compression], loaded)
+            stamps.give_to(written)
+            for staged, path in zip(packages, written, strict=True):
+                paths[staged.plan.format].append(path)
+        return [path for of_format in paths.values() for path in of_format]
 
     order = TopologicalSorter({target: target.required_targets for target in work})
     order.prepare()
@@ -150,6 +158,21 @@ def _is_up_to_date(target: Target, package_format: Format, out: Path, templates:
     for path in paths:
         log.info("Using %s, which is up to date", path)
     return bool(paths)
+
+
+def _unchanged(
+    target: Target, package_format: Format, out: Path, templates: Templates, stamps: Stamps
+) -> list[Path]:
+    """The packages in `out`, if a build would write the same ones."""
+    there = built_packages(target, package_format, out)
+    paths = [package.path for package in there]
+    if not (
+        there and stamps.vouch_for(paths) and _is_up_to_date(target, package_format, out, templates)
+    ):
+        return []
+    for package in there:
+        require_supplied(target, package.record, package_format, out)
+    return paths
 
 
 def _require_choice(name: str, known: Iterable[str]) -> None:

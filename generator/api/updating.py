@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -168,10 +169,11 @@ class _Trial:
 
     def review(self, cell: Cell) -> None:
         old, new = self._old[cell], self.moved[cell]
-        with Scratch() as scratch, task(f"Reviewing {new}"):
+        with Scratch() as scratch, task(f"Reviewing {new}"), ThreadPoolExecutor(1) as pool:
+            opening_old = pool.submit(self._open, old, scratch)
             after = self._open(new, scratch)
             try:
-                before = self._open(old, scratch)
+                before = opening_old.result()
             except SdkpackError as error:
                 log.warning("%s is not compared with %s. %s", new, old.package.version, error)
             else:

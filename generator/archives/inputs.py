@@ -3,6 +3,7 @@
 import posixpath
 import re
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ class Place(NamedTuple):
     path: str  # As that source's archive lists it.
 
 
-class Input(Struct, frozen=True):
+class Input(Struct, frozen=True, dict=True):
     """An opened source."""
 
     source: Source
@@ -49,6 +50,11 @@ class Input(Struct, frozen=True):
     places: dict[str, Place] = {}
     system_root: str = ""  # The folder of a system package that is the top of the tree.
     parts: tuple["Input", ...] = ()  # The sources that it was merged from, its own first.
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """Those of its tree, in order."""
+        return sorted(self.tree)
 
     @property
     def all_parts(self) -> tuple["Input", ...]:
@@ -66,7 +72,7 @@ class Input(Struct, frozen=True):
         """Whether all its files are taken, and keep their places."""
         return self.source.layout == "tree"
 
-    @property
+    @cached_property
     def is_conda_package(self) -> bool:
         return any("info/index.json" in part.archive.files for part in self.all_parts)
 

@@ -6,15 +6,16 @@ import lzma
 import os
 import struct
 import zipfile
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import IO, Any, NamedTuple
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import IO, Any, NamedTuple, cast
 
 import zstandard
 from isal import igzip, isal_zlib
 
 from generator.archives.archive import Container
-from generator.archives.tree import CHUNK
+from generator.archives.tree import CHUNK, Deflated
 
 
 class Compression(NamedTuple):
@@ -70,6 +71,44 @@ class _Window(io.RawIOBase):
         return len(data)
 
 
+@contextmanager
+def read_ahead(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    """The same bytes, decompressed on another core while the earlier ones are stored."""
+    with ThreadPoolExecutor(1) as pool:
+        yield cast("IO[bytes]", _ReadAhead(stream, pool))
+
+
+class _ReadAhead:
+    """As much of a file as tarfile uses. It seeks only forward."""
+
+    def __init__(self, stream: IO[bytes], pool: ThreadPoolExecutor) -> None:
+        self._stream, self._pool = stream, pool
+        self._next = pool.submit(stream.read, CHUNK)
+        self._chunk = io.BytesIO()
+        self._position = 0
+
+    def read(self, size: int) -> bytes:
+        parts = [self._chunk.read(size)]
+        missing = size - len(parts[0])
+        while missing > 0 and (chunk := self._next.result()):
+            self._next = self._pool.submit(self._stream.read, CHUNK)
+            self._chunk = io.BytesIO(chunk)
+            parts.append(self._chunk.read(missing))
+            missing -= len(parts[-1])
+        data = b"".join(parts)
+        self._position += len(data)
+        return data
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, position: int) -> None:
+        if position < self._position:
+            raise ValueError("a member overlaps the one before it")
+        for _ in take(cast("IO[bytes]", self), position - self._position):
+            pass
+
+
 def take(stream: IO[bytes], size: int) -> Iterator[bytes]:
     """The next `size` bytes of a stream."""
     while size:
@@ -80,19 +119,25 @@ def take(stream: IO[bytes], size: int) -> Iterator[bytes]:
         yield chunk
 
 
-def inflate(archive: Path, info: zipfile.ZipInfo) -> Iterator[bytes]:
-    """What `ZipFile.open` does, at ISA-L's speed and with a file position for each thread."""
-    inflater = isal_zlib.decompressobj(-15)
-    crc = size = 0
-    with archive.open("rb") as file:
-        file.seek(info.header_offset)
+def packed_chunks(deflated: Deflated) -> Generator[bytes, None, None]:
+    """With a file position of its own, so that each thread can read a member."""
+    with deflated.file.open("rb") as file:
+        file.seek(deflated.header_at)
         name_size, extra_size = struct.unpack("<26xHH", file.read(30))
         file.seek(name_size + extra_size, os.SEEK_CUR)
-        for packed in take(file, info.compress_size):
-            while size <= info.file_size and (chunk := inflater.decompress(packed, CHUNK)):
-                packed = inflater.unconsumed_tail
-                crc = isal_zlib.crc32(chunk, crc)
-                size += len(chunk)
-                yield chunk
-    if (crc, size) != (info.CRC, info.file_size):
-        raise zipfile.BadZipFile(f"{info.filename} does not match its checksum")
+        yield from take(file, deflated.size)
+
+
+def inflate(deflated: Deflated, name: str, stated_size: int) -> Iterator[bytes]:
+    """What `ZipFile.open` does, at ISA-L's speed."""
+    inflater = isal_zlib.decompressobj(-15)
+    crc = size = 0
+    for packed in packed_chunks(deflated):
+        while size <= stated_size and (chunk := inflater.decompress(packed, CHUNK)):
+            packed = inflater.unconsumed_tail
+            crc = isal_zlib.crc32(chunk, crc)
+            size += len(chunk)
+            yield chunk
+    # Its bytes may be copied into a wheel, so they must be one whole stream.
+    if (crc, size) != (deflated.crc, stated_size) or (size > CHUNK and not inflater.eof):
+        raise zipfile.BadZipFile(f"{name} does not match its checksum")

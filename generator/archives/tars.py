@@ -8,7 +8,7 @@ from typing import IO
 from generator.archives import rpm
 from generator.archives.archive import Container
 from generator.archives.collecting import Collector
-from generator.archives.streams import compression_of, take
+from generator.archives.streams import compression_of, read_ahead, take
 from generator.archives.tree import CHUNK, Member
 from generator.archives.wrappers import Unreadable, other_format
 
@@ -23,7 +23,8 @@ def read_tar(collector: Collector, file: io.BufferedReader) -> Container:
         _read_members(collector, file)
         return Container.TAR
     if compression := compression_of(head):
-        _read_members(collector, compression.open(file))
+        with read_ahead(compression.open(file)) as stream:
+            _read_members(collector, stream)
         return compression.container
     if head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"<", b"{")):
         raise collector.refusal(

@@ -48,6 +48,15 @@ class Spooled(Struct, frozen=True):
 Content = bytes | Path | Spooled
 
 
+class Deflated(Struct, frozen=True):
+    """Where a member's compressed bytes lie in its zip."""
+
+    file: Path
+    header_at: int
+    size: int
+    crc: int
+
+
 class Scratch(ExitStack):
     """Holds members' contents, and the archives that they come from, until the job ends."""
 
@@ -90,7 +99,7 @@ class Scratch(ExitStack):
 class Member:
     """A file or a symbolic link. Its content can be a function, called on first use."""
 
-    __slots__ = ("_content", "_lock", "_sha256", "executable", "link", "size")
+    __slots__ = ("_content", "_lock", "_sha256", "deflated", "executable", "link", "size")
 
     def __init__(
         self,
@@ -99,6 +108,7 @@ class Member:
         *,
         executable: bool = False,
         link: str | None = None,
+        deflated: Deflated | None = None,
     ) -> None:
         self._content = content
         self._lock = threading.Lock()
@@ -106,6 +116,7 @@ class Member:
         self.size = size
         self.executable = executable
         self.link = link
+        self.deflated = deflated
 
     @classmethod
     def of(cls, content: bytes | Path | str, *, executable: bool = False) -> "Member":
@@ -121,7 +132,7 @@ class Member:
         if executable == self.executable:
             return self
         content = self.content if callable(self._content) else self._content
-        return Member(content, self.size, executable=executable)
+        return Member(content, self.size, executable=executable, deflated=self.deflated)
 
     def content(self) -> bytes | Path:
         with self._lock:
@@ -172,7 +183,8 @@ class Member:
 
     def same_content(self, other: "Member") -> bool:
         """Whether both are the same link, or files with the same bytes."""
-        return self is other or (self.link == other.link and self.sha256() == other.sha256())
+        is_alike = (self.link, self.size) == (other.link, other.size)
+        return self is other or (is_alike and self.sha256() == other.sha256())
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ from generator.archives.archive import Container
 from generator.archives.collecting import Collector
 from generator.archives.streams import inflate, take
 from generator.archives.tars import read_tar
-from generator.archives.tree import Content, Member
+from generator.archives.tree import Content, Deflated, Member
 from generator.archives.wrappers import Unreadable
 
 _LONGEST_LINK = 4096
@@ -55,18 +55,25 @@ def _add_member(
     elif stat.S_ISLNK(mode) and info.file_size < _LONGEST_LINK and not _obstacle(info):
         collector.add(path, Member.link_to(archive.read(info).decode()))
     else:
-        extract = partial(_extract, collector, file, archive, info)
-        collector.add(path, Member(extract, info.file_size, executable=bool(mode & stat.S_IXUSR)))
+        deflated = None
+        if info.compress_type == zipfile.ZIP_DEFLATED:
+            deflated = Deflated(file, info.header_offset, info.compress_size, info.CRC)
+        extract = partial(_extract, collector, deflated, archive, info)
+        executable = bool(mode & stat.S_IXUSR)
+        collector.add(
+            path, Member(extract, info.file_size, executable=executable, deflated=deflated)
+        )
 
 
 def _extract(
-    collector: Collector, file: Path, archive: zipfile.ZipFile, info: zipfile.ZipInfo
+    collector: Collector, deflated: Deflated | None, archive: zipfile.ZipFile, info: zipfile.ZipInfo
 ) -> Content:
     with collector.reporting_damage():
         if obstacle := _obstacle(info):
             raise Unreadable(f"a zip whose member {info.filename!r} is {obstacle}")
-        if info.compress_type == zipfile.ZIP_DEFLATED:
-            return collector.scratch.store(inflate(file, info), info.file_size)
+        if deflated:
+            chunks = inflate(deflated, info.filename, info.file_size)
+            return collector.scratch.store(chunks, info.file_size)
         with archive.open(info) as source:
             return collector.scratch.store(take(source, info.file_size), info.file_size)
 

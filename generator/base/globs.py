@@ -1,6 +1,9 @@
 """The globs of a recipe: `*` and `?` stay in one folder, `**` does not, and `{a,b}` is either."""
 
 import re
+import sys
+from bisect import bisect_left
+from collections.abc import Sequence
 from functools import cache
 
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -34,6 +37,13 @@ def glob_pattern(glob: str) -> re.Pattern[str]:
 def fits(name: str, glob: str) -> bool:
     """Whether the glob matches the whole name."""
     return glob_pattern(glob).fullmatch(name) is not None
+
+
+def matching(glob: str, sorted_paths: Sequence[str]) -> list[str]:
+    """In order. Only those that start as the glob does are tried."""
+    start = re.split(r"[*?{]", glob.removeprefix("./"))[0]
+    first, end = (bisect_left(sorted_paths, text) for text in (start, start + chr(sys.maxunicode)))
+    return list(filter(glob_pattern(glob).fullmatch, sorted_paths[first:end]))
 
 
 def has_wildcard(glob: str) -> bool:

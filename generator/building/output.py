@@ -20,7 +20,6 @@ from generator.recipe.target import Target
 from generator.sources.fetch import Fetcher
 from generator.vendoring.choosing.selection import select
 from generator.vendoring.describe import origin_of
-from generator.vendoring.stage import StagedPackage
 
 
 class BuiltPackage(Struct, frozen=True):
@@ -72,15 +71,14 @@ def require_replaceable(path: Path, target: Target) -> None:
         )
 
 
-def require_supplied(target: Target, staged: StagedPackage, out: Path) -> None:
+def require_supplied(target: Target, record: Record, package_format: Format, out: Path) -> None:
     """Each library that another recipe is said to supply must be in that recipe's package."""
-    package_format = staged.plan.format
     for other in target.required_targets:
         built = built_packages(other, package_format, out)
         brought = ["", *other.required_parts(package_format)]
         names = {other.for_part(part).name_in(package_format) for part in brought}
         held = {path for one in built if one.record.name in names for path in one.files}
-        for need in staged.record.needs:
+        for need in record.needs:
             is_theirs = need.package == other.pin(package_format)
             if is_theirs and f"{need.folder}/{need.library}".lower() not in held:
                 raise SdkpackError(

@@ -31,7 +31,7 @@ def release_of(target: Target, inputs: Inputs) -> Opened:
         skipped: set[str] = set()
         for rule in target.settings.files:
             if rule.role == "skip" and rule.source == name:
-                skipped |= left_out(rule.match, list(opened.tree), opened, any_depth=False)
+                skipped |= left_out(rule.match, opened.paths, opened, any_depth=False)
         kept = {path: file for path, file in opened.tree.items() if path not in skipped}
         files |= inside(name, kept) if len(trees) > 1 else kept
     return Opened(

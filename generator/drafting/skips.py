@@ -90,11 +90,12 @@ def _unusable_files(contents: PackageContents) -> dict[str, str]:
         if binary.kind not in ("object", "debug") and not binary.runs_on(platform)
     }
     foreign_bundles = tuple(_bundles(foreign) - _bundles(contents.binaries))
-    for path in sorted(files):
+    paths = sorted(files)
+    for path in paths:
         chain = follow(files, path)
         if (chain and chain[-1] in foreign) or path.startswith(foreign_bundles):
             reasons[path] = "for another platform"
-        elif not chain and not is_folder_link(files, path):
+        elif not chain and not is_folder_link(files, paths, path):
             reasons[path] = "a link that leads to no file of the SDK"
         elif UNINSTALLABLE.search(path):
             reasons[path] = "installers cannot take this name"

@@ -9,16 +9,20 @@ import os
 import struct
 from collections import deque
 from concurrent.futures import Executor, Future
+from contextlib import closing
 from typing import BinaryIO, NamedTuple
 
 from msgspec import Struct
 from zlib_ng import zlib_ng
 
-from generator.archives.tree import CHUNK, Member
+from generator.archives.streams import packed_chunks
+from generator.archives.tree import CHUNK, Deflated, Member
 from generator.base.workers import CORES
 
 _WINDOW = 1 << 15
 _MEMORY_LEVEL = 7  # Shorter blocks than the default, which suit machine code.
+_SAMPLE = 1 << 17
+_TOLERANCE = 1.01
 _FULL = 0xFFFFFFFF
 _NEAR_FULL = 0xF0000000  # Deflate can grow its input a little.
 _MOST_ENTRIES = 0xFFFF
@@ -92,6 +96,8 @@ class ZipWriter:
         """Queue a file, and return its sha256."""
         entry = _Entry(name.encode(), member.size, 0o100755 if member.executable else 0o100644)
         self._entries.append(entry)
+        if member.deflated and self._is_packed_well(member.deflated, member.size):
+            return self._copy(entry, member, member.deflated)
         digest = hashlib.sha256()
         history = b""
         left = member.size
@@ -128,6 +134,27 @@ class ZipWriter:
         self._file.write(
             struct.pack("<4s4xHHII2x", b"PK\5\6", count, count, size, min(start, _FULL))
         )
+
+    def _is_packed_well(self, deflated: Deflated, size: int) -> bool:
+        """Whether the vendor's zip has the start of a large file about as small as we make it."""
+        if size <= CHUNK:
+            return False
+        with closing(packed_chunks(deflated)) as chunks:
+            packed = next(chunks)[:_SAMPLE]
+        inflater = zlib_ng.decompressobj(-15)
+        data = inflater.decompress(packed, 32 * _SAMPLE)
+        theirs = len(packed) - len(inflater.unconsumed_tail)
+        return theirs <= len(zlib_ng.compress(data, self._level, wbits=-15)) * _TOLERANCE
+
+    def _copy(self, entry: _Entry, member: Member, deflated: Deflated) -> bytes:
+        """Write the vendor's own compressed bytes."""
+        sha256 = self._pool.submit(member.sha256)
+        self._submit(keep=0)
+        entry.crc, entry.packed, entry.offset = deflated.crc, deflated.size, self._written
+        self._written += self._file.write(entry.local_header())
+        for chunk in packed_chunks(deflated):
+            self._written += self._file.write(chunk)
+        return bytes.fromhex(sha256.result())
 
     def _submit(self, keep: int) -> None:
         """Hand over the batch, and write finished ones until only `keep` are in flight."""

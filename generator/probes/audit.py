@@ -23,6 +23,8 @@ from typing import Any, NamedTuple
 from packaging.version import Version
 
 _GLIBC_OF_NAMED_POLICY = {"manylinux1": "2.5", "manylinux2010": "2.12", "manylinux2014": "2.17"}
+# It makes millions of objects that last to its end, so looking for garbage only costs time.
+_AUDITWHEEL = "import gc, runpy; gc.disable(); runpy.run_module('auditwheel', run_name='__main__')"
 _OBJECTION_BY_FLAG = {
     "pyfpe": "auditwheel finds PyFPE_jbuf, which manylinux forbids",
     "ucs2": "auditwheel finds a narrow-Unicode build, which manylinux forbids",
@@ -40,11 +42,19 @@ class Audit(NamedTuple):
 
 def audit(wheel: Path, declared: Collection[str]) -> Audit:
     """Run auditwheel on a Linux wheel that may need the `declared` libraries from outside."""
+    return judge(wheel, show(wheel), declared)
+
+
+def show(wheel: Path) -> subprocess.CompletedProcess[str]:
     # Searching an empty folder keeps this machine's own libraries out of the verdict.
     with tempfile.TemporaryDirectory(prefix="sdkpack-") as empty_folder:
-        command = [sys.executable, "-m", "auditwheel", "show", "--json"]
+        command = [sys.executable, "-P", "-c", _AUDITWHEEL, "show", "--json"]
         command += ["--ldpaths", empty_folder, str(wheel.absolute())]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def judge(wheel: Path, done: subprocess.CompletedProcess[str], declared: Collection[str]) -> Audit:
+    """What to make of the answer of `show`."""
     try:
         report = json.loads(done.stdout)
     except json.JSONDecodeError:

@@ -12,7 +12,7 @@ from generator.recipe.choosing import choose_cells
 from generator.recipe.clashes import require_distinct_files
 from generator.recipe.finder import RecipeFinder, RecipeName, recipe_names
 from generator.recipe.idle_keys import idle_keys
-from generator.recipe.matrix import Cell, cells_of
+from generator.recipe.matrix import Cell, Neighbours, cells_of
 from generator.recipe.model import Layer
 from generator.recipe.names import PackageNames
 from generator.recipe.reader import Recipe, Tables
@@ -36,6 +36,8 @@ class Catalog:
         self._overrides = {key: str(value) for key, value in (overrides or {}).items()}
         self._finder = RecipeFinder(unsaved or {})
         self._cells: dict[Recipe, list[Cell]] = {}
+        self._neighbours: dict[Recipe, Neighbours] = {}
+        self._suppliers_of: dict[Cell, dict[str, Cell]] = {}
         self._settings: dict[Cell, Layer] = {}
         self._targets: dict[Cell, Target] = {}
         self._needed: dict[Cell, frozenset[Cell]] = {}
@@ -123,7 +125,7 @@ class Catalog:
         dependencies = {
             library: self._target(supplier) for library, supplier in self._suppliers(cell).items()
         }
-        siblings = [other for other in matrix if other.platform == cell.platform]
+        neighbours = self._neighbours_in(cell.recipe)
         return Target(
             cell.variant,
             PLATFORMS[cell.platform],
@@ -135,9 +137,14 @@ class Catalog:
             tests=tuple(tests_of(cell, settings.test)),
             dependencies=dependencies,
             wheel_requirements=self._wheel_requirements(cell),
-            has_siblings=len(siblings) > 1,
-            conflicting_packages=_conflicting_packages(cell, siblings),
+            has_siblings=neighbours.has_siblings(cell),
+            conflicting_packages=neighbours.conflicting_packages(cell),
         )
+
+    def _neighbours_in(self, recipe: Recipe) -> Neighbours:
+        if recipe not in self._neighbours:
+            self._neighbours[recipe] = Neighbours(self.cells(recipe))
+        return self._neighbours[recipe]
 
     def _settings_of(self, cell: Cell) -> Layer:
         if cell not in self._settings:
@@ -146,16 +153,19 @@ class Catalog:
 
     def _suppliers(self, cell: Cell) -> dict[str, Cell]:
         """The other recipes' cells that this one needs, by the library that each supplies."""
-        suppliers = {}
-        for library, need in self._settings_of(cell).needs.items():
-            if need.recipe:
-                recipe = self._finder.find(need.recipe, cell.recipe)
-                suppliers[library] = self._supplier(cell, recipe, need.variant)
-        return suppliers
+        if cell not in self._suppliers_of:
+            self._suppliers_of[cell] = {
+                library: self._supplier(
+                    cell, self._finder.find(need.recipe, cell.recipe), need.variant
+                )
+                for library, need in self._settings_of(cell).needs.items()
+                if need.recipe
+            }
+        return self._suppliers_of[cell]
 
     def _supplier(self, cell: Cell, recipe: Recipe, variant: str) -> Cell:
         """With no variant named: the recipe's only one, or else the one named as the cell's is."""
-        offered = {c.variant: c for c in self.cells(recipe) if c.platform == cell.platform}
+        offered = self._neighbours_in(recipe).on_platform[cell.platform]
         if not variant:
             variant = next(iter(offered)) if len(offered) == 1 else cell.variant
         if variant not in offered:
@@ -169,9 +179,7 @@ class Catalog:
         """By part: those of every wheel with this name and version, chosen for the run or not."""
         release = self._names(cell).pin(Format.WHEEL)
         by_part: dict[str, dict[Platform, set[str]]] = defaultdict(dict)
-        for other in self.cells(cell.recipe):
-            if other.variant != cell.variant:
-                continue
+        for other in self._neighbours_in(cell.recipe).of_variant[cell.variant]:
             try:
                 names = self._names(other)
             except UsageError as error:
@@ -217,11 +225,3 @@ def with_dependencies(targets: Iterable[Target]) -> list[Target]:
     for target in targets:
         visit(target)
     return list(ordered)
-
-
-def _conflicting_packages(cell: Cell, siblings: Sequence[Cell]) -> tuple[str, ...]:
-    """conda keeps variants apart only while they share a name, so the others must conflict."""
-    if not cell.holds_libraries:
-        return ()
-    names = {other.stated.package.name for other in siblings if other.holds_libraries}
-    return tuple(sorted(names - {cell.stated.package.name, ""}))

@@ -3,7 +3,8 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import msgspec
@@ -75,6 +76,31 @@ class Cell(Struct, frozen=True, eq=False, dict=True):
     def error(self, message: str) -> UsageError:
         """An error that names the recipe and this cell."""
         return self.recipe.error(f"{message} (in {self.variant} on {self.platform})")
+
+
+class Neighbours:
+    """A recipe's cells, by their variants and by their platforms."""
+
+    def __init__(self, cells: Iterable[Cell]) -> None:
+        self.of_variant: dict[str, list[Cell]] = defaultdict(list)
+        self.on_platform: dict[str, dict[str, Cell]] = defaultdict(dict)
+        self._library_packages: dict[str, set[str]] = {}
+        for cell in cells:
+            self.of_variant[cell.variant].append(cell)
+            self.on_platform[cell.platform][cell.variant] = cell
+
+    def has_siblings(self, cell: Cell) -> bool:
+        return len(self.on_platform[cell.platform]) > 1
+
+    def conflicting_packages(self, cell: Cell) -> tuple[str, ...]:
+        """conda keeps variants apart only while they share a name, so the others must conflict."""
+        if not cell.holds_libraries:
+            return ()
+        if cell.platform not in self._library_packages:
+            siblings = self.on_platform[cell.platform].values()
+            names = {other.stated.package.name for other in siblings if other.holds_libraries}
+            self._library_packages[cell.platform] = names
+        return tuple(sorted(self._library_packages[cell.platform] - {cell.stated.package.name, ""}))
 
 
 def cells_of(recipe: Recipe) -> list[Cell]:

@@ -9,7 +9,7 @@ from packaging.version import Version
 from generator.archives.tree import Tree
 from generator.building.conda_info import test_scripts
 from generator.model.plan import Format
-from generator.model.platforms import OS
+from generator.model.platforms import OS, Platform
 from generator.recipe.target import Target
 from generator.render.conda_script import CondaCell
 from generator.render.engine import engine_zip
@@ -53,6 +53,9 @@ class CondaRecipe:
         for target in self.targets:
             for own in target.packages(Format.CONDA):
                 self._makers.setdefault(own.conda_name, {})[target] = own
+        self._stdlibs: dict[Platform, set[Stdlib | None]] = {}
+        for target in self.targets:
+            self._stdlibs.setdefault(target.platform, set()).add(self._own_stdlib(target))
         self.is_split = len(self._makers) > 1
         self.has_windows_cell = any(target.platform.os == OS.WINDOWS for target in self.targets)
         self.detects_prefix = any(cell.script.may_mark_prefix for cell in cells)
@@ -97,9 +100,8 @@ class CondaRecipe:
 
     def stdlib(self, target: Target) -> Stdlib | None:
         """conda-forge has one for each platform, so all of that platform's cells must agree."""
-        alike = [other for other in self.targets if other.platform is target.platform]
-        choices = {self._own_stdlib(other) for other in alike}
-        return choices.pop() if len(choices) == 1 else None
+        choices = self._stdlibs[target.platform]
+        return next(iter(choices)) if len(choices) == 1 else None
 
     def _own_stdlib(self, target: Target) -> Stdlib | None:
         floors = target.conda_floors

@@ -1,12 +1,15 @@
 """Says which cells of a conda recipe a value is for, in words that both recipe formats read."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from generator.recipe.target import Target
 
 _VARIANT_KEY = "sdk_variant"
+_KEYS = {_VARIANT_KEY: attrgetter("variant"), "target_platform": attrgetter("platform.name")}
 Values = dict[str, Iterable[object]]
 
 
@@ -29,10 +32,12 @@ def fields(targets: Sequence[Target], values_of: Callable[[Target], Values]) -> 
 
 def exactly(targets: Collection[Target]) -> str:
     """The condition that holds for these cells, and for no other variant or platform."""
+    platforms: dict[str, list[str]] = {}
+    for target in targets:
+        platforms.setdefault(target.variant, []).append(target.platform.name)
     variants: dict[str, list[str]] = {}
-    for variant in sorted(set(map(_variant, targets))):
-        platforms = (t.platform.name for t in targets if t.variant == variant)
-        variants.setdefault(_one_of("target_platform", platforms), []).append(variant)
+    for variant in sorted(platforms):
+        variants.setdefault(_one_of("target_platform", platforms[variant]), []).append(variant)
     clauses = (f"{_one_of(_VARIANT_KEY, names)} and {where}" for where, names in variants.items())
     return " or ".join(clauses)
 
@@ -42,16 +47,20 @@ def _field(values: Mapping[Target, Iterable[object]]) -> Field:
     for target, held in values.items():
         for value in held:
             holders.setdefault(value, set()).add(target)
-    choices = tuple((value, _when(cells, set(values))) for value, cells in holders.items())
-    return Field(choices, _when(set().union(*holders.values()), set(values)))
+    counts = {key: Counter(map(of, values)) for key, of in _KEYS.items()}
+    choices = tuple((value, _when(cells, counts)) for value, cells in holders.items())
+    return Field(choices, _when(set().union(*holders.values()), counts))
 
 
-def _when(chosen: set[Target], everyone: set[Target]) -> str:
-    """A short condition that tells the chosen cells from the others."""
-    if not chosen or chosen == everyone:
+def _when(chosen: set[Target], counts: Mapping[str, Counter[str]]) -> str:
+    """A short condition that tells the chosen cells from the others.
+
+    `counts` says for each key how many of all the cells have each of its values.
+    """
+    if not chosen or len(chosen) == counts["target_platform"].total():
         return ""
-    for key, of in ((_VARIANT_KEY, _variant), ("target_platform", _platform)):
-        if not {*map(of, chosen)} & {*map(of, everyone - chosen)}:
+    for key, of in _KEYS.items():
+        if all(count == counts[key][name] for name, count in Counter(map(of, chosen)).items()):
             return _one_of(key, map(of, chosen))
     return exactly(chosen)
 
@@ -59,11 +68,3 @@ def _when(chosen: set[Target], everyone: set[Target]) -> str:
 def _one_of(key: str, names: Iterable[str]) -> str:
     quoted = [json.dumps(name) for name in sorted(set(names))]
     return f"{key} in ({', '.join(quoted)})" if len(quoted) > 1 else f"{key} == {quoted[0]}"
-
-
-def _variant(target: Target) -> str:
-    return target.variant
-
-
-def _platform(target: Target) -> str:
-    return target.platform.name

@@ -85,6 +85,8 @@ def _plain_files(script: PlainScript, templates: Templates, addresses: Addresses
         wheels.append((package, listing))
     downloads = [_download(read, addresses) for read in script.read_sources]
     needed = [tools.WHEEL]
+    if any(download.pip_options for download in downloads):
+        needed.append(tools.PIP)
     if script.has_edits:
         needed.append(tools.PATCHELF)
     if any(download.container == Container.CONDA for download in downloads):
@@ -92,6 +94,7 @@ def _plain_files(script: PlainScript, templates: Templates, addresses: Addresses
     if any(package.audit_with is not None for package in script.packages):
         needed.append(tools.AUDITWHEEL)
         files["audit.py"] = Member.of(resources.PACKAGE / "probes/audit.py")
+    files["tools.py"] = Member.of(resources.PACKAGE / "probes/tools.py")
     files["requirements.txt"] = requirements_file(needed, script, templates)
     files["build_wheel.sh"] = templates.file(
         "wheel/build_wheel.sh",

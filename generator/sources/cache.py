@@ -21,7 +21,7 @@ from generator.model.addresses import public_location
 from generator.model.plan import Source
 from generator.sources.download import download
 
-SECTIONS = ("downloads", "conda", "tools")
+SECTIONS = ("downloads", "conda", "tools", "stamps")
 
 _SUBFOLDER = "sdkpack-cache"
 _MARKER = "made-by-sdkpack"

@@ -1,4 +1,4 @@
-"""Runs Python in a temporary environment. It needs nothing but the standard library.
+"""Runs Python with the tools that it needs. This needs nothing but the standard library.
 
 Usage: python -m generator.standalone.bootstrap REQUIREMENTS.txt ARGUMENT...
 """
@@ -7,25 +7,20 @@ import os
 import subprocess
 import sys
 import tempfile
-import venv
-from importlib.util import find_spec
 from pathlib import Path
+
+from generator.probes.tools import python_with
 
 
 def run_with_tools(requirements: Path, arguments: list[str]) -> int:
-    """Install the requirements, run Python with the arguments, and return its exit status."""
+    """Run Python with the arguments, and return its exit status."""
     with tempfile.TemporaryDirectory(prefix="sdkpack-") as folder:
-        # Borrowing this Python's pip saves the seconds that installing one takes.
-        borrow = find_spec("pip") is not None
-        venv.create(folder, with_pip=not borrow, symlinks=os.name != "nt")
-        python = str(Path(folder, "Scripts" if os.name == "nt" else "bin", "python"))
-        pip = [sys.executable, "-m", "pip", "--python", python] if borrow else [python, "-m", "pip"]
-        install = [*pip, "install", "-qq", "--no-compile", "-r", str(requirements)]
+        python = python_with(requirements, Path(folder))
         environment = os.environ | {
             "PYTHONPATH": str(Path(__file__).resolve().parents[2]),
             "PYTHONDONTWRITEBYTECODE": "1",
         }
-        return subprocess.call(install) or subprocess.call([python, *arguments], env=environment)
+        return subprocess.call([python, *arguments], env=environment)
 
 
 if __name__ == "__main__":

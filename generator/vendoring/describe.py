@@ -48,10 +48,9 @@ def describe(
 ) -> Record:
     """The record of a package that has passed the checks."""
     openers = {need.library: named(layout, need.opened_by) for need in plan.needs}
-    libraries = [
-        _with_simulated_needs(library, simulation, openers)
-        for library in (simulation.contents.libraries or {}).values()
-    ]
+    stated = (simulation.contents.libraries or {}).values()
+    at_startup = [library.path for library in stated if library.at_startup]
+    libraries = [_with_simulated_needs(one, simulation, openers, at_startup) for one in stated]
     public = [library.path for library in libraries if library.role == "library"]
     one_of_each_role = {entry.pick.rule.role: path for path, entry in layout.entries.items()}
     return Record(
@@ -97,7 +96,10 @@ def origin_of(opened: Input, picks: list[Pick]) -> Origin:
 
 
 def _with_simulated_needs(
-    library: Library, simulation: LoadSimulation, openers: dict[str, list[str]]
+    library: Library,
+    simulation: LoadSimulation,
+    openers: dict[str, list[str]],
+    at_startup: list[str],
 ) -> Library:
     """The library, with what the simulated load shows that it takes.
 
@@ -105,13 +107,14 @@ def _with_simulated_needs(
     """
     load = simulation.loads[library.path].load
     outside = [basename(edge.name) for edge in load.having("dependency", "host")]
-    opened = [name for name, paths in openers.items() if load.binaries.keys() & paths]
-    loaded = filter(None, map(simulation.contents.recorded, load.binaries))
+    opened = [
+        name for name, paths in openers.items() if any(path in load.binaries for path in paths)
+    ]
     return msgspec.structs.replace(
         library,
-        at_startup=any(other.at_startup for other in loaded),
+        at_startup=any(path in load.binaries for path in at_startup),
         soname=simulation.contents.binaries[library.path].soname,
-        after=tuple(path for path in load.binaries if load.after and path != library.path),
+        after=tuple(path for path in load.binaries if path != library.path) if load.after else (),
         needs=tuple(dict.fromkeys(outside)),
         opens=tuple(name for name in opened if name not in outside),
     )

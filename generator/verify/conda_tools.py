@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import rattler
@@ -13,10 +13,12 @@ from generator.archives.reader import read_tree
 from generator.archives.tree import Scratch
 from generator.base.errors import SdkpackError
 from generator.base.progress import task
+from generator.model.plan import Format
 from generator.model.platforms import OS, PLATFORMS, Platform, this_platform
 from generator.sources import channels
 from generator.sources.cache import cache_dir, exclusively
 from generator.verify.environments import Environment
+from generator.verify.neighbours import may_meet
 from generator.verify.package import Package, conda_index
 from generator.verify.report import NotRun
 
@@ -30,30 +32,42 @@ _VIRTUAL_PACKAGES = {
 def write_local_channel(
     package: Package, platform: Platform, channel: Path, folders: Sequence[Path]
 ) -> None:
-    """Make a channel with a copy of the package, and of what it depends on in `folders`."""
+    """Make a channel with a copy of the package, and of what it can depend on in `folders`."""
     subdirs = (platform.name, "noarch")
-    pending, names_sought = [package.path], {package.name}
+    at_hand = [
+        file
+        for folder in folders
+        for glob in ("*-*-*.conda", "*-*-*.tar.bz2")
+        for file in sorted(folder.glob(glob))
+    ]
+    wanted = [package.path]
     with Scratch() as scratch:
-        while pending:
-            path = pending.pop()
+        for path in wanted:  # The list grows as it is walked.
             index = conda_index(path, read_tree(path, scratch, payload=False))
-            if index.subdir not in subdirs:
+            if index.subdir not in subdirs or (channel / index.subdir / path.name).exists():
                 continue
             (channel / index.subdir).mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, channel / index.subdir / path.name)
-            new_names = index.specs_by_name().keys() - names_sought
-            names_sought |= new_names
-            pending += _packages_named(new_names, folders)
+            specs = index.specs_by_name()
+            for file in at_hand:
+                spec = specs.get(file.name.rsplit("-", 2)[0])
+                if spec and may_meet(file, spec, Format.CONDA):
+                    wanted.append(file)
     (channel / "noarch").mkdir(exist_ok=True)
     channels.run(index_fs(channel, write_zst=False, write_shards=False), str(package.path))
 
 
-def _packages_named(names: Collection[str], folders: Sequence[Path]) -> Iterator[Path]:
-    for folder in folders:
-        for file in sorted([*folder.glob("*.conda"), *folder.glob("*.tar.bz2")]):
-            name, *_version_and_build = file.name.rsplit("-", 2)
-            if name in names:
-                yield file
+def solved_here(specs: list[str], channel_names: Sequence[str]) -> list[rattler.RepoDataRecord]:
+    """The packages that this machine would get for `specs`, if it had any CUDA driver."""
+    platform = this_platform()
+    assert platform
+    detected = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
+    real = [one.into_generic() for one in detected]
+    machine = [one for one in real if one.name.normalized != "__cuda"]
+    machine += [one for one in _any_machine(platform) if one.name.normalized == "__cuda"]
+    return channels.run(
+        _solve(specs, platform, channel_names, machine, channels.client()), specs[0]
+    )
 
 
 def install_conda(
@@ -143,14 +157,7 @@ def _create(
         )
 
     async def solve_and_install() -> None:
-        records = await rattler.solve(
-            channels.resolve(channel_names),
-            specs,
-            rattler.Gateway(cache / "repodata", client=client),
-            [subdir, rattler.Subdir("noarch")],
-            virtual_packages=virtual_packages,
-            channel_priority=rattler.ChannelPriority.Flexible,
-        )
+        records = await _solve(specs, platform, channel_names, virtual_packages, client)
         remote = [record for record in records if not record.url.startswith("file:")]
         await install(remote, cache / "packages")
         # A rebuilt package keeps its name, so local ones stay out of the shared cache.
@@ -158,3 +165,20 @@ def _create(
             await install(records, prefix.with_name(prefix.name + ".pkgs"))
 
     channels.run(solve_and_install(), f"{specs[0]} could not be installed")
+
+
+async def _solve(
+    specs: list[str],
+    platform: Platform,
+    channel_names: Sequence[str],
+    virtual_packages: Sequence[rattler.GenericVirtualPackage | rattler.VirtualPackage],
+    client: rattler.Client,
+) -> list[rattler.RepoDataRecord]:
+    return await rattler.solve(
+        channels.resolve(channel_names),
+        specs,
+        rattler.Gateway(cache_dir() / "conda/repodata", client=client),
+        [rattler.Subdir(platform.name), rattler.Subdir("noarch")],
+        virtual_packages=virtual_packages,
+        channel_priority=rattler.ChannelPriority.Flexible,
+    )

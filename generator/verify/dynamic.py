@@ -1,6 +1,7 @@
 """The checks that install a package and run its code."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 from generator.analysis.simulation import LoadSimulation
@@ -35,7 +36,7 @@ class DynamicChecks:
         options: Options,
         scratch: Scratch,
     ) -> None:
-        self.simulation = simulation
+        self.simulation = self._alone = simulation
         self._package = package
         self._options = options
         self._scratch = scratch
@@ -45,16 +46,14 @@ class DynamicChecks:
 
     def run(self) -> list[Check]:
         """A check that would have nothing to check is left out."""
-        checks = [_outcome("install", self._install)]
-        is_installed = checks[0].status == "passed"
-        if self._installation:
-            checks += [_outcome(*check) for check in self._uses_of(self._installation)]
-        for name, check in self._standard_verifier():
-            if not self._options.standard:
-                checks.append(Check.not_run(name, LEFT_OUT))
-            elif is_installed or self._package.format == Format.WHEEL:
-                checks.append(_outcome(name, check))
-        return checks
+        with ThreadPoolExecutor(2) as pool:
+            installing = pool.submit(_outcome, "install", self._install)
+            # The standard verifier takes longer than all the rest, so it runs beside them.
+            standard = pool.submit(self._standard_verdict, installing)
+            checks = [installing.result()]
+            if self._installation:
+                checks += [_outcome(*check) for check in self._uses_of(self._installation)]
+            return checks + standard.result()
 
     def _install(self) -> Check:
         environment = self._new_environment()
@@ -96,13 +95,35 @@ class DynamicChecks:
         if old_cpu.cpus_to_try(installation) and old_cpu.libraries_to_try(installation):
             yield "old-cpu", partial(old_cpu.check_old_cpu, installation)
 
-    def _standard_verifier(self) -> Iterator[NamedCheck]:
-        package, simulation = self._package, self.simulation
-        if package.format == Format.CONDA:
-            if package.has_conda_test:
-                yield "conda-build", self._run_conda_build
-        elif simulation and simulation.loads and simulation.contents.platform.os == OS.LINUX:
-            yield "auditwheel", partial(run_auditwheel, package, simulation)
+    def _standard_verdict(self, installing: Future[Check]) -> list[Check]:
+        package, alone = self._package, self._alone
+
+        def simulated() -> LoadSimulation:
+            installing.result()
+            assert self.simulation
+            return self.simulation
+
+        check: NamedCheck
+        if package.format == Format.CONDA and package.has_conda_test:
+            check = "conda-build", self._run_conda_build
+        elif (
+            package.format == Format.WHEEL
+            and alone
+            and alone.loads
+            and alone.contents.platform.os == OS.LINUX
+        ):
+            check = (
+                "auditwheel",
+                partial(run_auditwheel, package, alone.contents.platform, simulated),
+            )
+        else:
+            return []
+        name, _ = check
+        if not self._options.standard:
+            return [Check.not_run(name, LEFT_OUT)]
+        if package.format == Format.CONDA and installing.result().status != "passed":
+            return []
+        return [_outcome(*check)]
 
     def _run_conda_build(self) -> Check:
         from generator.verify.conda_build import run_conda_build

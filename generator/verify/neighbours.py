@@ -89,7 +89,7 @@ class Neighbours:
     def _meeting(self, requirement: str, wanted: Format, platform: Platform) -> Package | None:
         """Of several that would do, the one whose file name has the highest numbers."""
         for path in self._paths_by_name.get((wanted, _name_in(requirement)), ()):
-            if _may_meet(path, requirement, wanted) and (package := self._open(path)):
+            if may_meet(path, requirement, wanted) and (package := self._open(path)):
                 is_for_platform = platform in package.platforms or not package.platforms
                 if is_for_platform:
                     return package
@@ -133,7 +133,7 @@ def _requirements(package: Package, platform: Platform) -> Iterator[str]:
         yield from map(str, applying(package.requires, platform))
 
 
-def _may_meet(path: Path, requirement: str, package_format: Format) -> bool:
+def may_meet(path: Path, requirement: str, package_format: Format) -> bool:
     """Whether the version and the build in a file's name are as required."""
     if package_format == Format.WHEEL:
         from packaging.requirements import Requirement

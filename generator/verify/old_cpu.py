@@ -47,16 +47,11 @@ def check_old_cpu(installation: Installation) -> Check:
     loads, cpus = LoadTests(installation), cpus_to_try(installation)
     probes = {level: _probe_on(cpu, installation, loads) for level, cpu in cpus.items()}
     claimed = min(cpus)
-    try:
-        loads.call(Call(NO_CALL, LOADED), [], probes[claimed])
-    except ProbeFailure:
-        raise NotRun(f"this machine's own system does not run on a {cpus[claimed]}.") from None
     record = installation.package.record
+    calls = {record.test.library: record.test} if record and record.test else {}
 
     def test(path: str) -> Finding | None:
-        call = Call(NO_CALL, LOADED)
-        if record and record.test and record.test.library == path:
-            call = record.test
+        call = calls.get(path, Call(NO_CALL, LOADED))
         for level, probe in probes.items():
             try:
                 failure = loads.test(loads.binaries[path], partial(_run, loads, call, probe))
@@ -69,8 +64,20 @@ def check_old_cpu(installation: Installation) -> Check:
         return _needs_level(installation, path, max(probes) + 1)
 
     paths = libraries_to_try(installation)
+    # Emulation is slow, and loading a library runs the start-up code of all that it links.
+    linked = {path: installation.simulation.loads[path].load.binaries for path in paths}
+    brought_in = {other for path in paths for other in linked[path] if other != path}
+    first = [path for path in paths if path in calls or path not in brought_in]
+    findings = dict(zip(first, in_parallel(test, first), strict=True))
+    done = {other for path in first if not findings[path] for other in linked[path]}.union(first)
+    found = [*findings.values(), *in_parallel(test, [one for one in paths if one not in done])]
+    if any(found):
+        try:
+            loads.call(Call(NO_CALL, LOADED), [], probes[claimed])
+        except ProbeFailure:
+            raise NotRun(f"this machine's own system does not run on a {cpus[claimed]}.") from None
     summary = f"{counted(len(paths), 'library', 'libraries')} loaded on qemu's {cpus[claimed]}"
-    return Check.of("old-cpu", filter(None, in_parallel(test, paths)), summary)
+    return Check.of("old-cpu", filter(None, found), summary)
 
 
 class _IllegalInstruction(Exception):

@@ -10,6 +10,7 @@ from generator.analysis.simulation import LoadSimulation
 from generator.archives.tree import Scratch
 from generator.base.errors import SdkpackError
 from generator.base.progress import task
+from generator.base.workers import CORES, in_parallel
 from generator.model.platforms import this_platform
 from generator.verify.integrity import check_archive
 from generator.verify.neighbours import Neighbours
@@ -18,13 +19,14 @@ from generator.verify.package import Package, open_package
 from generator.verify.report import LEFT_OUT, Check, Report
 from generator.verify.static import contents_of, static_checks
 
+_AT_ONCE = min(CORES, 4)  # Each takes room for an installation, and runs checks side by side.
 _STATIC = "--static runs no code."
 
 
 def verify_packages(paths: Sequence[Path], options: Options) -> list[Report]:
     with Scratch() as scratch:
         neighbours = Neighbours(options.dependency_folders, scratch)
-        return [_verify(path, options, neighbours) for path in paths]
+        return in_parallel(lambda path: _verify(path, options, neighbours), paths, _AT_ONCE)
 
 
 def _verify(path: Path, options: Options, neighbours: Neighbours) -> Report:

@@ -39,7 +39,7 @@ def test_a_deb_states_its_name_version_licence_and_suppliers():
 @pytest.mark.parametrize("given", [Path, deb])
 def test_a_well_known_library_is_public_in_its_own_sdk(given):
     crypto = library("disk/usr/lib/libcrypto.so.3")
-    library("disk/usr/lib/libssl.so.3", "", crypto)
+    library("disk/usr/lib/libssl.so.3", "int ssl() {}", crypto)
     library("disk/usr/lib/modules/legacy.so", "", crypto)
     rules = drafted(given("disk"), name="tls", version="3", license="MIT")["files"]
     assert {rule["match"]: rule["role"] for rule in rules} == {

@@ -123,7 +123,7 @@ def test_a_damaged_cache_entry_is_replaced(archive, empty_cache):
     with serving(reply(archive)) as (url, requests):
         first = [package.read_bytes() for package in build(recipe_for(url))]
         next((empty_cache / "sdkpack-cache/downloads").iterdir()).write_bytes(b"rot")
-        assert [package.read_bytes() for package in build("demo")] == first
+        assert [package.read_bytes() for package in build("demo", "--out=again")] == first
     assert len(requests) == 2
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from generator import api
-from generator.building.conda_info import conda_stem
+from generator.building.conda_info import conda_file_name
 from generator.recipe.catalog import Catalog
 from tests.support.commands import build, run, sdkpack
 from tests.support.sdks import DEMO_RULES, contents, demo_sdk, index_json, payload, recipe, write
@@ -56,7 +56,7 @@ def test_a_recipe_extends_a_shipped_one_and_keeps_its_pins_and_licence():
     own = 'extends = "graphengine"\npackage.build = 2\nfloors.glibc = "2.28"\nwheel.label = ""\n'
     write("recipes/graphengine/recipe.toml", own)
     wheel, conda = build("graphengine", "--variant", "cpu", "--locked")
-    assert wheel.name.startswith("libgraph_cpu-0.3.1-2-py3")
+    assert wheel.name.startswith("libgraph_cpu-0.3.1.post2-py3")
     assert "__glibc >=2.28,<3.0.a0" in index_json(conda)["depends"]
     assert "info/licenses/Apache-2.0.txt" in contents(conda)
 
@@ -106,9 +106,9 @@ def test_no_two_shipped_cells_share_a_file_name():
     every = targets()
     assert {target.recipe.name for target in every} == {
         *("poros", "libtorch", "tensorrt", "fast_tokenizer"),
-        *("paddle_lite", "paddle_inference", "graphengine"),
+        *("paddle_lite", "paddle_inference", "graphengine", "openvino", "onnxruntime"),
     }
-    conda = Counter(conda_stem(t, t.package.name) for t in every if "conda" in t.formats)
+    conda = Counter(conda_file_name(t) for t in every if "conda" in t.formats)
     wheels = Counter((t.module, t.platform.wheel_os, t.platform.wheel_arch) for t in every)
     assert max(conda.values()) == max(wheels.values()) == 1
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from generator import api
+from generator.analysis.closures import loads_of_all
 from generator.analysis.contents import contents_by_platform
 from generator.analysis.loader import Loader
 from generator.archives.reader import read_tree
@@ -77,6 +78,25 @@ def test_the_static_verdict_is_the_loaders_and_every_built_package_loads(opener,
         installed = extract(package, package.suffix)
         for path, value in values.items():
             assert opened(opener, next(installed.rglob(path.name))) == value
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_loads_that_are_worked_out_together_are_those_of_each_alone(seed):
+    """Some names lie in two folders, so that it matters who loads first."""
+    chance, paths = random.Random(seed), sorted(random_sdk(seed))
+    for path in chance.sample(paths, chance.randint(0, 2)):
+        twin = Path("sdk", chance.choice(FOLDERS), path.name)
+        twin.parent.mkdir(parents=True, exist_ok=True)
+        twin.write_bytes(path.read_bytes())
+    with Scratch() as scratch:
+        [contents] = contents_by_platform(read_tree(Path("sdk"), scratch))
+        loader = Loader(contents)
+        for path, joined in loads_of_all(loader).items():
+            alone = loader.load(path)
+            assert joined.binaries.keys() == alone.binaries.keys()
+            for where in ("missing", "system"):
+                names = [{edge.name for edge in load.having(where)} for load in (joined, alone)]
+                assert names[0] == names[1]
 
 
 def damaged(data, chance):

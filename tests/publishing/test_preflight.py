@@ -228,7 +228,7 @@ def test_a_bad_destination(dist, place, word):
 )
 def test_what_only_looks_like_a_folder_makes_none(place):
     wheel = plain_wheel("dist", "thing", "1.0")
-    with pytest.raises(api.UsageError, match="--to") as caught:
+    with pytest.raises(api.UsageError, match=r"--to|the whole path") as caught:
         api.publish(wheel, to=place)
     assert "secret" not in str(caught.value)
     assert list(Path().iterdir()) == [Path("dist")]

@@ -36,7 +36,7 @@ match = ["bin/*"]
 requires = ["cpu"]
 
 [parts.dev]
-requires = ["cpu"]
+requires = ["tools"]
 
 [needs."libz.so.1"]
 conda = "libzlib"

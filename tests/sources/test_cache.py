@@ -47,7 +47,8 @@ def test_clear_removes_what_sdkpack_made_and_nothing_else(archive, sha256, empty
     names = ["notes.txt", "tools/mine.sh", "conda/envs/mine/f", f"downloads/{'0' * 64}"]
     mine = [write(empty_cache / name, "mine") for name in names]
     lock_demo(archive)
-    assert api.cache(clear=True).sizes == {"downloads": len(archive), "conda": 0, "tools": 0}
+    sizes = api.cache(clear=True).sizes
+    assert sizes == {"downloads": len(archive), "conda": 0, "tools": 0, "stamps": 0}
     assert not list(empty_cache.rglob(sha256))
     assert [path.read_text() for path in mine] == ["mine"] * len(names)
 

@@ -36,7 +36,7 @@ def calling(function, path="sdk/lib/libacme.so"):
 def test_a_forgotten_part_of_glibc_is_linked(function, part, empty_cache):
     calling(function)
     wheel, _ = build(recipe(LIBRARY), "--offline")
-    assert not empty_cache.exists()
+    assert {path.name for path in empty_cache.glob("*/*")} == {"made-by-sdkpack", "stamps"}
     assert wheel.name.endswith("manylinux_2_5_x86_64.whl")
     assert part in run("readelf", "-d", extract(wheel, "site") / "demo/lib/libacme.so").stdout
 

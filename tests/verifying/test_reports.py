@@ -1,6 +1,7 @@
 """What a report says, and when."""
 
 import json
+import os
 import shlex
 import shutil
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from generator.verify.conda_tools import conda_build_program
 from tests.support import handmade
 from tests.support.commands import SDKPACK, build, run, sdkpack, verdict
 from tests.support.compilers import ANSWER, library
@@ -205,6 +207,17 @@ def test_conda_build_must_prove_that_the_test_ran():
     check = verdict(silent, status=1)["conda-build"]
     assert check["details"] == ["it exited 0, but the package's test did not run."]
     assert sorted(path.name for path in Path().glob("*.json")) == []
+
+
+def test_conda_build_passes_a_sound_package_on_small_channels_alone():
+    demo_sdk()
+    [package] = build(recipe(), "--format", "conda")
+    spy = f'#!/bin/sh\necho "$@" >> {Path("runs").absolute()}\nexec {conda_build_program()} "$@"\n'
+    write("bin/conda-build", spy).chmod(0o755)
+    path = f"{Path('bin').absolute()}:{os.environ['PATH']}"
+    sdkpack("verify", package, env=os.environ | {"PATH": path})
+    [arguments] = Path("runs").read_text().splitlines()
+    assert arguments.count("--channel=") == arguments.count("--channel=file:") > 1
 
 
 def test_auditwheels_objection_to_an_instruction_set_is_heard():

@@ -9,21 +9,21 @@ from pathlib import Path
 
 from generator.archives.archive import Container
 from generator.archives.inputs import Input
-from generator.base.globs import alternatives, fits, glob_pattern, has_wildcard
+from generator.base.globs import alternatives, fits, has_wildcard, matching
 
 # Shorter names, such as doc and docs or lib and libs, are too often one letter apart by chance.
 _SHORTEST_MISSPELLING = 5
 
 
 def left_out(glob: str, paths: Sequence[str], opened: Input, *, any_depth: bool) -> set[str]:
-    """The paths that the glob names, or that lie in a folder that it names.
+    """Those of the sorted paths that the glob names, or that lie in a folder that it names.
 
     With `any_depth`, as for `exclude`, it need not start at the top of the source.
     """
     found: set[str] = set()
     for alternative in alternatives(glob):
         for reading in _readings(alternative, opened, any_depth=any_depth):
-            if matched := _matching(reading, paths):
+            if matched := matching(reading, paths):
                 found.update(matched)
                 break
     return found
@@ -68,10 +68,6 @@ def _readings(glob: str, opened: Input, *, any_depth: bool) -> Iterator[str]:
         # `lib/*` means the files in lib, and not what lies in its subfolders.
         if not has_wildcard(start.rpartition("/")[2]):
             yield f"{start}/**"
-
-
-def _matching(glob: str, paths: Sequence[str]) -> list[str]:
-    return list(filter(glob_pattern(glob).fullmatch, paths))
 
 
 def _corrections(glob: str, names: Sequence[str]) -> Iterator[str]:

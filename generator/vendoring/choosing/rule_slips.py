@@ -1,6 +1,7 @@
 """Notices slips among a source's rules by which an unwanted file would be packaged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from msgspec import Struct
 
@@ -27,14 +28,15 @@ def check_rules(plan: Plan, matches: Sequence[RuleMatch]) -> None:
     """Refuse or report each slip. `matches` are all the rules of one source, in order."""
     packaging = [match for match in matches if match.rule.role != "skip"]
     for position, match in enumerate(matches):
-        earlier, later = matches[:position], matches[position + 1 :]
         if match.rule.role != "skip":
             _check_excludes(match)
-            _warn_if_outranked(plan, match, earlier)
+            _warn_if_outranked(plan, match, islice(matches, position))
         elif not match.paths:
             _check_idle_skip(match, packaging)
-        elif not any(set(match.taken).intersection(other.paths) for other in later):
-            _check_late_skip(match, earlier)
+        elif match.taken != match.paths:
+            later = (path for other in matches[position + 1 :] for path in other.paths)
+            if set(match.taken).isdisjoint(later):
+                _check_late_skip(match, matches[:position])
 
 
 def _check_excludes(match: RuleMatch) -> None:
@@ -54,7 +56,7 @@ def _check_idle_skip(skip: RuleMatch, packaging: Sequence[RuleMatch]) -> None:
     """Refuse a `skip` that matches nothing but nearly names a packaged file."""
     if skip.rule.optional:
         return
-    packaged = [path for match in packaging for path in match.taken]
+    packaged = sorted(path for match in packaging for path in match.taken)
     if meant := near_miss(skip.rule.match, packaged, skip.opened, any_depth=False):
         raise _near_miss_error(skip, f"the skip rule {skip.rule.match!r}", meant)
 
@@ -77,7 +79,7 @@ def _check_late_skip(skip: RuleMatch, earlier: Sequence[RuleMatch]) -> None:
         )
 
 
-def _warn_if_outranked(plan: Plan, match: RuleMatch, earlier: Sequence[RuleMatch]) -> None:
+def _warn_if_outranked(plan: Plan, match: RuleMatch, earlier: Iterable[RuleMatch]) -> None:
     """Report a rule whose files all get another role from an earlier one."""
     if match.taken or match.rule.optional:
         return
@@ -92,7 +94,7 @@ def _warn_if_outranked(plan: Plan, match: RuleMatch, earlier: Sequence[RuleMatch
         )
 
 
-def _outranking(match: RuleMatch, earlier: Sequence[RuleMatch]) -> RuleMatch | None:
+def _outranking(match: RuleMatch, earlier: Iterable[RuleMatch]) -> RuleMatch | None:
     """An earlier rule that packages files of this one, and is not plainly an exception to it."""
     paths = set(match.paths)
     for other in earlier:

@@ -2,16 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from generator.archives.collecting import MAX_BYTES
 from generator.archives.inputs import LIBRARY_NAME, Input
-from generator.archives.tree import Tree, follow, link_target, prefetch
+from generator.archives.tree import Tree, follow, link_target, paths_under, prefetch
 from generator.base.errors import SdkpackError, did_you_mean
-from generator.base.globs import alternatives, glob_pattern
+from generator.base.globs import alternatives, matching
 from generator.binaries import read_binary
 from generator.model.plan import SHARED_ROLES, FileRule, Plan
 from generator.vendoring.choosing.exclusion import left_out, without_top
@@ -96,12 +96,12 @@ def _the_rest(opened: Input, unmatched: list[str], matches: list[RuleMatch]) -> 
 def _match(rule: FileRule, opened: Input) -> RuleMatch:
     """Match one rule, as if it were the only one."""
     if rule.role == "skip":
-        paths = sorted(left_out(rule.match, list(opened.tree), opened, any_depth=False))
+        paths = sorted(left_out(rule.match, opened.paths, opened, any_depth=False))
     else:
-        paths = _paths_for(rule, opened.tree)
+        paths = matching(rule.match, opened.paths)
         if not paths and opened.top:
             rule = replace(rule, match=_from_inside_top(rule.match, opened.top))
-            paths = _paths_for(rule, opened.tree)
+            paths = matching(rule.match, opened.paths)
     excluded: set[str] = set()
     idle_excludes = []
     for stated in rule.exclude:
@@ -116,10 +116,6 @@ def _match(rule: FileRule, opened: Input) -> RuleMatch:
     if not paths and rule.role != "skip":
         _require_optional(rule, opened)
     return RuleMatch(rule, opened, paths, idle_excludes, excluded)
-
-
-def _paths_for(rule: FileRule, tree: Tree) -> list[str]:
-    return sorted(filter(glob_pattern(rule.match).fullmatch, tree))
 
 
 def _from_inside_top(glob: str, top: str) -> str:
@@ -166,7 +162,7 @@ def _pick(rule: FileRule, path: str, opened: Input) -> Pick | None:
     tree = opened.tree
     chain = follow(tree, path)
     if not chain:
-        if is_folder_link(tree, path):
+        if is_folder_link(tree, opened.paths, path):
             return None
         raise SdkpackError(
             f"{opened.label}: the link {path!r} points to {tree[path].link!r}, which the source "
@@ -183,11 +179,11 @@ def _pick(rule: FileRule, path: str, opened: Input) -> Pick | None:
     return Pick(rule, opened, chain, tree[chain[-1]])
 
 
-def is_folder_link(tree: Tree, path: str) -> bool:
+def is_folder_link(tree: Tree, sorted_paths: Sequence[str], path: str) -> bool:
     """Whether a link that leads to no file leads to a folder, even to one that it is in."""
     target = link_target(path, tree[path].link or "")
     is_to_own_folder = target == "." or path.startswith(target + "/")
-    return is_to_own_folder or any(other.startswith(path + "/") for other in tree)
+    return is_to_own_folder or bool(paths_under(sorted_paths, path))
 
 
 def _text_link(opened: Input, path: str) -> list[str]:

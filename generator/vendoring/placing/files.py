@@ -1,6 +1,7 @@
 """Gives each picked file its place in the package."""
 
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 from posixpath import basename, dirname
 
 from generator.archives.inputs import LIBRARY_NAME, Input
@@ -40,7 +41,7 @@ def lay_out(
         if target := _link_target(plan, pick, in_trees):
             path = place_of(pick, plan)
             link = relative_path(place_of(target, plan), dirname(path))
-            layout.add(path, Entry(pick, link=link, for_linker=role == "static"))
+            layout.add(path, Entry(pick, link=link, for_linker=target.rule.role == "static"))
         else:
             _place_file(layout, plan, pick, binaries.get(pick.member))
     if plan.holds_links:
@@ -68,7 +69,7 @@ def _link_target(plan: Plan, pick: Pick, in_trees: dict[tuple[str, str], Pick]) 
     if plan.holds_links:  # But none may lead from one package of a split pair into the other.
         crosses = plan.has_dev_part and pick.rule.role != target.rule.role
         return target if _is_in_payload(target) and not crosses else None
-    if plan.has_stand_ins and pick.rule.role == target.rule.role == "static":
+    if plan.has_stand_ins and target.rule.role == "static":
         return target
     if pick.rule.role != "program" or not plan.platform.has_rpath:
         return None
@@ -108,10 +109,12 @@ def _folder_links(layout: Layout, plan: Plan, opened: Input) -> dict[str, str]:
             continue
         path = joined(plan.tree_folder, source_path)
         inside = paths_under(paths, path)
+        if not inside:
+            continue
         target_holds_files = paths_under(paths, link_target(path, member.link))
-        is_nested = any(path.startswith(outer + "/") for outer in links)
+        is_nested = any(str(outer) in links for outer in PurePosixPath(path).parents)
         all_links = all(layout.entries[inner].link for inner in inside)
-        if inside and all_links and target_holds_files and not is_nested:
+        if all_links and target_holds_files and not is_nested:
             links[path] = member.link
     return links
 

@@ -1,0 +1,75 @@
+"""Tells that building a cell again would only write the packages that are there.
+
+A package's record says what it was made from. A stamp in the cache says the rest: how it was
+compressed and by what code, and that its bytes are still those which were written.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from zlib_ng import zlib_ng
+
+from generator.archives.tree import Member
+from generator.base import resources
+from generator.base.atomic import write_atomically
+from generator.base.errors import SdkpackError
+from generator.pack.levels import Levels
+from generator.recipe.target import Target
+from generator.sources.cache import cache_dir, cache_location
+
+
+class Stamps:
+    """For one target. It is made before the build, so that a change during one is noticed."""
+
+    def __init__(self, target: Target, levels: Levels) -> None:
+        # A record has the content of a folder's files that were taken, but not its links or modes.
+        folders = [source.location for source in target.sources if source.kind == "path"]
+        listings = [sorted(_listing(folder)) for folder in folders if Path(folder).is_dir()]
+        settings = (levels, os.environ.get("SOURCE_DATE_EPOCH"), target.sources, target.tests)
+        self._making = _digest((settings, listings, _own_code()))
+
+    def vouch_for(self, packages: Sequence[Path]) -> bool:
+        with suppress(OSError, SdkpackError):
+            return all(
+                (cache_location() / _name(one)).read_text() == self._of(one) for one in packages
+            )
+        return False
+
+    def give_to(self, packages: Sequence[Path]) -> None:
+        with suppress(OSError, SdkpackError):  # With no cache to write to, every build is whole.
+            for package in packages:
+                write_atomically(cache_dir() / _name(package), self._of(package).encode())
+
+    def _of(self, package: Path) -> str:
+        """A CRC is enough to notice damage, and far quicker than a hash."""
+        member, crc = Member.of(package), 0
+        for chunk in member.chunks():
+            crc = zlib_ng.crc32(chunk, crc)
+        return f"{self._making} {member.size} {crc}"
+
+
+def _name(package: Path) -> str:
+    return f"stamps/{_digest(str(package.absolute()))}"
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()
+
+
+@cache
+def _own_code() -> list[tuple[str, int, int, int]]:
+    return sorted(entry for entry in _listing(str(resources.PACKAGE)) if entry[0].endswith(".py"))
+
+
+def _listing(folder: str) -> Iterator[tuple[str, int, int, int]]:
+    """The path, mode, size and time of change of everything in a folder."""
+    for entry in os.scandir(folder):
+        if not entry.is_dir(follow_symlinks=False):
+            status = entry.stat(follow_symlinks=False)
+            yield entry.path, status.st_mode, status.st_size, status.st_ctime_ns
+        elif entry.name != "__pycache__":
+            yield from _listing(entry.path)
