@@ -126,6 +126,10 @@ def test_the_manual_shows_what_is_really_rendered(checkout):
     assert (
         cell.path / "conda/build.sh"
     ).read_text() == script + 'echo "Built for the platform team"\n'
-    [shown] = blocks(checkout / "docs/commands.md", "console")
-    command, *lines, _ = shown.splitlines()
+    rebuild, dry_run = blocks(checkout / "docs/commands.md", "console")
+    command, *lines, _ = dry_run.splitlines()
     assert sdkpack(*command.split()[2:]).stdout.splitlines()[: len(lines)] == lines
+    command, *lines = rebuild.splitlines()
+    sdkpack(*command.split()[2:])
+    again = sdkpack(*command.split()[2:])
+    assert (again.stderr + again.stdout).splitlines() == lines
