@@ -1,7 +1,7 @@
 """A package as the checks see it, whoever made it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from posixpath import basename, dirname
 from typing import Protocol
@@ -12,7 +12,7 @@ from generator.archives.tree import Member, Tree, prefetch, relative_path
 from generator.binaries import Binary, read_binary, read_slices
 from generator.model import glibc
 from generator.model.floors import ClaimedFloors
-from generator.model.plan import Format, Provider, provider_of
+from generator.model.plan import CALLER_ROLES, Format, Provider, provider_of
 from generator.model.platforms import Platform
 from generator.model.record import Library
 from generator.model.system import system_libraries
@@ -90,6 +90,13 @@ class PackageContents(Struct, dict=True):
     def recorded(self, path: str) -> Library | None:
         """What the package's record says of a binary."""
         return self.libraries.get(path) if self.libraries else None
+
+    def callers_of(self, path: str) -> Sequence[str]:
+        """The binaries that the record says may open this one."""
+        libraries = self.libraries or {}
+        if path in libraries and libraries[path].any_caller:
+            return [one.path for one in libraries.values() if one.role in CALLER_ROLES]
+        return libraries[path].callers if path in libraries else ()
 
     def provider(self, name: str) -> Provider | None:
         """Who is declared to supply a library from outside the package."""

@@ -129,8 +129,7 @@ class LoadSimulation:
 
     def _possible_callers(self, path: str) -> Iterator[str]:
         """The binaries that may be in the process before this one, the likeliest first."""
-        if recorded := self.contents.recorded(path):
-            yield from (caller for caller in recorded.callers if caller in self.alone)
+        yield from (caller for caller in self.contents.callers_of(path) if caller in self.alone)
         others = [other for other in self.alone if other != path]
         yield from (other for other in others if path in self.alone[other].load.binaries)
         undefined = self.alone[path].undefined

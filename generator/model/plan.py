@@ -24,6 +24,7 @@ Role = Literal[
     "library", "bundled", "plugin", "program", "header", "static", "data", "license", "skip"
 ]
 SHARED_ROLES = ("library", "plugin", "bundled")
+CALLER_ROLES = ("library", "program")  # Those that may open any plugin.
 DEV_PART = "dev"  # The part of this name gets what only a compiler needs.
 LayoutName = Literal["roles", "tree"]
 

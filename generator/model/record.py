@@ -25,6 +25,7 @@ class Library(Struct, frozen=True, omit_defaults=True):
     at_startup: bool = False  # It, or a library that it needs, cannot be opened with dlopen.
     from_program: tuple[str, ...] = ()  # The symbols that its user has to define.
     callers: tuple[str, ...] = ()  # The binaries that open it at run time.
+    any_caller: bool = False  # Every public library and program may. A list of those could be long.
     unmodified: bool = False
     after: tuple[str, ...] = ()  # What its caller has loaded by the time that it is opened.
     needs: tuple[str, ...] = ()  # The outside libraries that loading it takes.

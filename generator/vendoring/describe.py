@@ -13,7 +13,7 @@ from generator.model.plan import Call, Format, Plan, Provider, provider_of
 from generator.model.platforms import BinaryFormat
 from generator.model.record import Library, Origin, Record
 from generator.vendoring.choosing.picks import Pick
-from generator.vendoring.linking.opening import callers_of, named
+from generator.vendoring.linking.opening import is_for_any_caller, named, stated_callers
 from generator.vendoring.offers.environment import prefix_of, variables
 from generator.vendoring.offers.interface import Interface, linked_by_default
 from generator.vendoring.offers.programs import offered_programs
@@ -32,7 +32,8 @@ def libraries_of(plan: Plan, layout: Layout) -> dict[str, Library]:
             on_request=placed.rule.role == "library" and placed.path not in linked,
             at_startup=placed.rule.at_startup,
             from_program=placed.rule.from_program,
-            callers=tuple(callers_of(layout, placed)),
+            callers=tuple(stated_callers(layout, placed)),
+            any_caller=is_for_any_caller(placed),
             unmodified=placed.rule.unmodified,
         )
         for placed in layout.binaries

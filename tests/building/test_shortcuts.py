@@ -1,5 +1,6 @@
 """The work that a build leaves out must never change what it gives."""
 
+import json
 import os
 import random
 import zipfile
@@ -105,3 +106,13 @@ def test_a_file_that_the_vendor_packed_well_is_not_packed_again():
 def test_one_that_was_packed_poorly_is(level):
     theirs, ours = wheel_from_zip(level)
     assert ours < theirs
+
+
+def test_the_record_does_not_name_every_library_for_every_plugin():
+    for number in range(4):
+        library(f"sdk/lib/lib{number}.so")
+        library(f"sdk/lib/plugins/{number}.so")
+    demo = recipe(rules(library="lib/*.so", plugin="lib/plugins/*"))
+    [wheel] = api.build(demo, formats="wheel")
+    libraries = json.loads(contents(wheel)["demo/sdkpack.json"])["libraries"]
+    assert json.dumps(libraries).count("demo/lib/lib3.so") == 1

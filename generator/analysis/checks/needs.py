@@ -109,10 +109,7 @@ def _check_openmp(path: str, load: Load, packaged: set[str]) -> Iterator[Finding
 def _check_callers(simulation: LoadSimulation, path: str) -> Iterator[Finding]:
     """A plugin is opened by file name, so it is the caller's rpath that must lead to it."""
     contents = simulation.contents
-    recorded = contents.recorded(path)
-    if recorded is None:
-        return
-    for caller in recorded.callers:
+    for caller in contents.callers_of(path):
         folders: Iterable[str] = ()
         if caller in simulation.loads:
             folders = simulation.loader.search_path([caller], contents.binaries)

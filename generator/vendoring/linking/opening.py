@@ -7,12 +7,11 @@ from generator.analysis.loader import ORIGIN
 from generator.base.errors import SdkpackError, did_you_mean
 from generator.base.globs import fits
 from generator.binaries import strings
-from generator.model.plan import Plan
+from generator.model.plan import CALLER_ROLES, Plan
 from generator.model.platforms import BinaryFormat
 from generator.vendoring.placing.layout import Layout, PlacedBinary
 from generator.vendoring.placing.mentions import Mentions
 
-_CALLER_ROLES = ("library", "program")
 _COMMON_FOLDERS = ("bin", "lib", "lib64", "libs")
 
 
@@ -30,19 +29,24 @@ def named(layout: Layout, glob: str) -> list[str]:
     return paths
 
 
-def callers_of(layout: Layout, placed: PlacedBinary) -> list[str]:
-    """The binaries that the recipe says open this one. Outside a tree, any may open a plugin."""
-    callers = named(layout, placed.rule.opened_by)
-    if not callers and placed.rule.role == "plugin" and not placed.pick.in_tree:
-        callers = [one.path for one in layout.binaries if one.rule.role in _CALLER_ROLES]
-    return [path for path in callers if path != placed.path]
+def stated_callers(layout: Layout, placed: PlacedBinary) -> list[str]:
+    """The binaries that the recipe says open this one."""
+    return [path for path in named(layout, placed.rule.opened_by) if path != placed.path]
+
+
+def is_for_any_caller(placed: PlacedBinary) -> bool:
+    """Outside a tree, a plugin has lost its place beside whichever binary opens it."""
+    return placed.rule.role == "plugin" and not placed.rule.opened_by and not placed.pick.in_tree
 
 
 def folders_opened_from(plan: Plan, layout: Layout, mentions: Mentions) -> dict[str, set[str]]:
     """For each binary, the folders of the libraries that it may open by name alone."""
     opened: dict[str, set[str]] = defaultdict(set)
+    for_any_caller = {dirname(one.path) for one in layout.binaries if is_for_any_caller(one)}
     for placed in layout.binaries:
-        for caller in callers_of(layout, placed):
+        if for_any_caller and placed.rule.role in CALLER_ROLES:
+            opened[placed.path] |= for_any_caller
+        for caller in stated_callers(layout, placed):
             opened[caller].add(dirname(placed.path))
     for need in plan.needs:
         for caller in named(layout, need.opened_by):
@@ -87,7 +91,7 @@ class _Guesser:
         return {folder for folder in folders if not _spells_out(caller, folder)}
 
     def _spare_folders(self, caller: PlacedBinary) -> set[str]:
-        if caller.rule.role not in _CALLER_ROLES:
+        if caller.rule.role not in CALLER_ROLES:
             return set()
         is_elf = caller.binary.format == BinaryFormat.ELF
         return {
