@@ -1,25 +1,21 @@
 """The `conda-build` check, read so that the tool cannot pass by saying nothing."""
 
-import json
 import os
 import re
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
-import rattler
-
 from generator.analysis.checks import Finding
-from generator.base.errors import SdkpackError
 from generator.base.secrets import redact
 from generator.model.platforms import this_platform
 from generator.probes.load_test import PROOF
 from generator.sources import channels
 from generator.sources.cache import exclusively
-from generator.verify.conda_tools import conda_build_program, solved_here
+from generator.verify.conda_tools import conda_build_program
 from generator.verify.package import Package
 from generator.verify.report import Check, NotRun, Status
+from generator.verify.small_channels import packages_of_its_test, small_channels
 
 _CONDA_BUILD_TIME_LIMIT = 1800
 _SETTINGS = {"CONDA_OVERRIDE_CUDA": "999", "CONDA_ADD_PIP_AS_PYTHON_DEPENDENCY": "false"}
@@ -37,74 +33,38 @@ def run_conda_build(
     if package.platforms and this_platform() not in package.platforms:
         raise NotRun(f"conda-build tests a package only on {package.platforms[0].name}.")
     copy = next(local_channel.glob(f"*/{package.path.name}"))
+    here, output = local_channel.as_uri(), ""
     work_folder.mkdir()
+    records = packages_of_its_test(package, [here, *channel_names])
     try:
-        if few := _channels_of_its_test(package, local_channel, channel_names, work_folder):
-            status, output = _test(copy, [local_channel.as_uri(), *few], work_folder / "few")
-        if not few or PROOF not in output:  # Then the fault may be in those channels.
-            whole = [channel.base_url for channel in channels.resolve(channel_names)]
-            status, output = _test(copy, [local_channel.as_uri(), *whole], work_folder / "whole")
+        with exclusively("conda-build"):  # Its package cache is not safe to share.
+            if records:
+                with small_channels(records, here) as (small, settings):
+                    status, output = _test(copy, [here, *small], work_folder / "small", settings)
+            if PROOF not in output:  # The fault may be in the small channels.
+                whole = [channel.base_url for channel in channels.resolve(channel_names)]
+                status, output = _test(copy, [here, *whole], work_folder / "whole", {})
     except subprocess.TimeoutExpired:
         return Check.failed("conda-build", "its test hangs.")
     return _read_failure(output) if status else _read_success(package, output)
 
 
-def _test(copy: Path, channel_urls: list[str], work_folder: Path) -> tuple[int, str]:
+def _test(
+    copy: Path, channel_urls: list[str], work_folder: Path, settings: dict[str, str]
+) -> tuple[int, str]:
     """conda-build's exit status, and all that it printed."""
     command = [str(conda_build_program()), "--test", str(copy), "--croot", str(work_folder)]
     command += ["--override-channels", *(f"--channel={url}" for url in channel_urls)]
-    with exclusively("conda-build"):  # Its package cache is not safe to share.
-        done = subprocess.run(
-            command,
-            env=os.environ | _SETTINGS,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            timeout=_CONDA_BUILD_TIME_LIMIT,
-            check=False,
-        )
+    done = subprocess.run(
+        command,
+        env=os.environ | _SETTINGS | settings,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        timeout=_CONDA_BUILD_TIME_LIMIT,
+        check=False,
+    )
     return done.returncode, redact(done.stdout.decode(errors="replace"))
-
-
-def _channels_of_its_test(
-    package: Package, local_channel: Path, channel_names: Sequence[str], folder: Path
-) -> list[str]:
-    """Channels that list only what the test takes, since conda is slow to read all of conda-forge.
-
-    There are none if that is not known, as for another tool's package.
-    """
-    listed = package.archive.get("info/test/test_time_dependencies.json")
-    if not package.record or not listed:
-        return []
-    try:
-        specs = [f"{package.name} =={package.version} {package.tag}"]
-        specs += msgspec.json.decode(listed.read(), type=list[str])
-        records = solved_here(specs, [local_channel.as_uri(), *channel_names])
-    except (SdkpackError, msgspec.DecodeError):
-        return []
-    by_place: dict[str, list[rattler.RepoDataRecord]] = {}
-    for record in records:
-        if not record.url.startswith(local_channel.as_uri()):
-            by_place.setdefault(record.url.rpartition("/")[0], []).append(record)
-    return [
-        _write_channel(folder / str(number), place, held)
-        for number, (place, held) in enumerate(by_place.items())
-    ]
-
-
-def _write_channel(folder: Path, place: str, records: list[rattler.RepoDataRecord]) -> str:
-    """One that leads to packages which lie at another address, and returns its own."""
-    platform = this_platform()
-    assert platform
-    for subdir in (platform.name, "noarch"):
-        tables: dict[str, dict[str, object]] = {"packages": {}, "packages.conda": {}}
-        for record in (record for record in records if record.subdir == subdir):
-            table = "packages.conda" if record.file_name.endswith(".conda") else "packages"
-            tables[table][record.file_name] = json.loads(record.to_json())
-        repodata = {"info": {"subdir": subdir, "base_url": f"{place}/"}, "repodata_version": 2}
-        (folder / subdir).mkdir(parents=True)
-        (folder / subdir / "repodata.json").write_text(json.dumps(repodata | tables))
-    return folder.as_uri()
 
 
 def _read_failure(output: str) -> Check:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from generator.sources.cache import cache_dir
 from generator.verify.conda_tools import conda_build_program
 from tests.support import handmade
 from tests.support.commands import SDKPACK, build, run, sdkpack, verdict
@@ -218,6 +219,8 @@ def test_conda_build_passes_a_sound_package_on_small_channels_alone():
     sdkpack("verify", package, env=os.environ | {"PATH": path})
     [arguments] = Path("runs").read_text().splitlines()
     assert arguments.count("--channel=") == arguments.count("--channel=file:") > 1
+    kept = {path.name.partition("-")[0] for path in (cache_dir() / "conda/test-packages").iterdir()}
+    assert "python" in kept and "demo" not in kept
 
 
 def test_auditwheels_objection_to_an_instruction_set_is_heard():
