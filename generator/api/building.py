@@ -6,12 +6,11 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 from generator.api.arguments import Globs, Overrides, PathLike, Paths, as_list
+from generator.api.reusing import OutputFolder
 from generator.archives.tree import Scratch
 from generator.base.errors import UsageError, did_you_mean, some
-from generator.base.progress import log
 from generator.base.workers import in_parallel
-from generator.building.output import built_packages, require_supplied, reusable_packages
-from generator.building.plans import plan_for
+from generator.building.output import require_supplied
 from generator.building.staging import require_decided, stage_target
 from generator.building.steps import all_steps
 from generator.building.unchanged import Stamps
@@ -51,19 +50,20 @@ def build(
     catalog, folder, loaded = Catalog(sources), Path(out), Templates(templates)
     fetcher = Fetcher(locked=locked, offline=offline)
     chosen = _choose(catalog, recipes, variants, platforms)
-    work = _formats_to_build(catalog, chosen, as_list(formats), folder, loaded)
+    output = OutputFolder(folder, loaded, LEVELS[compression])
+    work = _formats_to_build(catalog, chosen, as_list(formats), output)
 
     def build_one(target: Target) -> list[Path]:
         if not work[target]:
             return []
-        stamps = Stamps(target, LEVELS[compression])
-        paths = {name: _unchanged(target, name, folder, loaded, stamps) for name in work[target]}
+        stamps = Stamps(target, output.levels)
+        paths = {name: output.unchanged(target, name, stamps) for name in work[target]}
         if to_make := [name for name, there in paths.items() if not there]:
             with Scratch() as scratch:
                 packages = stage_target(target, to_make, loaded, fetcher, scratch).packages
                 for staged in packages:
                     require_supplied(target, staged.record, staged.plan.format, folder)
-                written = write_packages(target, packages, folder, LEVELS[compression], loaded)
+                written = write_packages(target, packages, folder, output.levels, loaded)
             stamps.give_to(written)
             for staged, path in zip(packages, written, strict=True):
                 paths[staged.plan.format].append(path)
@@ -96,9 +96,8 @@ def dry_run(
     fetcher = Fetcher(locked=locked, offline=offline)
     chosen = _choose(catalog, recipes, variants, platforms)
     planned = []
-    for target, todo in _formats_to_build(
-        catalog, chosen, as_list(formats), folder, loaded
-    ).items():
+    output = OutputFolder(folder, loaded, LEVELS["balanced"])
+    for target, todo in _formats_to_build(catalog, chosen, as_list(formats), output).items():
         if not todo:
             continue
         with Scratch() as scratch:
@@ -135,7 +134,7 @@ def _require_one_variant(cells: list[Cell]) -> None:
 
 
 def _formats_to_build(
-    catalog: Catalog, chosen: list[Target], wanted: list[str], out: Path, templates: Templates
+    catalog: Catalog, chosen: list[Target], wanted: list[str], output: OutputFolder
 ) -> dict[Target, list[Format]]:
     """The chosen targets and all that they need, each with the formats that it still lacks."""
     for name in wanted:
@@ -146,33 +145,11 @@ def _formats_to_build(
         require_decided(target)
         formats = [name for name in target.formats if not wanted or name in wanted]
         if target not in chosen:
-            formats = [name for name in formats if not _is_up_to_date(target, name, out, templates)]
+            formats = [name for name in formats if not output.supplies(target, name)]
         work[target] = formats
     if not any(work[target] for target in chosen):
         raise UsageError(f"conda has no {chosen[0].platform.name} platform. Use --format wheel.")
     return work
-
-
-def _is_up_to_date(target: Target, package_format: Format, out: Path, templates: Templates) -> bool:
-    paths = reusable_packages(target, plan_for(target, package_format, templates), out)
-    for path in paths:
-        log.info("Using %s, which is up to date", path)
-    return bool(paths)
-
-
-def _unchanged(
-    target: Target, package_format: Format, out: Path, templates: Templates, stamps: Stamps
-) -> list[Path]:
-    """The packages in `out`, if a build would write the same ones."""
-    there = built_packages(target, package_format, out)
-    paths = [package.path for package in there]
-    if not (
-        there and stamps.vouch_for(paths) and _is_up_to_date(target, package_format, out, templates)
-    ):
-        return []
-    for package in there:
-        require_supplied(target, package.record, package_format, out)
-    return paths
 
 
 def _require_choice(name: str, known: Iterable[str]) -> None:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import zstandard
 from zlib_ng import zlib_ng
 
 from generator.archives.tree import Member
@@ -27,10 +28,12 @@ class Stamps:
 
     def __init__(self, target: Target, levels: Levels) -> None:
         # A record has the content of a folder's files that were taken, but not its links or modes.
-        folders = [source.location for source in target.sources if source.kind == "path"]
-        listings = [sorted(_listing(folder)) for folder in folders if Path(folder).is_dir()]
+        paths = [source.location for source in target.sources if source.kind == "path"]
+        self.folders = [path for path in paths if Path(path).is_dir()]
+        listings = [sorted(_listing(folder)) for folder in self.folders]
         settings = (levels, os.environ.get("SOURCE_DATE_EPOCH"), target.sources, target.tests)
-        self._making = _digest((settings, listings, _own_code()))
+        compressors = (zlib_ng.ZLIBNG_VERSION, zstandard.ZSTD_VERSION)
+        self._making = _digest((settings, listings, compressors, _own_code()))
 
     def vouch_for(self, packages: Sequence[Path]) -> bool:
         with suppress(OSError, SdkpackError):

@@ -1,5 +1,6 @@
 """What `build` reuses from its output folder, and what it replaces there."""
 
+import random
 from pathlib import Path
 
 import pytest
@@ -39,7 +40,8 @@ def change_library():
 
 BOTH = {".whl", ".conda"}
 CHANGES = {
-    "nothing": (lambda: write("base-sdk/README", "No rule takes this."), set()),
+    "nothing": (lambda: None, set()),
+    "mode": (lambda: Path("base-sdk/base.h").chmod(0o755), BOTH),
     "source": (change_library, BOTH),
     "private": (lambda: base(package="private = true"), BOTH),
     "summary": (lambda: base(package='summary = "New"'), BOTH),
@@ -69,6 +71,21 @@ def test_a_changed_archive_is_noticed():
     change_library()
     tarball("base.tgz", "base-sdk")
     assert rebuilt() == BOTH
+
+
+@pytest.mark.parametrize("suffix", sorted(BOTH))
+def test_a_copied_dependency_is_reused_unless_it_is_damaged(suffix):
+    noise = random.Random(0).randbytes(100_000).hex()
+    write("base-sdk/base.h", noise)
+    base(BASE_RULES.replace("split = true", ""), source='path = "../base.tgz"')
+    tarball("base.tgz", "base-sdk")
+    api.build("base", out="elsewhere")
+    Path("elsewhere").rename("dist")
+    assert rebuilt() == set()
+    with next(Path("dist").glob(f"base*{suffix}")).open("r+b") as package:
+        package.seek(50_000)
+        package.write(b"XXXX")
+    assert rebuilt() == {suffix}
 
 
 def test_a_pinned_download_is_not_needed_again_and_a_stand_in_does_not_pass_for_it(empty_cache):
