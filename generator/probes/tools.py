@@ -19,8 +19,8 @@ from pathlib import Path
 def python_with(requirements: Path, folder: Path) -> str:
     if _has_all(requirements.read_text(encoding="utf-8").split()):
         return sys.executable
-    # Borrowing this Python's pip saves the seconds that installing one takes.
-    borrow = find_spec("pip") is not None
+    # Borrowing this Python's pip saves the seconds that installing one takes. An old one cannot be.
+    borrow = find_spec("pip") is not None and int(metadata.version("pip").split(".")[0]) >= 23
     venv.create(folder, with_pip=not borrow, symlinks=os.name != "nt")
     python = str(folder / ("Scripts" if os.name == "nt" else "bin") / "python")
     pip = [sys.executable, "-m", "pip", "--python", python] if borrow else [python, "-m", "pip"]
