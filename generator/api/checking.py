@@ -23,12 +23,11 @@ def verify(
 ) -> list[Report]:
     """A report on each wheel or conda package. A folder stands for the packages in it."""
     paths = package_files(files)
-    folders = [Path(folder) for folder in as_list(find)] + [path.parent for path in paths]
     options = Options(
         static=static,
         strict=strict,
         standard=standard,
-        dependency_folders=list(dict.fromkeys(folder.absolute() for folder in folders)),
+        find=[Path(folder).absolute() for folder in as_list(find)],
         channels=[*as_list(channels), "conda-forge"],
         time_limit=time_limit,
     )

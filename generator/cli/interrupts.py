@@ -28,8 +28,15 @@ def stop_when_asked() -> None:
 
 def _end_after_signal(listener: socket.socket) -> None:
     [number] = listener.recv(1)
+    sys.addaudithook(_refuse_new_programs)
     time.sleep(_SECONDS_TO_UNWIND)
     remove_leftovers()
     if os.isatty(2):
         os.write(2, _SHOW_CURSOR)
     os._exit(128 + number)
+
+
+def _refuse_new_programs(event: str, _arguments: object) -> None:
+    """Other threads go on working, and a program that one started now would outlive this one."""
+    if event == "subprocess.Popen":
+        raise KeyboardInterrupt

@@ -55,6 +55,8 @@ def _test(
     """conda-build's exit status, and all that it printed."""
     command = [str(conda_build_program()), "--test", str(copy), "--croot", str(work_folder)]
     command += ["--override-channels", *(f"--channel={url}" for url in channel_urls)]
+    # It leaves an unpacked copy in the temporary folder when a test fails.
+    settings = settings | {"TMPDIR": str(work_folder.parent)}
     done = subprocess.run(
         command,
         env=os.environ | _SETTINGS | settings,

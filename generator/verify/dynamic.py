@@ -40,7 +40,7 @@ class DynamicChecks:
         self._package = package
         self._options = options
         self._scratch = scratch
-        self._folders = [package.path.absolute().parent, *options.dependency_folders]
+        self._folders = options.dependency_folders(package.path)
         self._local_channel = scratch.new_path()
         self._installation: Installation | None = None
 

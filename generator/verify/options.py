@@ -10,6 +10,10 @@ class Options(Struct, frozen=True, kw_only=True):
     static: bool  # Install nothing, and run none of the package's code.
     strict: bool  # Fail if a check was not run.
     standard: bool  # Run auditwheel or conda-build too.
-    dependency_folders: Sequence[Path]
+    find: Sequence[Path]
     channels: Sequence[str]
     time_limit: float  # Seconds for one load, or one of the recipe's tests.
+
+    def dependency_folders(self, package: Path) -> tuple[Path, ...]:
+        """Not those of the other packages, which could hold another file of the same name."""
+        return tuple(dict.fromkeys([package.absolute().parent, *self.find]))

@@ -25,8 +25,11 @@ _STATIC = "--static runs no code."
 
 def verify_packages(paths: Sequence[Path], options: Options) -> list[Report]:
     with Scratch() as scratch:
-        neighbours = Neighbours(options.dependency_folders, scratch)
-        return in_parallel(lambda path: _verify(path, options, neighbours), paths, _AT_ONCE)
+        folders = options.dependency_folders
+        neighbours = {those: Neighbours(those, scratch) for those in set(map(folders, paths))}
+        return in_parallel(
+            lambda path: _verify(path, options, neighbours[folders(path)]), paths, _AT_ONCE
+        )
 
 
 def _verify(path: Path, options: Options, neighbours: Neighbours) -> Report:

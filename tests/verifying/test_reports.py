@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from generator import api
 from generator.sources.cache import cache_dir
 from generator.verify.conda_tools import conda_build_program
 from tests.support import handmade
@@ -146,6 +147,9 @@ def test_static_looks_into_the_dependencies_beside_a_package(form):
     alone = shutil.copy(top, ".")
     assert verdict(alone, "--static")["symbols"]["status"] == "not run"
     assert verdict(alone, "--static", "--find", "dist")["symbols"]["status"] == "passed"
+    for report in api.verify([alone, top], static=True):
+        [symbols] = (check for check in report.checks if check.name == "symbols")
+        assert (symbols.status == "passed") == (report.file == top)
 
     library("sdk/libbase.so", "int other(void) { return 1; }")
     build("./base", "--format", form)
@@ -221,6 +225,17 @@ def test_conda_build_passes_a_sound_package_on_small_channels_alone():
     assert arguments.count("--channel=") == arguments.count("--channel=file:") > 1
     kept = {path.name.partition("-")[0] for path in (cache_dir() / "conda/test-packages").iterdir()}
     assert "python" in kept and "demo" not in kept
+
+
+def test_no_program_is_started_once_verify_is_told_to_stop():
+    """A conda-build that fails on the small channels is otherwise tried on the whole ones."""
+    demo_sdk()
+    [package] = build(recipe(), "--format", "conda")
+    spy = f"#!/bin/sh\necho run >> {Path('runs').absolute()}\nkill $PPID; sleep 0.3; exit 1\n"
+    write("bin/conda-build", spy).chmod(0o755)
+    path = f"{Path('bin').absolute()}:{os.environ['PATH']}"
+    sdkpack("verify", package, env=os.environ | {"PATH": path}, status=143)
+    assert Path("runs").read_text() == "run\n"
 
 
 def test_auditwheels_objection_to_an_instruction_set_is_heard():
