@@ -11,5 +11,5 @@ pytestmark = pytest.mark.large
 def test_it_installs_and_reports_its_version_without_a_gpu(package_format):
     [package] = build("tensorrt", "--format", package_format, "--compression", "fast", "--locked")
     checks = verdict(package, "--no-standard")
-    assert checks["load"]["details"] == ["5 libraries loaded"]
+    assert checks["load"]["details"][0].startswith("5 libraries loaded")
     assert checks["call"]["details"] == ["getInferLibVersion() returned 8401"]

@@ -123,9 +123,6 @@ FIND_TORCH = 'find_package(Torch REQUIRED)\ntarget_link_libraries(app "${TORCH_L
 def test_libtorch_multiplies_two_tensors():
     spec = "pytorch=1.12.1=cpu_py310*"
     recipe = draft(f"conda:{spec}", "aten")
-    answer(recipe, r"libmkl_\w+\.so\.2", 'conda = "mkl 2022.*"\nhost = "MKL"')
-    answer(recipe, r"libprotobuf\.so\.32", 'conda = "libprotobuf 3.21.*"\nhost = "protobuf"')
-    answer(recipe, r"libsleef\.so\.3", 'conda = "sleef"\nhost = "SLEEF"')
     vendors = conda_install("sdk", [], spec)
 
     def job(*prefixes, **env):
@@ -253,9 +250,6 @@ def test_swig_is_led_to_its_library_by_a_variable():
 @large
 def test_gawk_opens_an_extension_from_its_baked_prefix():
     recipe, vendors = from_conda("gawk=5.3.1", "awk")
-    host = 'host = "the system"'
-    for library, package in (("gmp", "gmp"), ("mpfr", "mpfr"), ("readline", "readline")):
-        answer(recipe, rf"lib{library}\.so\.\d+", f'conda = "{package}"\n{host}')
     answer(recipe, "libexec/awk", 'harmless = "Only two sample libraries run these programs."')
     env = '[env]\nAWKLIBPATH = "{prefix}/lib/gawk"\nAWKPATH = ".:{prefix}/share/awk"\n'
     recipe.write_text(recipe.read_text() + env)
