@@ -56,7 +56,6 @@ def download_wheel(spec):
             pytest.param(spec, marks=large)
             for spec in [
                 "numpy==2.2.6",
-                "scipy==1.17.0",
                 "pyarrow==18.1.0",
                 "lxml==5.3.0",
                 "cryptography==44.0.0",
@@ -102,12 +101,23 @@ def test_a_well_made_conda_package_raises_no_alarm(spec):
 
 
 @large
-def test_the_one_alarm_on_scipy_openblas_is_confirmed_by_wheel():
+def test_scipys_idle_rpath_and_circular_import_raise_no_alarm():
+    checks = verdict(download_wheel("scipy==1.17.0"))
+    assert "on which nothing depends" in checks["rpaths"]["notes"][0]
+    [not_loaded] = checks["load"]["details"]
+    assert "circular import" in not_loaded
+
+
+@large
+def test_the_alarms_on_scipy_openblas_are_confirmed_another_way():
     wheel = download_wheel("scipy-openblas32==0.3.28.0.2")
     checks = verdict(wheel, status=1)
-    assert [name for name, status in statuses(checks).items() if status == "failed"] == ["archive"]
+    failed = [name for name, status in statuses(checks).items() if status == "failed"]
+    assert failed == ["archive", "consumers"]
     path = checks["archive"]["details"][0].partition(":")[0]
     assert path in run(sys.executable, "-m", "wheel", "unpack", wheel, status=1).stderr
+    config = checks["consumers"]["details"][0].partition(":")[0]
+    assert "/usr/local/lib/libscipy_openblas.so" in run("unzip", "-p", wheel, config).stdout
 
 
 def test_inspect_shows_who_needs_whom_what_sets_the_floors_and_the_copies():
