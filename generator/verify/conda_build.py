@@ -12,10 +12,10 @@ from generator.model.platforms import this_platform
 from generator.probes.load_test import PROOF
 from generator.sources import channels
 from generator.sources.cache import exclusively
-from generator.verify.conda_tools import conda_build_program
+from generator.verify.conda_tools import Records, conda_build_program
 from generator.verify.package import Package
 from generator.verify.report import Check, NotRun, Status
-from generator.verify.small_channels import packages_of_its_test, small_channels
+from generator.verify.small_channels import small_channels
 
 _CONDA_BUILD_TIME_LIMIT = 1800
 _SETTINGS = {"CONDA_OVERRIDE_CUDA": "999", "CONDA_ADD_PIP_AS_PYTHON_DEPENDENCY": "false"}
@@ -24,22 +24,26 @@ _UNSOLVED = re.compile(r"Unsatisfiable|DependencyNeedsBuilding|PackagesNotFound|
 
 
 def run_conda_build(
-    package: Package, local_channel: Path, channel_names: Sequence[str], work_folder: Path
+    package: Package,
+    local_channel: Path,
+    channel_names: Sequence[str],
+    test_packages: Records,
+    work_folder: Path,
 ) -> Check:
     """The verdict of `conda-build --test`, on the package's copy in `local_channel`.
 
-    It is given a copy because it writes index files beside the package.
+    It is given a copy because it writes index files beside the package. `test_packages` are those
+    that its test takes, if they are known.
     """
     if package.platforms and this_platform() not in package.platforms:
         raise NotRun(f"conda-build tests a package only on {package.platforms[0].name}.")
     copy = next(local_channel.glob(f"*/{package.path.name}"))
     here, output = local_channel.as_uri(), ""
     work_folder.mkdir()
-    records = packages_of_its_test(package, [here, *channel_names])
     try:
         with exclusively("conda-build"):  # Its package cache is not safe to share.
-            if records:
-                with small_channels(records, here) as (small, settings):
+            if test_packages:
+                with small_channels(test_packages, here) as (small, settings):
                     status, output = _test(copy, [here, *small], work_folder / "small", settings)
             if PROOF not in output:  # The fault may be in the small channels.
                 whole = [channel.base_url for channel in channels.resolve(channel_names)]

@@ -22,11 +22,33 @@ from generator.verify.neighbours import may_meet
 from generator.verify.package import Package, conda_index
 from generator.verify.report import NotRun
 
+Records = list[rattler.RepoDataRecord]
+_Machine = Sequence[rattler.GenericVirtualPackage | rattler.VirtualPackage]
+
 _VIRTUAL_PACKAGES = {
     OS.LINUX: {"__unix": "0", "__linux": "999", "__glibc": "2.999", "__cuda": "999"},
     OS.MACOS: {"__unix": "0", "__osx": "999"},
     OS.WINDOWS: {"__win": "999", "__cuda": "999"},
 }
+
+
+class Solver:
+    """Solves against some channels. Most of the work is reading their listings, which it keeps."""
+
+    def __init__(self, channel_names: Sequence[str]) -> None:
+        self.client = channels.client()
+        self._channels = channels.resolve(channel_names)
+        self._gateway = rattler.Gateway(cache_dir() / "conda/repodata", client=self.client)
+
+    async def solve(self, specs: list[str], platform: Platform, machine: _Machine) -> Records:
+        return await rattler.solve(
+            self._channels,
+            specs,
+            self._gateway,
+            [rattler.Subdir(platform.name), rattler.Subdir("noarch")],
+            virtual_packages=machine,
+            channel_priority=rattler.ChannelPriority.Flexible,
+        )
 
 
 def write_local_channel(
@@ -57,7 +79,7 @@ def write_local_channel(
     channels.run(index_fs(channel, write_zst=False, write_shards=False), str(package.path))
 
 
-def solved_here(specs: list[str], channel_names: Sequence[str]) -> list[rattler.RepoDataRecord]:
+def solved_here(specs: list[str], solver: Solver) -> Records:
     """The packages that this machine would get for `specs`, if it had any CUDA driver."""
     platform = this_platform()
     assert platform
@@ -65,18 +87,16 @@ def solved_here(specs: list[str], channel_names: Sequence[str]) -> list[rattler.
     real = [one.into_generic() for one in detected]
     machine = [one for one in real if one.name.normalized != "__cuda"]
     machine += [one for one in _any_machine(platform) if one.name.normalized == "__cuda"]
-    return channels.run(
-        _solve(specs, platform, channel_names, machine, channels.client()), specs[0]
-    )
+    return channels.run(solver.solve(specs, platform, machine), specs[0])
 
 
 def install_conda(
-    package: Package, platform: Platform, prefix: Path, channel_names: Sequence[str]
+    package: Package, platform: Platform, prefix: Path, solver: Solver
 ) -> Environment:
-    """Install the package, which one of the channels must hold, with its dependencies."""
+    """Install the package, which one of the solver's channels must hold, with its dependencies."""
     spec = f"{package.name} =={package.version} {package.tag}"
     try:
-        _create(prefix, [spec], platform, channel_names, _any_machine(platform))
+        _create(prefix, [spec], platform, solver, _any_machine(platform))
     except SdkpackError as error:
         if platform.os == OS.MACOS and sys.platform != "darwin" and "sign" in str(error):
             raise NotRun("installing it takes macOS, where the installer signs files.") from None
@@ -128,24 +148,19 @@ def tool_environment(name: str, specs: list[str], emulated: Platform | None = No
             shutil.rmtree(prefix, ignore_errors=True)
             machine = _any_machine(emulated) if emulated else rattler.VirtualPackage.detect()
             with task(f"Setting up {name}"):
-                _create(prefix, specs, platform, ["conda-forge"], machine)
+                _create(prefix, specs, platform, Solver(["conda-forge"]), machine)
             (prefix / "ready").touch()
     return prefix
 
 
 def _create(
-    prefix: Path,
-    specs: list[str],
-    platform: Platform,
-    channel_names: Sequence[str],
-    virtual_packages: Sequence[rattler.GenericVirtualPackage | rattler.VirtualPackage],
+    prefix: Path, specs: list[str], platform: Platform, solver: Solver, machine: _Machine
 ) -> None:
     """Solve for `specs` and install the result, without running any link script."""
     cache = cache_dir() / "conda"
-    client = channels.client()
     subdir = rattler.Subdir(platform.name)
 
-    async def install(records: list[rattler.RepoDataRecord], package_cache: Path) -> None:
+    async def install(records: Records, package_cache: Path) -> None:
         await rattler.install(
             records,
             prefix,
@@ -153,11 +168,11 @@ def _create(
             platform=subdir,
             execute_link_scripts=False,
             show_progress=False,
-            client=client,
+            client=solver.client,
         )
 
     async def solve_and_install() -> None:
-        records = await _solve(specs, platform, channel_names, virtual_packages, client)
+        records = await solver.solve(specs, platform, machine)
         remote = [record for record in records if not record.url.startswith("file:")]
         await install(remote, cache / "packages")
         # A rebuilt package keeps its name, so local ones stay out of the shared cache.
@@ -165,20 +180,3 @@ def _create(
             await install(records, prefix.with_name(prefix.name + ".pkgs"))
 
     channels.run(solve_and_install(), f"{specs[0]} could not be installed")
-
-
-async def _solve(
-    specs: list[str],
-    platform: Platform,
-    channel_names: Sequence[str],
-    virtual_packages: Sequence[rattler.GenericVirtualPackage | rattler.VirtualPackage],
-    client: rattler.Client,
-) -> list[rattler.RepoDataRecord]:
-    return await rattler.solve(
-        channels.resolve(channel_names),
-        specs,
-        rattler.Gateway(cache_dir() / "conda/repodata", client=client),
-        [rattler.Subdir(platform.name), rattler.Subdir("noarch")],
-        virtual_packages=virtual_packages,
-        channel_priority=rattler.ChannelPriority.Flexible,
-    )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from typing import TYPE_CHECKING
 
 from generator.analysis.simulation import LoadSimulation
 from generator.archives.tree import Scratch
@@ -18,6 +19,9 @@ from generator.verify.loading import LoadTests
 from generator.verify.options import Options
 from generator.verify.package import Package
 from generator.verify.report import LEFT_OUT, Check, NotRun
+
+if TYPE_CHECKING:
+    from generator.verify.conda_tools import Records
 
 NamedCheck = tuple[str, Callable[[], Check]]
 
@@ -42,6 +46,7 @@ class DynamicChecks:
         self._scratch = scratch
         self._folders = options.dependency_folders(package.path)
         self._local_channel = scratch.new_path()
+        self._test_packages: Records = []
         self._installation: Installation | None = None
 
     def run(self) -> list[Check]:
@@ -71,11 +76,16 @@ class DynamicChecks:
         if package.format == Format.WHEEL:
             return install_wheel(package, platform, folder, self._folders)
         # rattler is slow to import, and a wheel seldom needs it.
-        from generator.verify.conda_tools import install_conda, write_local_channel
+        from generator.verify.conda_tools import Solver, install_conda, write_local_channel
+        from generator.verify.small_channels import packages_of_its_test
 
         write_local_channel(package, platform, self._local_channel, self._folders)
-        channels = [self._local_channel.as_uri(), *self._options.channels]
-        return install_conda(package, platform, folder, channels)
+        solver = Solver([self._local_channel.as_uri(), *self._options.channels])
+        environment = install_conda(package, platform, folder, solver)
+        if self._options.standard and platform is this_platform():
+            # For conda-build. It costs next to nothing while the solver still has the listings.
+            self._test_packages = packages_of_its_test(package, solver)
+        return environment
 
     def _uses_of(self, installation: Installation) -> Iterator[NamedCheck]:
         contents, record, scratch = installation.contents, self._package.record, self._scratch
@@ -129,7 +139,9 @@ class DynamicChecks:
         from generator.verify.conda_build import run_conda_build
 
         channels, folder = self._options.channels, self._scratch.new_path()
-        return run_conda_build(self._package, self._local_channel, channels, folder)
+        return run_conda_build(
+            self._package, self._local_channel, channels, self._test_packages, folder
+        )
 
 
 def _outcome(name: str, check: Callable[[], Check]) -> Check:

@@ -3,23 +3,20 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
-import rattler
 
 from generator.base.errors import SdkpackError
 from generator.model.platforms import this_platform
 from generator.sources.cache import cache_dir
-from generator.verify.conda_tools import solved_here
+from generator.verify.conda_tools import Records, Solver, solved_here
 from generator.verify.package import Package
 
-Records = list[rattler.RepoDataRecord]
 
-
-def packages_of_its_test(package: Package, channel_names: Sequence[str]) -> Records:
+def packages_of_its_test(package: Package, solver: Solver) -> Records:
     """There are none if they are not known, as for another tool's package."""
     listed = package.archive.get("info/test/test_time_dependencies.json")
     if not package.record or not listed:
@@ -27,7 +24,7 @@ def packages_of_its_test(package: Package, channel_names: Sequence[str]) -> Reco
     try:
         specs = [f"{package.name} =={package.version} {package.tag}"]
         specs += msgspec.json.decode(listed.read(), type=list[str])
-        return solved_here(specs, channel_names)
+        return solved_here(specs, solver)
     except (SdkpackError, msgspec.DecodeError):
         return []
 
