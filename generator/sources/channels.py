@@ -66,6 +66,11 @@ def client() -> rattler.Client:
         return rattler.Client([RetryMiddleware()])  # A user with no home has stored none.
 
 
+def gateway() -> rattler.Gateway:
+    """Reads channels' listings through the cache, and keeps those that it has read."""
+    return rattler.Gateway(cache_dir() / "conda" / "repodata", client=client())
+
+
 def run(work: Coroutine[Any, Any, T], doing: str) -> T:
     """Run one of rattler's jobs. Its errors share no base class but Exception."""
     try:
@@ -79,10 +84,10 @@ def find_package(source: Source) -> rattler.RepoDataRecord:
     name, _, spec = source.location.rpartition("::")
     spec = re.sub(r"^([\w.-]+)=([\w.]+)=([\w*]+)$", r"\1 ==\2 \3", spec)  # rattler's spelling.
     channels = resolve([name or "conda-forge"])
-    gateway = rattler.Gateway(cache_dir() / "conda" / "repodata", client=client())
+    listings = gateway()
 
     async def search() -> list[list[rattler.RepoDataRecord]]:
-        return await gateway.query(channels, [rattler.Subdir(source.tag)], [spec], recursive=False)
+        return await listings.query(channels, [rattler.Subdir(source.tag)], [spec], recursive=False)
 
     by_channel = [records for records in run(search(), public_location(source)) if records]
     if not by_channel:

@@ -36,9 +36,8 @@ class Solver:
     """Solves against some channels. Most of the work is reading their listings, which it keeps."""
 
     def __init__(self, channel_names: Sequence[str]) -> None:
-        self.client = channels.client()
         self._channels = channels.resolve(channel_names)
-        self._gateway = rattler.Gateway(cache_dir() / "conda/repodata", client=self.client)
+        self._gateway = channels.gateway()
 
     async def solve(self, specs: list[str], platform: Platform, machine: _Machine) -> Records:
         return await rattler.solve(
@@ -158,6 +157,7 @@ def _create(
 ) -> None:
     """Solve for `specs` and install the result, without running any link script."""
     cache = cache_dir() / "conda"
+    client = channels.client()
     subdir = rattler.Subdir(platform.name)
 
     async def install(records: Records, package_cache: Path) -> None:
@@ -168,7 +168,7 @@ def _create(
             platform=subdir,
             execute_link_scripts=False,
             show_progress=False,
-            client=solver.client,
+            client=client,
         )
 
     async def solve_and_install() -> None:
