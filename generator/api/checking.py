@@ -4,9 +4,9 @@ from pathlib import Path
 
 from generator.api.arguments import Globs, PathLike, Paths, as_list, existing
 from generator.base.errors import UsageError
+from generator.packages.file_names import SUFFIXES
 from generator.verify.inspection import Inspection, inspect_path
 from generator.verify.options import Options
-from generator.verify.package import SUFFIXES
 from generator.verify.report import Report
 from generator.verify.verdict import verify_packages
 

@@ -11,6 +11,7 @@ from generator.building.plans import plan_for
 from generator.building.unchanged import Stamps
 from generator.model.plan import Format
 from generator.pack.levels import Levels
+from generator.packages.package import open_package
 from generator.recipe.target import Target
 from generator.templating.templates import Templates
 
@@ -47,9 +48,8 @@ class OutputFolder:
 
 
 def _is_whole(path: Path) -> bool:
-    # Few builds need these, and they are slow to import.
+    # Few builds need this, and it is slow to import.
     from generator.verify.integrity import check_archive
-    from generator.verify.package import open_package
 
     try:
         with Scratch() as scratch:

@@ -1,6 +1,5 @@
 """What the output folder already holds: packages to reuse, and packages to replace."""
 
-import json
 from collections.abc import Collection
 from pathlib import Path
 
@@ -8,14 +7,14 @@ import msgspec
 from msgspec import Struct
 
 from generator.archives.merging import merged_inputs
-from generator.archives.reader import read_tree
 from generator.archives.tree import Scratch
 from generator.base.checksums import file_sha256
 from generator.base.errors import SdkpackError
 from generator.building.conda_info import conda_file_name
 from generator.model.addresses import public_location
 from generator.model.plan import Format, Plan, Source
-from generator.model.record import RECORD_COPY, Origin, Record, record_path
+from generator.model.record import Origin, Record
+from generator.packages.package import open_package
 from generator.recipe.target import Target
 from generator.sources.fetch import Fetcher
 from generator.vendoring.choosing.selection import select
@@ -33,7 +32,7 @@ def built_packages(
 ) -> list[BuiltPackage]:
     """The target's packages in `out`. A wheel may be there under any tag of its platform."""
     packages = [
-        _read(path, own)
+        _read(path)
         for own in target.packages(package_format)
         for path in sorted(out.glob(_file_glob(own, package_format)))
         if path.is_file() and path not in apart_from
@@ -63,7 +62,7 @@ def reusable_packages(target: Target, plan: Plan, out: Path) -> list[Path]:
 
 def require_replaceable(path: Path, target: Target) -> None:
     """Refuse to write over another cell's wheel. Measured tags can give two cells one name."""
-    other = _read(path, target) if path.suffix == ".whl" and path.is_file() else None
+    other = _read(path) if path.suffix == ".whl" and path.is_file() else None
     if other and other.record.platform != target.platform.name:
         raise SdkpackError(
             f"{path} is for {other.record.platform}, and the wheel for {target.platform.name} has "
@@ -88,25 +87,16 @@ def require_supplied(target: Target, record: Record, package_format: Format, out
                 )
 
 
-def _read(path: Path, target: Target) -> BuiltPackage | None:
+def _read(path: Path) -> BuiltPackage | None:
     """None for a file that is damaged or has no record, which is simply built again."""
     try:
         with Scratch() as scratch:
-            tree = read_tree(path, scratch, payload=False)
-            if path.suffix == ".whl":
-                record = tree[record_path(Format.WHEEL, target.wheel_name)]
-                files = list(tree)
-            else:
-                record = tree[RECORD_COPY]
-                listing = json.loads(tree["info/paths.json"].read())
-                files = [entry["_path"] for entry in listing["paths"]]
-            return BuiltPackage(
-                path,
-                msgspec.json.decode(record.read(), type=Record),
-                frozenset(map(str.lower, files)),
-            )
-    except (SdkpackError, KeyError, msgspec.DecodeError):
+            package = open_package(path, scratch, payload=False)
+    except SdkpackError:
         return None
+    if not package.record:
+        return None
+    return BuiltPackage(path, package.record, frozenset(map(str.lower, package.paths)))
 
 
 def _present_origins(target: Target, plan: Plan) -> tuple[Origin, ...]:

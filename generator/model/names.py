@@ -1,6 +1,8 @@
-"""How a package's name is spelled in file names and in Python."""
+"""How a package's name and build are spelled in file names and in Python."""
 
 from packaging.utils import canonicalize_name
+
+GPU_PRIORITY = 100  # Added to a GPU variant's build, as conda's solver prefers the higher number.
 
 
 def module_name(distribution: str) -> str:

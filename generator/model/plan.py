@@ -148,12 +148,21 @@ class Part(Table, frozen=True):
     reaches: tuple[str, ...] = ()  # The parts that are installed whenever it is.
 
 
+class Release(Struct, frozen=True):
+    """What all the variants, platforms, parts and formats of one build of a recipe share."""
+
+    sdk: str  # The recipe's own `package.name`, even where a variant or a platform has another.
+    version: str  # The vendor's, with no label and no build.
+    build: int  # With those of the recipes that it needs.
+
+
 class Plan(Table, frozen=True, kw_only=True):
     format: Format
     name: str  # The distribution's or the conda package's.
     sdk: str  # The name without a variant: what CMake and pkg-config look for.
     version: str
     build: str  # A wheel's build tag, or conda's build string.
+    release: Release | None = None
     variant: str
     platform_name: str = field(name="platform")
     license: str

@@ -3,7 +3,7 @@
 from msgspec import Struct, json
 
 from generator.model.names import module_name
-from generator.model.plan import Call, Format, Provider, RecipeTest, Role
+from generator.model.plan import Call, Format, Provider, RecipeTest, Release, Role
 
 RECORD_COPY = "info/sdkpack.json"  # In conda. It can be read without unpacking the payload.
 
@@ -36,6 +36,7 @@ class Record(Struct, frozen=True, kw_only=True):
     format_version: int = 1
     name: str
     version: str
+    release: Release | None = None  # An older record has none.
     variant: str
     platform: str
     private: bool

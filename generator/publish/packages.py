@@ -3,23 +3,21 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from email.parser import BytesHeaderParser
 from pathlib import Path
 
-import msgspec
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from generator.analysis.simulation import LoadSimulation
-from generator.archives.tree import Scratch, Tree
+from generator.archives.tree import Scratch
 from generator.base.checksums import file_sha256
 from generator.base.errors import SdkpackError, some
 from generator.base.progress import task
 from generator.base.workers import in_parallel
 from generator.model.plan import Format
+from generator.packages.package import Package, open_package
 from generator.publish.pins import Pin, pins_of
 from generator.publish.wheel_names import competing_wheels, release_of
 from generator.verify.integrity import check_archive
-from generator.verify.package import Package, conda_index, open_package
 from generator.verify.report import Check
 from generator.verify.static import contents_of, static_checks
 
@@ -56,11 +54,6 @@ class CheckedPackage:
         return is_alike and pin.is_met_by(self.path.name, user.path.name)
 
 
-class _CondaRequirements(msgspec.Struct):
-    depends: list[str] | None = None
-    constrains: list[str] | None = None
-
-
 def check_packages(paths: Sequence[Path]) -> list[CheckedPackage]:
     """Check each file, and then the files against each other. Copies of one file count once."""
     by_location: dict[str, CheckedPackage] = {}
@@ -75,23 +68,17 @@ def check_packages(paths: Sequence[Path]) -> list[CheckedPackage]:
     return packages
 
 
-def require_valid_conda_requirements(path: Path, archive: Tree) -> None:
+def require_valid_conda_requirements(package: Package) -> None:
     """Refuse a requirement that does not parse: it can stop a solver for the whole channel."""
     from rattler import MatchSpec
     from rattler.exceptions import InvalidMatchSpecError
 
-    try:
-        stated = msgspec.json.decode(archive["info/index.json"].read(), type=_CondaRequirements)
-    except msgspec.DecodeError as error:
-        raise SdkpackError(
-            f"{path}: info/index.json is malformed ({error}). Build it again."
-        ) from error
-    for requirement in (stated.depends or []) + (stated.constrains or []):
+    for requirement in package.requires + package.constrains:
         try:
             MatchSpec(requirement)
         except InvalidMatchSpecError as error:
             raise SdkpackError(
-                f"{path}: conda cannot read its requirement {requirement!r} ({error}). "
+                f"{package.path}: conda cannot read its requirement {requirement!r} ({error}). "
                 "Correct the recipe, and build it again."
             ) from error
 
@@ -99,11 +86,9 @@ def require_valid_conda_requirements(path: Path, archive: Tree) -> None:
 def _check_package(path: Path) -> CheckedPackage:
     with task(f"Checking {path.name}"), Scratch() as scratch:
         package = open_package(path, scratch)
-        subdir = ""
         if package.format == Format.CONDA:
-            subdir = conda_index(path, package.archive).subdir
-            _require_plain(path, [path.name, package.name, package.version, subdir])
-            require_valid_conda_requirements(path, package.archive)
+            _require_plain(path, [path.name, package.name, package.version, package.subdir])
+            require_valid_conda_requirements(package)
         else:
             _require_plain(path, [path.name, package.name, package.version])
             _require_wheel_name(path)
@@ -113,8 +98,8 @@ def _check_package(path: Path) -> CheckedPackage:
             format=package.format,
             name=package.name,
             version=package.version,
-            subdir=subdir,
-            private=_is_private(package),
+            subdir=package.subdir,
+            private=package.is_private,
             size=path.stat().st_size,
             sha256=file_sha256(path),
             cell=_cell_of(package),
@@ -165,17 +150,6 @@ def _require_static_checks(package: Package) -> None:
             f"{package.path}: it fails the static checks, so nothing was published. "
             f"`verify --static` shows them all.\n  {some(faults)}"
         )
-
-
-def _is_private(package: Package) -> bool:
-    """Whether its record says so, or it has the classifier that other tools use for this."""
-    if package.record and package.record.private:
-        return True
-    if package.format == Format.CONDA:
-        return False
-    metadata = package.archive[f"{package.dist_info}/METADATA"].read()
-    classifiers = BytesHeaderParser().parsebytes(metadata).get_all("Classifier", [])
-    return any(str(classifier).startswith("Private ::") for classifier in classifiers)
 
 
 def _require_no_competing_wheels(packages: list[CheckedPackage]) -> None:

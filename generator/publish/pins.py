@@ -8,9 +8,9 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from generator.model.plan import Format
+from generator.packages.package import Package
+from generator.packages.requirements import applying
 from generator.publish.wheel_names import is_installable_beside
-from generator.verify.package import Package
-from generator.verify.requirements import applying
 
 _CONDA_PIN = re.compile(r"(?P<name>\S+) (==)?(?P<version>\S+) (?P<build>\w*h[0-9a-f]{7}_\d+)")
 

@@ -18,6 +18,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from trove_classifiers import classifiers
 
 from generator.model.names import module_name
+from generator.packages.file_names import parse_file_name
 
 _PLATFORM_TAGS = (
     r"any|win32|win_(amd64|arm64|ia64)|linux_armv[67]l",
@@ -50,8 +51,9 @@ class _EntryPoints(configparser.ConfigParser):
 def pypi_objections(wheel: Path) -> Iterator[str]:
     """The reasons for which PyPI would refuse a wheel that has passed the static checks."""
     yield from _check_file_name(wheel.name)
-    name, version, _ = wheel.name.split("-", 2)
-    dist_info = f"{name}-{version}.dist-info"
+    file_name = parse_file_name(wheel.name)
+    assert file_name  # The static checks have seen to that.
+    dist_info = f"{file_name.name}-{file_name.version}.dist-info"
     with zipfile.ZipFile(wheel) as archive:
         yield from _check_zip(archive, wheel.stat().st_size)
         if f"{dist_info}/METADATA" not in archive.namelist():

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import msgspec
 
-from generator.archives.reader import read_tree
 from generator.archives.tree import Scratch
 from generator.base.checksums import file_sha256
+from generator.packages.package import open_package
 from generator.publish.listings import JsonObject, Listing, json_bytes, write_if_changed
 from generator.publish.packages import require_valid_conda_requirements
-from generator.verify.package import conda_index
 
 # The table of repodata.json that lists each kind of file.
 _TABLES = {".tar.bz2": "packages", ".conda": "packages.conda"}
@@ -45,11 +44,10 @@ class Subdir(Listing):
 
     def _entry_for(self, package: Path) -> JsonObject:
         with Scratch() as scratch:
-            archive = read_tree(package, scratch, payload=False)
+            opened = open_package(package, scratch, payload=False)
             # A package that was copied here by hand has not been through the preflight.
-            conda_index(package, archive)
-            require_valid_conda_requirements(package, archive)
-            entry: JsonObject = json.loads(archive["info/index.json"].read())
+            require_valid_conda_requirements(opened)
+            entry: JsonObject = json.loads(opened.archive["info/index.json"].read())
         with package.open("rb") as file:
             md5 = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))
         entry["md5"] = md5.hexdigest()

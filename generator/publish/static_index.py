@@ -10,9 +10,9 @@ import msgspec
 
 from generator.archives.tree import Scratch
 from generator.base.checksums import file_sha256
+from generator.packages.package import open_package
 from generator.publish.listings import JsonObject, Listing, json_bytes, write_if_changed
 from generator.templating.templates import Templates
-from generator.verify.package import open_package
 
 _META = {"api-version": "1.1"}
 _OUR_MARK = b'<meta name="generator" content="sdkpack">'

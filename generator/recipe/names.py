@@ -8,13 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
-from generator.model.names import module_name
+from generator.model.names import GPU_PRIORITY, module_name
 from generator.model.plan import DEV_PART, Format
 from generator.model.platforms import Platform
 from generator.recipe.model import Layer, Package, PartSpec
 
 DEFAULT_VARIANT = "default"
-GPU_PRIORITY = 100  # conda's solver prefers the higher build number.
 
 
 class PackageNames(Struct, frozen=True, eq=False):

@@ -29,6 +29,14 @@ class Recipe(Struct, frozen=True, eq=False):
         return self.path.parent.name if self.path.name == "recipe.toml" else self.path.stem
 
     @property
+    def sdk_name(self) -> str:
+        """The `package.name` that it states for all its cells, or else its own name."""
+        for recipe in self.lineage:
+            if name := recipe.tables.get("package", {}).get("name"):
+                return str(name)
+        return self.name
+
+    @property
     def shipped(self) -> bool:
         """Whether it came with sdkpack."""
         return self.path.is_relative_to(resources.RECIPES.resolve())

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from generator.model.floors import BASELINE_LEVEL, X86_64_LEVEL_PACKAGE, ClaimedFloors, FloorKind
-from generator.model.plan import DEV_PART, Format, Part, Plan, Provider, RecipeTest, Source
+from generator.model.plan import DEV_PART, Format, Part, Plan, Provider, RecipeTest, Release, Source
 from generator.model.record import record_path
 from generator.recipe.conda_specs import conda_spelling, cuda_version_pin
 from generator.recipe.names import PackageNames
@@ -203,6 +203,7 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
             sdk=package.name,
             version=self.wheel_version if wheel else package.version,
             build=self.build_tag if wheel else self.build_string,
+            release=Release(self.recipe.sdk_name, package.version, self.builds),
             variant=self.variant,
             platform_name=self.platform.name,
             license=package.license,

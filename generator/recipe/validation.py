@@ -9,10 +9,11 @@ from graphlib import CycleError, TopologicalSorter
 from packaging.version import InvalidVersion, Version
 
 from generator.base.errors import did_you_mean
+from generator.model.names import GPU_PRIORITY
 from generator.model.plan import DEV_PART, Format
 from generator.recipe.conda_specs import is_conda_requirement
 from generator.recipe.model import Layer, Need, Package, PartSpec
-from generator.recipe.names import GPU_PRIORITY, PackageNames
+from generator.recipe.names import PackageNames
 
 _LONGEST_CONDA_FIELD = 64
 _ENVIRONMENT_FOLDER = re.compile(r"^\.\./\.\./(\.\./lib(64)?|Library)(?=/|$)")

@@ -57,6 +57,7 @@ def describe(
     return Record(
         name=plan.name,
         version=plan.version,
+        release=plan.release,
         variant=plan.variant,
         platform=plan.platform.name,
         private=plan.private,

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from generator.analysis.checks import Finding
 from generator.analysis.simulation import LoadSimulation
 from generator.model.platforms import OS, Platform, this_platform
+from generator.packages.package import Package
 from generator.probes import audit
-from generator.verify.package import Package
 from generator.verify.report import Check, NotRun
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from generator.analysis.checks import Finding
 from generator.base.secrets import redact
 from generator.model.platforms import this_platform
+from generator.packages.package import Package
 from generator.probes.load_test import PROOF
 from generator.sources import channels
 from generator.sources.cache import exclusively
 from generator.verify.conda_tools import Records, conda_build_program
-from generator.verify.package import Package
 from generator.verify.report import Check, NotRun, Status
 from generator.verify.small_channels import small_channels
 

@@ -9,17 +9,17 @@ from pathlib import Path
 import rattler
 from rattler.index import index_fs
 
-from generator.archives.reader import read_tree
 from generator.archives.tree import Scratch
 from generator.base.errors import SdkpackError
 from generator.base.progress import task
 from generator.model.plan import Format
 from generator.model.platforms import OS, PLATFORMS, Platform, this_platform
+from generator.packages.file_names import parse_file_name
+from generator.packages.package import Package, open_package
+from generator.packages.requirements import may_meet
 from generator.sources import channels
 from generator.sources.cache import cache_dir, exclusively
 from generator.verify.environments import Environment
-from generator.verify.neighbours import may_meet
-from generator.verify.package import Package, conda_index
 from generator.verify.report import NotRun
 
 Records = list[rattler.RepoDataRecord]
@@ -55,25 +55,22 @@ def write_local_channel(
 ) -> None:
     """Make a channel with a copy of the package, and of what it can depend on in `folders`."""
     subdirs = (platform.name, "noarch")
-    at_hand = [
-        file
+    at_hand = {
+        file: name
         for folder in folders
-        for glob in ("*-*-*.conda", "*-*-*.tar.bz2")
-        for file in sorted(folder.glob(glob))
-    ]
+        for file in sorted(folder.glob("*-*-*"))
+        if (name := parse_file_name(file.name)) and name.format == Format.CONDA
+    }
     wanted = [package.path]
     with Scratch() as scratch:
         for path in wanted:  # The list grows as it is walked.
-            index = conda_index(path, read_tree(path, scratch, payload=False))
-            if index.subdir not in subdirs or (channel / index.subdir / path.name).exists():
+            user = open_package(path, scratch, payload=False)
+            if user.subdir not in subdirs or (channel / user.subdir / path.name).exists():
                 continue
-            (channel / index.subdir).mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, channel / index.subdir / path.name)
-            specs = index.specs_by_name()
-            for file in at_hand:
-                spec = specs.get(file.name.rsplit("-", 2)[0])
-                if spec and may_meet(file, spec, Format.CONDA):
-                    wanted.append(file)
+            (channel / user.subdir).mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, channel / user.subdir / path.name)
+            for spec in user.requires:
+                wanted += [file for file, name in at_hand.items() if may_meet(name, spec)]
     (channel / "noarch").mkdir(exist_ok=True)
     channels.run(index_fs(channel, write_zst=False, write_shards=False), str(package.path))
 

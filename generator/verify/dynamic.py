@@ -10,6 +10,7 @@ from generator.archives.tree import Scratch
 from generator.base.errors import SdkpackError, explained
 from generator.model.plan import Format
 from generator.model.platforms import OS, this_platform
+from generator.packages.package import Package
 from generator.verify import consumers, old_cpu, old_glibc, starting
 from generator.verify.auditing import run_auditwheel
 from generator.verify.environments import Environment, install_wheel
@@ -17,7 +18,6 @@ from generator.verify.installation import Installation
 from generator.verify.jobs import check_recipe_tests
 from generator.verify.loading import LoadTests
 from generator.verify.options import Options
-from generator.verify.package import Package
 from generator.verify.report import LEFT_OUT, Check, NotRun
 
 if TYPE_CHECKING:

@@ -19,8 +19,8 @@ from packaging.utils import canonicalize_name
 from generator.base.errors import SdkpackError
 from generator.base.secrets import redact
 from generator.model.platforms import OS, Platform
-from generator.verify.package import Package, read_headers
-from generator.verify.requirements import applying
+from generator.packages.package import Package
+from generator.packages.requirements import applying
 
 _ENVIRONMENT_FOLDERS = ("bin", "lib", "lib64", "Library", "include", "share")
 _MANYLINUX_GLIBC_MINORS = range(5, 45)
@@ -64,7 +64,7 @@ def install_wheel(
 
 
 def _is_for_this_python(package: Package) -> bool:
-    metadata = read_headers(package.archive[f"{package.dist_info}/METADATA"])
+    metadata = package.metadata
     try:
         versions = SpecifierSet(metadata.get("Requires-Python", ""))
     except InvalidSpecifier:  # pip ignores it.

@@ -16,11 +16,11 @@ from generator.binaries import Trait
 from generator.model.names import module_name
 from generator.model.plan import Format
 from generator.model.platforms import OS, this_platform
+from generator.packages.package import Package
 from generator.probes import load_test
 from generator.verify.emulation import Emulator, emulator_for, musl_release
 from generator.verify.environments import Environment
 from generator.verify.installed import InstalledFiles
-from generator.verify.package import Package
 from generator.verify.report import Check, NotRun
 from generator.verify.static import USUAL_HOSTS
 

@@ -15,7 +15,8 @@ from generator.analysis.checks.finding import Finding
 from generator.archives.tree import Member
 from generator.base.workers import in_parallel
 from generator.model.plan import Format
-from generator.verify.package import CondaPath, Package, read_headers
+from generator.packages.file_names import parse_file_name
+from generator.packages.package import CondaPath, Package, read_headers
 
 _NOT_IN_RECORD = ("RECORD", "RECORD.jws", "RECORD.p7s")
 # RECORD may use any hash that is at least as strong as SHA-256.
@@ -71,10 +72,11 @@ def _check_zip(package: Package) -> Iterator[Finding]:
 
 
 def _check_wheel_name(package: Package) -> Iterator[Finding]:
-    name, version, *_ = package.path.name.split("-")
-    same_name = canonicalize_name(name) == canonicalize_name(package.name)
+    file_name = parse_file_name(package.path.name)
+    assert file_name  # It could not have been opened otherwise.
+    same_name = file_name.project == canonicalize_name(package.name)
     # Old tools escaped a version as they did a name, writing 1.0_1 for 1.0-1.
-    same_version = canonicalize_name(version) == canonicalize_name(package.version)
+    same_version = canonicalize_name(file_name.version) == canonicalize_name(package.version)
     if not (same_name and same_version):
         stated = f"{package.name} {package.version}"
         yield Finding("METADATA", f"it says {stated}, unlike the file name.")

@@ -7,16 +7,15 @@ from pathlib import Path
 from posixpath import basename, dirname
 
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
 
 from generator.archives.tree import Scratch, Tree, follow
 from generator.base.errors import SdkpackError
 from generator.binaries import Binary, read_binary
 from generator.model.plan import Format, Provider
 from generator.model.platforms import Platform
-from generator.verify.package import SUFFIXES, Package, open_package
-
-_NAME = re.compile(r"[\w.-]*")
+from generator.packages.file_names import FileName, parse_file_name
+from generator.packages.package import Package, open_package
+from generator.packages.requirements import applying, may_meet, name_in
 
 
 class DependencyFiles:
@@ -34,7 +33,7 @@ class DependencyFiles:
     def holds(self, requirement: str = "") -> bool:
         if not requirement:
             return self._is_whole
-        return _name_in(requirement) in {canonicalize_name(one.name) for one in self._packages}
+        return name_in(requirement) in {canonicalize_name(one.name) for one in self._packages}
 
     def names_in(self, folder: str) -> list[str]:
         return [basename(path) for path in self._files if dirname(path) == self._fold(folder)]
@@ -74,12 +73,12 @@ class Neighbours:
 
     def dependencies_of(self, package: Package, platform: Platform) -> DependencyFiles:
         """Those that it requires, directly or through another of them."""
-        found, sought, is_whole = [package], {_name_in(package.name)}, True
+        found, sought, is_whole = [package], {name_in(package.name)}, True
         for user in found:  # The list grows as it is walked.
             for requirement in _requirements(user, platform):
-                if _name_in(requirement) in sought:
+                if name_in(requirement) in sought:
                     continue
-                sought.add(_name_in(requirement))
+                sought.add(name_in(requirement))
                 if dependency := self._meeting(requirement, package.format, platform):
                     found.append(dependency)
                 else:
@@ -88,8 +87,8 @@ class Neighbours:
 
     def _meeting(self, requirement: str, wanted: Format, platform: Platform) -> Package | None:
         """Of several that would do, the one whose file name has the highest numbers."""
-        for path in self._paths_by_name.get((wanted, _name_in(requirement)), ()):
-            if may_meet(path, requirement, wanted) and (package := self._open(path)):
+        for path, name in self._paths_by_name.get((wanted, name_in(requirement)), {}).items():
+            if may_meet(name, requirement) and (package := self._open(path)):
                 is_for_platform = platform in package.platforms or not package.platforms
                 if is_for_platform:
                     return package
@@ -104,51 +103,18 @@ class Neighbours:
         return self._opened[path]
 
     @cached_property
-    def _paths_by_name(self) -> dict[tuple[Format, str], list[Path]]:
+    def _paths_by_name(self) -> dict[tuple[Format, str], dict[Path, FileName]]:
         files = [file for folder in self._folders for file in folder.glob("*-*-*")]
         files.sort(key=lambda file: list(map(int, re.findall(r"\d+", file.name))), reverse=True)
-        paths: dict[tuple[Format, str], list[Path]] = {}
+        paths: dict[tuple[Format, str], dict[Path, FileName]] = {}
         for file in files:
-            if file.suffix == ".whl":
-                key = Format.WHEEL, _name_in(file.name.partition("-")[0])
-            elif file.name.endswith(SUFFIXES):
-                key = Format.CONDA, _name_in(file.name.rsplit("-", 2)[0])
-            else:
-                continue
-            paths.setdefault(key, []).append(file)
+            if name := parse_file_name(file.name):
+                paths.setdefault((name.format, name.project), {})[file] = name
         return paths
-
-
-def _name_in(requirement: str) -> str:
-    name = _NAME.match(requirement)
-    return canonicalize_name(name[0] if name else "")
 
 
 def _requirements(package: Package, platform: Platform) -> Iterator[str]:
     if package.format == Format.CONDA:
         yield from (spec for spec in package.requires if not spec.startswith("__"))
     else:
-        from generator.verify.requirements import applying
-
         yield from map(str, applying(package.requires, platform))
-
-
-def may_meet(path: Path, requirement: str, package_format: Format) -> bool:
-    """Whether the version and the build in a file's name are as required."""
-    if package_format == Format.WHEEL:
-        from packaging.requirements import Requirement
-
-        try:
-            version = Version(path.name.split("-")[1])
-        except InvalidVersion:
-            return False
-        return Requirement(requirement).specifier.contains(version, prereleases=True)
-    from rattler import BuildString, MatchSpec, PackageRecord
-    from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError
-
-    name, version_text, build = re.sub(r"\.conda$|\.tar\.bz2$", "", path.name).rsplit("-", 2)
-    try:
-        record = PackageRecord(name, version_text, BuildString(build), 0, "noarch")
-        return MatchSpec(requirement).matches(record)
-    except (InvalidMatchSpecError, InvalidVersionError):
-        return False

@@ -11,8 +11,9 @@ from generator.archives.reader import read_archive
 from generator.archives.tree import Member, Scratch, Tree, prefetch
 from generator.binaries import read_binary
 from generator.model.plan import Source
+from generator.packages.file_names import SUFFIXES
+from generator.packages.package import Package, package_in
 from generator.verify.installed import InstalledFiles
-from generator.verify.package import SUFFIXES, Package, package_in
 from generator.verify.static import contents_of
 
 

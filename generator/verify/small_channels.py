@@ -11,9 +11,9 @@ import msgspec
 
 from generator.base.errors import SdkpackError
 from generator.model.platforms import this_platform
+from generator.packages.package import Package
 from generator.sources.cache import cache_dir
 from generator.verify.conda_tools import Records, Solver, solved_here
-from generator.verify.package import Package
 
 
 def packages_of_its_test(package: Package, solver: Solver) -> Records:

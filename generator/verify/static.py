@@ -13,7 +13,7 @@ from generator.model.floors import ClaimedFloors
 from generator.model.plan import Format, Provider
 from generator.model.platforms import OS, Platform
 from generator.model.system import DRIVERS, MSVC_RUNTIME, system_libraries
-from generator.verify.package import Package
+from generator.packages.package import Package
 from generator.verify.report import Check
 
 

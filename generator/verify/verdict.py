@@ -12,10 +12,10 @@ from generator.base.errors import SdkpackError
 from generator.base.progress import task
 from generator.base.workers import CORES, in_parallel
 from generator.model.platforms import this_platform
+from generator.packages.package import Package, open_package
 from generator.verify.integrity import check_archive
 from generator.verify.neighbours import Neighbours
 from generator.verify.options import Options
-from generator.verify.package import Package, open_package
 from generator.verify.report import LEFT_OUT, Check, Report
 from generator.verify.static import contents_of, static_checks
 

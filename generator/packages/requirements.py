@@ -1,13 +1,19 @@
-"""Tells which of a wheel's requirements hold on a platform other than this machine's."""
+"""Tells which requirements hold on a platform, and which files meet them."""
 
+import re
 from collections.abc import Sequence
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
 
 from generator.base.errors import SdkpackError
 from generator.base.secrets import redact
+from generator.model.plan import Format
 from generator.model.platforms import OS, Platform
+from generator.packages.file_names import FileName
 
+_NAME = re.compile(r"[\w.-]*")
 _PLATFORM_SYSTEMS = {
     "linux": "Linux",
     "darwin": "Darwin",
@@ -39,3 +45,29 @@ def applying(
         if not marker or any(marker.evaluate(environment | {"extra": e}) for e in ("", *extras)):
             applying.append(requirement)
     return applying
+
+
+def name_in(requirement: str) -> str:
+    """The name that a requirement of either format asks for, as `FileName.project` spells it."""
+    name = _NAME.match(requirement)
+    return canonicalize_name(name[0] if name else "")
+
+
+def may_meet(file: FileName, requirement: str) -> bool:
+    """Whether the name, the version and the build of a file are as required."""
+    if file.project != name_in(requirement):
+        return False
+    if file.format == Format.WHEEL:
+        try:
+            version = Version(file.version)
+        except InvalidVersion:
+            return False
+        return Requirement(requirement).specifier.contains(version, prereleases=True)
+    from rattler import BuildString, MatchSpec, PackageRecord
+    from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError
+
+    try:
+        record = PackageRecord(file.name, file.version, BuildString(file.build), 0, "noarch")
+        return MatchSpec(requirement).matches(record)
+    except (InvalidMatchSpecError, InvalidVersionError):
+        return False

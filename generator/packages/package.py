@@ -28,12 +28,14 @@ from generator.model.floors import (
 )
 from generator.model.plan import Format
 from generator.model.platforms import PLATFORMS, Platform, platforms_tagged
-from generator.model.record import Record, record_path
+from generator.model.record import RECORD_COPY, Record, record_path
+from generator.packages.file_names import SUFFIXES, parse_file_name
 from generator.probes.audit import oldest_manylinux
 
 T = TypeVar("T")
 
-SUFFIXES = (".whl", ".conda", ".tar.bz2")
+_METADATA_PATH = re.compile(r"[^/]+\.dist-info/METADATA")
+_DATA_PATH = re.compile(r"[^/]+\.data/(?P<folder>\w+)/")
 # Where a wheel's .data folders land, from site-packages.
 _DATA_FOLDERS = {"purelib": "", "platlib": "", "data": "../../../", "scripts": "../../../bin/"}
 _DATA_FOLDERS_ON_WINDOWS = _DATA_FOLDERS | {"data": "../../", "scripts": "../../Scripts/"}
@@ -53,14 +55,16 @@ _FLOOR_BY_CONDA_PACKAGE = {
 _CONDA_BASELINE_GLIBC = Version("2.17")  # From before packages stated one.
 
 
-class CondaIndex(msgspec.Struct):
+class _CondaIndex(msgspec.Struct):
     """info/index.json."""
 
     name: str
     version: str
     build: str
+    build_number: int = 0
     subdir: str = "noarch"
     depends: list[str] = []
+    constrains: list[str] | None = None
 
     def specs_by_name(self) -> dict[str, str]:
         """Each dependency, by the name of its package."""
@@ -98,7 +102,24 @@ class Package:
     record: Record | None = None  # None if another tool made it.
     tag: str = ""  # A wheel's, or a conda package's build string.
     dist_info: str = ""  # The name of a wheel's .dist-info folder.
+    metadata: Message = field(default_factory=Message)  # A wheel's.
+    subdir: str = ""  # This and the rest are for conda.
+    build_number: int = 0
+    constrains: list[str] = field(default_factory=list)
     conda_paths: list[CondaPath] = field(default_factory=list)
+
+    @property
+    def paths(self) -> set[str]:
+        """Those of `files`, which are known even if it was opened without its payload."""
+        return {*self.files, *(entry.path for entry in self.conda_paths)}
+
+    @property
+    def is_private(self) -> bool:
+        """Whether its record says so, or it has the classifier that other tools use for this."""
+        if self.record and self.record.private:
+            return True
+        classifiers = self.metadata.get_all("Classifier", [])
+        return any(str(classifier).startswith("Private ::") for classifier in classifiers)
 
     @property
     def has_dependencies(self) -> bool:
@@ -119,32 +140,35 @@ class Package:
         return f"3.{minor}"
 
 
-def open_package(path: Path, scratch: Scratch) -> Package:
-    """Read the package in a file."""
+def open_package(path: Path, scratch: Scratch, *, payload: bool = True) -> Package:
+    """Read the package in a file. Without `payload`, a .conda file's `files` are left unread."""
     if not path.name.endswith(SUFFIXES):
         raise SdkpackError(f"{path}: this is not a .whl, .conda or .tar.bz2 file. Try `inspect`.")
-    return package_in(path, read_tree(path, scratch))
+    return package_in(path, read_tree(path, scratch, payload=payload))
 
 
 def package_in(path: Path, archive: Tree) -> Package:
     """The same, for a file whose archive has been read."""
     package = _read_wheel(path, archive) if path.suffix == ".whl" else _read_conda(path, archive)
     record_name = record_path(package.format, package.name)
-    if record_name in package.files:
-        package.record = _decode(path, package.files, record_name, Record)
+    if record_name not in archive:
+        record_name = RECORD_COPY
+    if record_name in archive:
+        package.record = _decode(path, archive, record_name, Record)
         if package.record.format_version != 1:
             raise SdkpackError(f"{path}: its record is of a later format. Upgrade sdkpack.")
     return package
 
 
-def conda_index(path: Path, archive: Tree) -> CondaIndex:
-    """The index.json in the archive of the conda package at `path`."""
-    return _decode(path, archive, "info/index.json", CondaIndex)
-
-
 def read_headers(member: Member) -> Message:
     """The fields of a wheel's METADATA or WHEEL file."""
     return HeaderParser().parsestr(member.read().decode(errors="replace"))
+
+
+def wheel_requirements(metadata: Message) -> list[str]:
+    """Without those of its extras."""
+    lines = metadata.get_all("Requires-Dist", [])
+    return [line for line in lines if not re.search(r"\bextra\s*==", line)]
 
 
 def _decode(path: Path, archive: Tree, name: str, model: type[T]) -> T:
@@ -157,17 +181,16 @@ def _decode(path: Path, archive: Tree, name: str, model: type[T]) -> T:
 
 
 def _read_wheel(path: Path, archive: Tree) -> Package:
-    name_parts = path.stem.split("-")
-    metadata_paths = [name for name in archive if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)]
-    if len(name_parts) not in (5, 6) or len(metadata_paths) != 1:
+    file_name = parse_file_name(path.name)
+    metadata_paths = list(filter(_METADATA_PATH.fullmatch, archive))
+    if not file_name or len(metadata_paths) != 1:
         raise SdkpackError(
             f"{path}: a wheel is named NAME-VERSION-PYTHON-ABI-PLATFORM.whl and holds exactly one "
             ".dist-info/METADATA. Restore its name, or build it again."
         )
-    *_, python_tags, abi_tags, platform_tags = name_parts
+    python_tags, abi_tags, platform_tags = file_name.tag.split("-")
     [metadata_path] = metadata_paths
     metadata = read_headers(archive[metadata_path])
-    requirements = metadata.get_all("Requires-Dist", [])
     data_folders = _DATA_FOLDERS_ON_WINDOWS if platform_tags.startswith("win") else _DATA_FOLDERS
     return Package(
         path=path,
@@ -176,12 +199,13 @@ def _read_wheel(path: Path, archive: Tree) -> Package:
         version=metadata.get("Version", ""),
         archive=archive,
         files={_installed_path(name, data_folders): member for name, member in archive.items()},
-        requires=[line for line in requirements if not re.search(r"\bextra\s*==", line)],
+        requires=wheel_requirements(metadata),
         platforms=platforms_tagged(platform_tags),
         floors=_wheel_floors(platform_tags),
         for_cpython=abi_tags != "none" or not python_tags.startswith("py"),
-        tag=f"{python_tags}-{abi_tags}-{platform_tags}",
+        tag=file_name.tag,
         dist_info=metadata_path.removesuffix("/METADATA"),
+        metadata=metadata,
     )
 
 
@@ -195,14 +219,14 @@ def _wheel_floors(platform_tags: str) -> ClaimedFloors:
 
 def _installed_path(name: str, data_folders: dict[str, str]) -> str:
     """Where a wheel's file is installed, from site-packages."""
-    match = re.match(r"[^/]+\.data/(?P<folder>\w+)/", name)
+    match = _DATA_PATH.match(name)
     if match and match["folder"] in data_folders:
         return data_folders[match["folder"]] + name[match.end() :]
     return name
 
 
 def _read_conda(path: Path, archive: Tree) -> Package:
-    index = conda_index(path, archive)
+    index = _decode(path, archive, "info/index.json", _CondaIndex)
     specs = index.specs_by_name()
     conda_paths = []
     if "info/paths.json" in archive:
@@ -219,11 +243,14 @@ def _read_conda(path: Path, archive: Tree) -> Package:
         floors=_conda_floors(index),
         for_cpython=index.name == "python" or "python" in specs or "python_abi" in specs,
         tag=index.build,
+        subdir=index.subdir,
+        build_number=index.build_number,
+        constrains=index.constrains or [],
         conda_paths=conda_paths,
     )
 
 
-def _conda_floors(index: CondaIndex) -> ClaimedFloors:
+def _conda_floors(index: _CondaIndex) -> ClaimedFloors:
     floors: dict[str, Version] = {}
     if index.subdir.startswith("linux"):
         floors[FloorKind.GLIBC] = _CONDA_BASELINE_GLIBC
