@@ -9,7 +9,7 @@ from generator.archives.inputs import open_input
 from generator.archives.tree import Scratch
 from generator.base.globs import glob_pattern
 from generator.model.plan import Source
-from generator.sources.cache import cached_file
+from generator.sources.download import cached_file
 
 _SPEC = r"Name: sdk\nVersion: 1\nRelease: 1\nSummary: -\nLicense: MIT\n%%description\n%%install\n"
 _CONTROL = r"Package: sdk\nVersion: 1\nArchitecture: amd64\nMaintainer: -\nDescription: -\n"

@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from generator.api.arguments import PathLike, Paths, as_list, existing
 from generator.archives.tree import Scratch
+from generator.base.address import Address
 from generator.base.atomic import write_atomically
 from generator.base.errors import SdkpackError, UsageError
 from generator.base.progress import log, task
-from generator.base.secrets import holds_secret, public_url
+from generator.base.secrets import public_url
 from generator.drafting.about import about
 from generator.drafting.draft import Draft, draft_platform
 from generator.drafting.grouping import Delivery, PlatformTree, open_deliveries, trees_by_platform
@@ -28,7 +29,7 @@ from generator.drafting.writer import recipe_text
 from generator.model.addresses import public_location
 from generator.model.plan import Source
 from generator.recipe.reader import read_recipe
-from generator.sources.cache import cached_file
+from generator.sources.download import cached_file
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def _secrets_note(pins: list[tuple[Source, str]]) -> str:
                     f"{url}: two sources differ only in a part of this address that may be "
                     "secret, which a recipe should not hold. Download them, and give their paths."
                 )
-    if not any(holds_secret(source.location) for source, _ in pins):
+    if not any(Address.of(source.location).holds_secret for source, _ in pins):
         return ""
     note = (
         "The source's address was written without its query, token or parameters, which may be\n"

@@ -11,7 +11,7 @@ from generator.archives.tree import Scratch
 from generator.base.checksums import file_sha256
 from generator.base.errors import SdkpackError
 from generator.building.conda_info import conda_file_name
-from generator.model.addresses import public_location
+from generator.model.addresses import packaged_location
 from generator.model.plan import Format, Plan, Source
 from generator.model.record import Origin, Record
 from generator.packages.package import open_package
@@ -106,7 +106,9 @@ def _present_origins(target: Target, plan: Plan) -> tuple[Origin, ...]:
         if source.kind == "path" and Path(source.location).is_dir():
             origins.append(_folder_origin(target, source, plan))
         else:
-            origins.append(Origin(source.name, public_location(source), _checksum(target, source)))
+            origins.append(
+                Origin(source.name, packaged_location(source), _checksum(target, source))
+            )
     return tuple(origins)
 
 

@@ -3,17 +3,19 @@
 import re
 from pathlib import Path
 
+from generator.base.address import Address, http_url
 from generator.base.errors import UsageError
-from generator.base.secrets import http_url, is_remote, public_url, without_password
+from generator.base.secrets import public_url
 from generator.model.plan import Source
 
+_FILE_NAME = re.compile(r".+\.\w{1,5}")
 _PASSWORD_AND_HOST = re.compile(r"(\w+:?/+)?[^/:]+:[^/]+@")
 
 
 def source_url(text: str) -> str | None:
     """The address that a command line gives for a source, or None if it gives a local path."""
     url = http_url(text)
-    if url is None and is_remote(text):
+    if url is None and Address.of(text).is_remote:
         raise UsageError(
             f"{public_url(text)}: only HTTP and HTTPS addresses can be downloaded. "
             "Download the file yourself, and give its path."
@@ -39,11 +41,6 @@ def public_conda_location(location: str) -> str:
     return f"{public_url(channel)}::{spec}"
 
 
-def without_credentials(source: Source, url: str) -> str:
-    """An address of the source that still works, for a user whose credentials are stored."""
-    return public_conda_location(url) if source.kind == "conda" else without_password(url)
-
-
 def public_location(source: Source) -> str:
     """Name a source without a secret or a folder of this machine."""
     if source.kind == "url":
@@ -53,3 +50,15 @@ def public_location(source: Source) -> str:
     if source.kind == "conda":
         return f"conda:{public_conda_location(source.location)} ({source.tag})"
     return f"pypi:{source.location} ({source.tag})" if source.tag else f"pypi:{source.location}"
+
+
+def packaged_location(source: Source) -> str:
+    """Name a source in a package. Any folder of an address may be a key, so none is named."""
+    if source.kind == "url":
+        address = Address.of(source.location)
+        name = address.name if _FILE_NAME.fullmatch(address.name) else "a file"
+        return f"{name} from {address.origin.host}"
+    channel, _, spec = source.location.rpartition("::")
+    if source.kind == "conda" and (address := Address.of(channel)).is_remote:
+        return f"conda:{spec} ({source.tag}) from {address.origin.host}"
+    return public_location(source)

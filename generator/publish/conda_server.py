@@ -17,7 +17,7 @@ from generator.publish.conda_logins import stored_login
 from generator.publish.packages import CheckedPackage
 from generator.publish.pins import Pin
 from generator.publish.server import Server, UnclearAnswerError, package_sha256, transfer_timeout
-from generator.publish.session import ServerSession, basic_token, origin
+from generator.sources.client import Client, basic_token, origin
 
 
 class CondaServer(Server):
@@ -88,7 +88,7 @@ class CondaServer(Server):
         return f"{self.label}/{package.subdir}/{package.path.name}"
 
     @cached_property
-    def _session(self) -> ServerSession:
+    def _session(self) -> Client:
         credentials = self._credentials()
         for value in credentials.values():
             if not re.fullmatch(r"[ -~]+", value):
@@ -97,7 +97,7 @@ class CondaServer(Server):
                     f"ASCII. Correct {self.credentials_hint}."
                 )
             self._secrets.add(value.removeprefix("Bearer ").removeprefix("Basic "))
-        return ServerSession(self.label, credentials)
+        return Client(self.label, credentials)
 
 
 class Quetz(CondaServer):

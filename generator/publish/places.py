@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
+from generator.base.address import http_url
 from generator.base.errors import UsageError
-from generator.base.secrets import http_url
 from generator.publish.destination import Destination
 
 

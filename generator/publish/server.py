@@ -18,9 +18,7 @@ from generator.base.secrets import public_url, redact
 from generator.base.settings import timeout
 from generator.publish.destination import Destination
 from generator.publish.packages import CheckedPackage
-from generator.publish.session import origin, with_retries
-from generator.sources.retries import PASSING_STATUSES
-from generator.sources.web import innermost_cause
+from generator.sources.client import PASSING_STATUSES, innermost_cause, origin, with_retries
 
 _PACKAGE_SIGNATURES = (b"PK", b"BZh")  # A wheel and a .conda file are zips.
 _MAX_CAUSE_LENGTH = 600

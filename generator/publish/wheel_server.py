@@ -22,7 +22,7 @@ from generator.model.plan import Format
 from generator.publish.index_check import published_links
 from generator.publish.packages import CheckedPackage
 from generator.publish.server import Server, package_sha256, transfer_timeout
-from generator.publish.session import ServerSession, basic_token, origin
+from generator.sources.client import Client, basic_token, origin
 from generator.sources.simple_index import Link, page_url
 
 
@@ -118,7 +118,7 @@ class WheelServer(Server):
         return page_url(top.geturl(), name)
 
     @cached_property
-    def _upload_session(self) -> ServerSession:
+    def _upload_session(self) -> Client:
         username, password = self._upload_login()
         session = self._new_session(self._upload_url, username, password)
         session.verify = self._settings.cacert or True
@@ -126,7 +126,7 @@ class WheelServer(Server):
         return session
 
     @cached_property
-    def _index_session(self) -> ServerSession:
+    def _index_session(self) -> Client:
         """An index on another server gets only the credentials that were given for it."""
         upload_session = self._upload_session  # So that missing credentials stop the preflight.
         url = self._index_url
@@ -137,17 +137,17 @@ class WheelServer(Server):
             username, password = netrc
         return self._new_session(url, username, password)
 
-    def _session_for(self, url: str) -> ServerSession:
+    def _session_for(self, url: str) -> Client:
         if origin(url) == origin(self._upload_url):
             return self._upload_session
         return self._index_session
 
-    def _new_session(self, url: str, username: str, password: str) -> ServerSession:
+    def _new_session(self, url: str, username: str, password: str) -> Client:
         if not username and not password:
-            return ServerSession(url, {})
+            return Client(url, {})
         token = basic_token(username, password)
         self._secrets |= {password or username, token}
-        return ServerSession(url, {"Authorization": f"Basic {token}"})
+        return Client(url, {"Authorization": f"Basic {token}"})
 
     def _upload_login(self) -> tuple[str, str]:
         """The user name and the password: those stated, or from ~/.netrc, or from the keyring."""

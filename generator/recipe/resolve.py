@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec.structs import replace
 
+from generator.base.address import Address, http_url
 from generator.base.errors import UsageError
 from generator.base.globs import alternatives
-from generator.base.secrets import http_url, is_remote
 from generator.model.addresses import source_url, tidy_conda_location
 from generator.model.plan import Source
 from generator.model.platforms import PLATFORMS
@@ -133,7 +133,7 @@ def _placeholder_values(cell: Cell) -> dict[str, str]:
 def _stated_source(cell: Cell, name: str, spec: SourceSpec) -> Source:
     """An error's message is worded to follow the source's name."""
     if spec.path:
-        if is_remote(spec.path):
+        if Address.of(spec.path).is_remote:
             raise UsageError("has an address as its `path`. Use `url`.")
         writer = cell.writer_of(("sources", name, "path"))
         # A shipped recipe lies among sdkpack's own files, where no user's build can be.

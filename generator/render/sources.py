@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
-from urllib.parse import urlsplit
 
 import msgspec
 
 from generator.archives.archive import Container, Layer
 from generator.archives.inputs import Input
-from generator.base.secrets import holds_secret, public_url, without_password
+from generator.base.address import Address
 from generator.model.addresses import public_conda_location
 from generator.model.plan import Format, Source
 from generator.recipe.target import Target
@@ -75,18 +74,19 @@ def without_secrets(source: Source) -> Source:
         return msgspec.structs.replace(source, location=public_conda_location(source.location))
     if source.kind != "url":
         return source
+    address, mirrors = Address.of(source.location), map(Address.of, source.mirrors)
     if source.public_url:
         return msgspec.structs.replace(
             source,
-            location=without_password(source.location),
-            mirrors=tuple(map(without_password, source.mirrors)),
+            location=str(address.without_password),
+            mirrors=tuple(str(mirror.without_password) for mirror in mirrors),
         )
     variable = "SDKPACK_URL_" + source.name.upper().replace("-", "_")
     return msgspec.structs.replace(
         source,
-        location=public_url(source.location),
-        mirrors=tuple(public_url(url) for url in source.mirrors if not holds_secret(url)),
-        url_variable=variable if holds_secret(source.location) else "",
+        location=str(address.public),
+        mirrors=tuple(str(mirror.public) for mirror in mirrors if not mirror.holds_secret),
+        url_variable=variable if address.holds_secret else "",
     )
 
 
@@ -149,5 +149,5 @@ def source_for_plain_script(
 def _is_named_as(entry: BuilderSource, container: Container) -> bool:
     """Whether each of the file's addresses ends in the suffix that fits its content."""
     suffixes = (container, ".tgz") if container == Container.TAR_GZIP else (container,)
-    has_query = any(urlsplit(url).query for url in entry.urls)
+    has_query = any(Address.of(url).query for url in entry.urls)
     return not has_query and all(name.endswith(suffixes) for name in entry.urls or [entry.path])

@@ -11,15 +11,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from generator.archives.inputs import require_checksum
-from generator.archives.reader import require_archive
-from generator.base.atomic import partial_file
 from generator.base.checksums import file_sha256
 from generator.base.errors import SdkpackError
-from generator.base.progress import log
-from generator.model.addresses import public_location
 from generator.model.plan import Source
-from generator.sources.download import download
 
 SECTIONS = ("downloads", "conda", "tools", "stamps")
 
@@ -64,34 +58,13 @@ def find_download(source: Source) -> Path | None:
     """The cached file with the source's checksum, checked again. This writes nothing."""
     if not source.sha256:
         return None
-    for entry in _entries(source.sha256):
+    for entry in named_for(source.sha256):
         if file_sha256(entry) == source.sha256:
             return entry
     return None
 
 
-def cached_file(source: Source, *, offline: bool) -> Path:
-    """The source's file, downloaded unless the cache has it. Its name is its checksum."""
-    if entry := find_download(source):
-        return entry
-    if source.sha256 and any(_entries(source.sha256)):
-        log.warning("The cached copy of %s is damaged", public_location(source))
-    if offline:
-        raise SdkpackError(
-            f"{public_location(source)}: the cache has no pinned copy, and --offline is set. "
-            f"Run `lock` while online, or pass the file with --source {source.name}=PATH."
-        )
-    downloads = cache_dir() / "downloads"
-    with partial_file(downloads) as partial:
-        download(source, partial)
-        sha256 = file_sha256(partial)
-        if sha256 != source.sha256:
-            require_archive(partial, public_location(source))  # Never pin a login page.
-        require_checksum(source, sha256)
-        return partial.replace(downloads / sha256)
-
-
-def _entries(sha256: str) -> Iterator[Path]:
+def named_for(sha256: str) -> Iterator[Path]:
     """The cached files that are named for this checksum."""
     for folder in _folders_to_read():
         entry = folder / "downloads" / sha256

@@ -5,13 +5,13 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from generator.base.address import Address, http_url
 from generator.base.errors import SdkpackError
-from generator.base.secrets import http_url, public_url, without_password
+from generator.base.secrets import public_url
 from generator.model.platforms import PLATFORMS
 from generator.sources.condarc import CondaSettings, Setting
 
 _FOLDER = re.compile(r"\.[/\\]|\.\.|\.$|~|/|\\\\|[a-zA-Z]:[/\\]")
-_TOKEN = re.compile(r"/t/[a-zA-Z0-9-]+(?=/|$)")
 # conda has these built in, on a server other than that of ordinary public channels.
 _ANACONDA_CHANNELS = ("defaults", "pkgs/main", "pkgs/r", "pkgs/msys2", "pkgs/pro")
 
@@ -30,11 +30,9 @@ class _Server:
 
     @classmethod
     def at(cls, url: str) -> "_Server":
-        url = (http_url(url) or url).rstrip("/")
-        token = _TOKEN.search(url) if http_url(url) else None
-        if token is None:
-            return cls(url)
-        return cls(url[: token.start()] + url[token.end() :], token[0])
+        address = Address.of((http_url(url) or url).rstrip("/"))
+        path = address.path.replace(address.token, "", 1)
+        return cls(str(replace(address, path=path)), address.token)
 
     def channel(self, name: str) -> str:
         """The address of the channel `name` on this server."""
@@ -42,8 +40,8 @@ class _Server:
 
     def name_of(self, url: str) -> str | None:
         """The name of the channel at `url`, or None if it is not on this server."""
-        prefix = without_password(self.url) + "/"
-        bare = without_password(_Server.at(url).url)
+        prefix = f"{Address.of(self.url).without_password}/"
+        bare = str(Address.of(_Server.at(url).url).without_password)
         return bare.removeprefix(prefix) if bare.startswith(prefix) else None
 
 

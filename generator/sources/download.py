@@ -1,4 +1,4 @@
-"""Gets a source's file: over HTTP, from pip's index or from a conda channel."""
+"""Gets a source's file: from the cache, over HTTP, from pip's index or from a conda channel."""
 
 import re
 import shutil
@@ -6,13 +6,39 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from urllib.parse import urlsplit
 
+from generator.archives.inputs import require_checksum
+from generator.archives.reader import require_archive
+from generator.base.address import Address
+from generator.base.atomic import partial_file
+from generator.base.checksums import file_sha256
 from generator.base.errors import SdkpackError
-from generator.base.progress import task
-from generator.base.secrets import public_url, redact
+from generator.base.progress import log, task
+from generator.base.secrets import redact
 from generator.model.addresses import public_location
 from generator.model.plan import Source
+from generator.sources.cache import cache_dir, find_download, named_for
+
+
+def cached_file(source: Source, *, offline: bool) -> Path:
+    """The source's file, downloaded unless the cache has it. Its name is its checksum."""
+    if entry := find_download(source):
+        return entry
+    if source.sha256 and any(named_for(source.sha256)):
+        log.warning("The cached copy of %s is damaged", public_location(source))
+    if offline:
+        raise SdkpackError(
+            f"{public_location(source)}: the cache has no pinned copy, and --offline is set. "
+            f"Run `lock` while online, or pass the file with --source {source.name}=PATH."
+        )
+    downloads = cache_dir() / "downloads"
+    with partial_file(downloads) as partial:
+        download(source, partial)
+        sha256 = file_sha256(partial)
+        if sha256 != source.sha256:
+            require_archive(partial, public_location(source))  # Never pin a login page.
+        require_checksum(source, sha256)
+        return partial.replace(downloads / sha256)
 
 
 def download(source: Source, destination: Path) -> None:
@@ -73,15 +99,21 @@ def _from_pip(source: Source, destination: Path) -> None:
 
 def _from_urls(source: Source, destination: Path) -> None:
     """Try the source's address, and then each of its mirrors."""
-    from generator.sources.web import DownloadError, download_url
+    from requests import RequestException
+
+    from generator.sources.client import Client, innermost_cause, status_of
 
     causes = []
     for url in (source.location, *source.mirrors):
         try:
-            download_url(url, destination)
-            return
-        except DownloadError as error:
-            causes.append(f"{urlsplit(public_url(url)).hostname}: {error}")
+            with Client(url) as client:
+                reply = client.download(url, destination)
+            if reply.ok:
+                return
+            cause = status_of(reply)
+        except (RequestException, ValueError) as error:  # The latter for a malformed redirect.
+            cause = innermost_cause(error)
+        causes.append(f"{Address.of(url).server}: {cause}")
     raise SdkpackError(
         f"{public_location(source)}: the download failed ({'; '.join(causes)}). Check the address, "
         f"your proxy and ~/.netrc, or pass the file with --source {source.name}=PATH."

@@ -9,8 +9,8 @@ from generator.archives.tree import Scratch
 from generator.base.errors import SdkpackError
 from generator.base.progress import log
 from generator.model.plan import Source
-from generator.sources.cache import cached_file, exclusively, find_download
-from generator.sources.download import require_local
+from generator.sources.cache import exclusively, find_download
+from generator.sources.download import cached_file, require_local
 from generator.sources.lock import Lock, lock_key, takes_pin
 
 

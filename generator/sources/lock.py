@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec import Struct
 
+from generator.base.address import Address
 from generator.base.atomic import write_atomically
 from generator.base.errors import SdkpackError, UsageError
-from generator.base.secrets import holds_secret, public_url, without_password
 from generator.base.toml import read_toml
 from generator.model.addresses import public_conda_location, public_location
 from generator.model.plan import Source
@@ -76,11 +76,11 @@ def lock_key(source: Source) -> str:
 
 def _url_key(url: str) -> str:
     """A part that may be secret may also choose the file, so the key has a hash of each."""
-    address, _, query = without_password(url).partition("#")[0].partition("?")
-    key = public_url(address)
-    if holds_secret(address):
-        key += f" (path {_digest(address)})"
-    if query:
+    address = Address.of(url)
+    key = str(address.public)
+    if address.path != address.public.path:
+        key += f" (path {_digest(f'{address.scheme}://{address.server}{address.path}')})"
+    if query := address.query.removeprefix("?"):
         key += f" (query {_digest(query)})"
     return key
 

@@ -8,18 +8,18 @@ import re
 import subprocess
 import sys
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 import requests
 from twine.repository import WAREHOUSE_WEB
 
+from generator.base.address import Address
 from generator.base.errors import SdkpackError
 from generator.base.progress import log
-from generator.base.secrets import is_remote, public_url
+from generator.base.secrets import public_url
 from generator.model.addresses import public_location
 from generator.model.plan import Source
+from generator.sources.client import Client, innermost_cause
 from generator.sources.simple_index import Link, project_links
-from generator.sources.web import OriginBoundSession, innermost_cause
 
 _PUBLIC_INDEX = f"{WAREHOUSE_WEB}simple/"
 
@@ -61,7 +61,7 @@ def _on_channel(source: Source) -> _Found | None:
         return None
     url = public_url(record.url)
     channel, _, _ = source.location.rpartition("::")
-    if is_remote(channel):  # The recipe itself names this server.
+    if Address.of(channel).is_remote:  # The recipe itself names this server.
         return _Found(url, url)
     on_registry = f"{public_channel(channel or 'conda-forge')}/{record.subdir}/{record.file_name}"
     # Any other name may be that of a private channel, which a stranger could claim in public.
@@ -77,7 +77,7 @@ def _on_index(source: Source) -> _Found | None:
             if link.sha256 != source.sha256:
                 continue
             url = public_url(link.url)
-            if urlsplit(index).hostname == urlsplit(_PUBLIC_INDEX).hostname:
+            if Address.of(index).server == Address.of(_PUBLIC_INDEX).server:
                 return _Found(url, url)
             # An index in PyPI's place is taken for its mirror. One beside it holds what PyPI lacks.
             return _Found(url, _on_pypi(project, file_name) if index == main_index else "")
@@ -91,11 +91,11 @@ def _on_pypi(project: str, wheel: str) -> str:
 
 
 def _files_on(index: str, project: str, source: Source) -> dict[str, Link]:
-    if not is_remote(index):
+    if not Address.of(index).is_remote:
         return {}
     try:
-        with OriginBoundSession() as session:
-            return project_links(session, index, project) or {}
+        with Client(index) as client:
+            return project_links(client, index, project) or {}
     except requests.RequestException as error:
         raise SdkpackError(
             f"{public_location(source)}: {public_url(index)} could not be read "

@@ -9,8 +9,6 @@ from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 import requests
 from packaging.utils import canonicalize_name
 
-from generator.base.settings import timeout
-
 HEADERS = {"Accept": "text/html", "Cache-Control": "max-age=0"}
 # How index servers, and web servers that list a folder, title their pages.
 _INDEX_TITLE = re.compile(r"(?i)links for|simple (index|list)|index of|directory listing")
@@ -100,7 +98,7 @@ def last_segment(url: str) -> str:
 def project_links(session: requests.Session, index: str, project: str) -> dict[str, Link] | None:
     """The project's files by name, as pip would find them, or None if the index lacks it."""
     url = page_url(index, canonicalize_name(project))
-    reply = session.get(url, headers=HEADERS, timeout=timeout())
+    reply = session.get(url, headers=HEADERS)
     if reply.status_code == 404:
         return None
     reply.raise_for_status()

@@ -9,6 +9,7 @@ import msgspec
 from generator.analysis.simulation import LoadSimulation
 from generator.archives.inputs import Input
 from generator.base.errors import SdkpackError
+from generator.model.addresses import packaged_location
 from generator.model.plan import Call, Format, Plan, Provider, provider_of
 from generator.model.platforms import BinaryFormat
 from generator.model.record import Library, Origin, Record
@@ -90,7 +91,7 @@ def _library_dir(plan: Plan, layout: Layout, offered: list[str]) -> str:
 def origin_of(opened: Input, picks: list[Pick]) -> Origin:
     """A folder's checksum covers the paths and the bytes of the files taken from it."""
     if opened.sha256:
-        return Origin(opened.source.name, opened.label, opened.sha256.result())
+        return Origin(opened.source.name, packaged_location(opened.source), opened.sha256.result())
     name = opened.source.name
     taken = (pick for pick in picks if pick.opened.place_of(pick.path).source == name)
     listing = "".join(sorted(f"{pick.member.sha256()}  {pick.path}\n" for pick in taken))

@@ -13,7 +13,8 @@ from generator import api
 from generator.archives.tree import Member
 from generator.binaries import exported_symbols, read_binary
 from generator.model.plan import Source
-from generator.sources.cache import cached_file, exclusively
+from generator.sources.cache import exclusively
+from generator.sources.download import cached_file
 from tests.engine.test_properties import SAMPLES, damaged
 from tests.support.commands import build, run, sdkpack
 from tests.support.compilers import library, program

@@ -10,7 +10,7 @@ import pytest
 import requests
 
 from generator import api
-from generator.sources import web
+from generator.sources.client import Client
 from tests.support.commands import sdkpack
 from tests.support.compilers import library
 from tests.support.sdks import contents, recipe, tarball, write
@@ -134,7 +134,7 @@ def test_stored_credentials_stay_with_their_origin(netrc, stored, other_host, se
     with serving(reply(status=302, Location="/again"), reply(b"file")) as (other, there):
         away = reply(status=302, Location=other.replace("127.0.0.1", other_host))
         with serving(reply(status=302, Location="/near"), away) as (url, here):
-            web.download_url(url, Path("file"))
+            Client(url).download(url, Path("file"))
     assert [request.headers["Authorization"] for request in here] == [basic("me:pw")] * 2
     assert [request.headers["Authorization"] for request in there] == [sent_on] * 2
 
@@ -154,7 +154,7 @@ def test_credentials_do_not_follow_a_redirect_to_plain_http(netrc, host):
                 response.status_code, response.headers["Location"] = 302, f"http://{host}/x"
             return response
 
-    session = web.OriginBoundSession()
+    session = Client("https://a.test/x")
     for scheme in ("http://", "https://"):
         session.mount(scheme, Downgrading())
     session.get("https://a.test/x")
@@ -165,7 +165,7 @@ def test_retry_after_is_obeyed_in_seconds_and_as_a_date(waits):
     date = formatdate(time.time() + 40, usegmt=True)
     busy = [reply(status=429, Retry_After=value) for value in ("7", date, "soon")]
     with serving(*busy, reply(b"file")) as (url, _):
-        web.download_url(url, Path("file"))
+        Client(url).download(url, Path("file"))
     assert waits == [7, pytest.approx(37, abs=3), 2]
     assert Path("file").read_bytes() == b"file"
 

@@ -3,7 +3,8 @@
 import pytest
 
 from generator.api import UsageError
-from generator.base.secrets import holds_secret, http_url, public_url, redact, without_password
+from generator.base.address import Address, http_url
+from generator.base.secrets import public_url, redact
 from generator.model.addresses import source_url
 
 
@@ -26,14 +27,14 @@ from generator.model.addresses import source_url
 )
 def test_each_secret_part_is_dropped_and_hidden(url, public, needs_more):
     assert public_url(url) == public_url(http_url(url)) == public
-    assert holds_secret(url) == needs_more
+    assert Address.of(url).holds_secret == needs_more
     assert "SECRET" not in redact(f"could not get '{url}' today")
-    assert ("SECRET" in without_password(url)) == needs_more
+    assert ("SECRET" in str(Address.of(url).without_password)) == needs_more
 
 
 def test_a_fragment_is_dropped_but_not_needed():
     url = "https://a.test/x.tgz#key=SECRET"
-    assert (public_url(url), holds_secret(url)) == ("https://a.test/x.tgz", False)
+    assert (public_url(url), Address.of(url).holds_secret) == ("https://a.test/x.tgz", False)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +52,7 @@ def test_a_fragment_is_dropped_but_not_needed():
 )
 def test_an_ordinary_address_is_left_alone(url):
     assert public_url(url) == redact(url) == url
-    assert not holds_secret(url)
+    assert not Address.of(url).holds_secret
 
 
 @pytest.mark.parametrize(

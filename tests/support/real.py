@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from generator.model.plan import Source
-from generator.sources.cache import cached_file, exclusively
+from generator.sources.cache import exclusively
+from generator.sources.download import cached_file
 
 WHEELS = {
     "mindspore": (

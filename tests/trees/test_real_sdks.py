@@ -8,7 +8,8 @@ import pytest
 
 from generator import api
 from generator.model.plan import Source
-from generator.sources.cache import cached_file, exclusively
+from generator.sources.cache import exclusively
+from generator.sources.download import cached_file
 from tests.support.commands import run
 from tests.support.sdks import payload, write
 from tests.support.tools import conda_install

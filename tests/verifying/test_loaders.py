@@ -8,7 +8,8 @@ import pytest
 
 from generator import api
 from generator.model.plan import Source
-from generator.sources.cache import cached_file, exclusively
+from generator.sources.cache import exclusively
+from generator.sources.download import cached_file
 from tests.support.commands import build, refusal, run, sdkpack, statuses, verdict
 from tests.support.compilers import ANSWER, android_library, delay_loading, library, program
 from tests.support.sdks import extract, recipe, rules, write
