@@ -38,6 +38,10 @@ def is_apples_by_rpath(name: str, binary: Binary) -> bool:
     return any(name_pattern(APPLES_OWN).match(path) for path in paths)
 
 
+def _in_folder(folder: str, needed: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, needed.removeprefix("@rpath/")))
+
+
 class Edge(Struct, frozen=True):
     """One need of one binary: `user` asks for the library `name`, and gets the file `path`."""
 
@@ -82,10 +86,6 @@ class Loader:
         self._real_spellings: dict[str, str] = {}
         if self._platform.ignores_case:
             self._real_spellings = {path.lower(): path for path in contents.files}
-        self._paths_by_name: dict[str, str] = {}
-        for path in contents.files:
-            if self._target_of(path) in contents.binaries:
-                self._paths_by_name.setdefault(self.fold(basename(path)), path)
 
     def load(self, root: str, after: str = "") -> Load:
         """Open one of the package's binaries, in a new process or in one that holds `after`."""
@@ -107,6 +107,21 @@ class Loader:
     def packaged_as(self, needed: str) -> str | None:
         """The package's binary with the file name of this need, even if no rpath leads to it."""
         return self._paths_by_name.get(self.fold(basename(needed)))
+
+    def own_search_path(self, path: str) -> list[str]:
+        """The folders in which a binary looks for its needs, whichever program has loaded it."""
+        binary = self.contents.binaries[path]
+        if not self._platform.has_rpath:
+            return [dirname(path)]
+        reads_runpath = binary.runpath or self._platform.reads_only_runpath
+        entries = binary.runpath if reads_runpath else binary.rpath
+        return list(filter(None, (self._expand_own(entry, path) for entry in entries)))
+
+    def own_candidates(self, needed: str, path: str) -> list[str]:
+        """The paths at which a binary seeks a library, whichever program has loaded it."""
+        if not self.is_searched_for(needed):
+            return list(filter(None, [self._expand_own(needed, path)]))
+        return [_in_folder(folder, needed) for folder in self.own_search_path(path)]
 
     def needs_of(self, path: str) -> list[Edge]:
         """Where a binary's own needs are met, if it is the one that is opened."""
@@ -157,6 +172,19 @@ class Loader:
     def fold(self, name: str) -> str:
         """A name as the loader compares it."""
         return name.lower() if self._platform.ignores_case else name
+
+    def _expand_own(self, entry: str, user: str) -> str | None:
+        if "@executable" in entry and self.contents.binaries[user].kind != "program":
+            return None
+        return self.expand(entry, user)
+
+    @cached_property
+    def _paths_by_name(self) -> dict[str, str]:
+        paths: dict[str, str] = {}
+        for path in self.contents.files:
+            if self._target_of(path) in self.contents.binaries:
+                paths.setdefault(self.fold(basename(path)), path)
+        return paths
 
     def _target_of(self, path: str) -> str:
         """The package's regular file at a path, after any links. Empty if there is none."""
@@ -232,7 +260,7 @@ class Loader:
         """The paths that the loader tries for a needed name."""
         if self.is_searched_for(name):
             for folder in self.search_path(chain, load.binaries):
-                yield posixpath.normpath(posixpath.join(folder, name.removeprefix("@rpath/")))
+                yield _in_folder(folder, name)
         else:
             user, opened = chain[0], chain[-1]
             if path := self.expand(name, opened if "@executable" in name else user):

@@ -15,8 +15,7 @@ from generator.compare.libraries import library_changes
 from generator.compare.model import Change, Difference
 from generator.compare.pairing import pair, without_numbers
 from generator.model.floors import FloorKind
-from generator.vendoring.choosing.kinds import HEADER_SUFFIXES, is_example, is_license
-from generator.vendoring.choosing.tree_roles import is_script
+from generator.sdk.file_kinds import HEADER_SUFFIXES, is_example, is_license, is_script
 from generator.verify.opening import Opened
 
 _UP_TO_INCLUDE = re.compile(r"^(.*?/)??(include|inc|Headers)/")

@@ -17,7 +17,7 @@ from generator.compare.pairing import (
     without_numbers,
 )
 from generator.model.platforms import BinaryFormat
-from generator.vendoring.placing.naming import HASHED_NAME
+from generator.sdk.library import HASHED_NAME
 
 # Linkers of some releases export these, and no program uses them.
 _LINKERS_OWN = {"_init", "_fini", "_end", "_edata", "__bss_start"}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from posixpath import basename, dirname
 from typing import NamedTuple
 
-from generator.vendoring.placing.naming import HASHED_NAME
+from generator.sdk.library import HASHED_NAME
 
 _LIBRARY_ENDING = re.compile(r"([-.][\d.]+)?\.(so([.-].*)?|dylib|dll)$", re.IGNORECASE)
 

@@ -14,8 +14,8 @@ from generator.base.globs import fits
 from generator.building.plans import recipe_licenses
 from generator.compare.pairing import library_family
 from generator.recipe.target import Target
+from generator.sdk.file_kinds import HEADER_SUFFIXES, is_example
 from generator.vendoring.choosing.exclusion import left_out
-from generator.vendoring.choosing.kinds import HEADER_SUFFIXES, is_example
 from generator.vendoring.choosing.selection import stale_rules
 from generator.vendoring.stage import Stager
 from generator.verify.opening import Opened

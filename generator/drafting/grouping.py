@@ -20,7 +20,7 @@ from generator.drafting.rules import literal
 from generator.drafting.sources import as_found
 from generator.model.plan import Source
 from generator.model.platforms import PLATFORMS, Platform, platforms_tagged
-from generator.vendoring.choosing.kinds import HEADER_SUFFIXES
+from generator.sdk.file_kinds import HEADER_SUFFIXES
 
 _ARCHIVE_NAME = re.compile(r"\.(tar(\.\w+)?|t[gbx]z2?|zip|deb|rpm|run|whl|conda)$", re.IGNORECASE)
 _SMALLEST_INSTALLER = 1 << 14  # A script that is smaller holds no SDK.

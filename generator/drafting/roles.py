@@ -14,7 +14,7 @@ from generator.model.frameworks import in_framework
 from generator.model.plan import Role
 from generator.model.platforms import OS, BinaryFormat, Platform
 from generator.model.system import DRIVERS, GCC_RUNTIME, GLIBC, MSVC_RUNTIME, MUSL, name_pattern
-from generator.vendoring.placing.naming import HASHED_NAME
+from generator.sdk.library import HASHED_NAME
 
 THIRD_PARTY = re.compile(
     r"(^|/)((third|3rd)[-_]?(party|libs)|deps|extern(al)?|[^/]*\.(dy)?libs)/", re.IGNORECASE

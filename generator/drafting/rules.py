@@ -16,15 +16,15 @@ from generator.drafting.roles import EXAMPLES, THIRD_PARTY, Part, is_command, is
 from generator.model.plan import FileRule
 from generator.model.platforms import BinaryFormat
 from generator.model.system import name_pattern
-from generator.vendoring.choosing.kinds import (
+from generator.sdk.file_kinds import (
     HEADER_SUFFIXES,
     is_build_file,
     is_document,
     is_license,
+    is_script,
 )
 from generator.vendoring.choosing.picks import checksum_beside
 from generator.vendoring.choosing.selection import UNINSTALLABLE
-from generator.vendoring.choosing.tree_roles import is_script
 
 # A subfolder of the headers, as the vendor's CMake and pkg-config files name one.
 _INCLUDE_FOLDER = re.compile(r"(?:\}|-I\S*?)/include/+([\w./+-]*\w)")

@@ -8,9 +8,9 @@ from generator.archives.inputs import LIBRARY_NAME
 from generator.binaries import Binary, read_binary
 from generator.model.plan import SHARED_ROLES, FileRule
 from generator.model.platforms import Platform
+from generator.sdk.file_kinds import is_script
 from generator.vendoring.choosing.picks import Pick
 
-_SCRIPT_SUFFIXES = (".bat", ".cmd")
 _OPAQUE_ROLES = ("header", "static", "license")
 
 
@@ -27,11 +27,6 @@ def with_tree_roles(picks: list[Pick], platform: Platform) -> list[Pick]:
         rule = _fitting_rule(pick, binaries[pick], platform, needed) if pick in binaries else None
         settled.append(replace(pick, rule=rule) if rule else pick)
     return settled
-
-
-def is_script(path: str, head: bytes) -> bool:
-    """Whether a file with this path and these first bytes can be run, though it is no binary."""
-    return head.startswith(b"#!") or path.lower().endswith(_SCRIPT_SUFFIXES)
 
 
 def _fitting_rule(

@@ -9,7 +9,7 @@ from msgspec import Struct
 from generator.archives.tree import relative_path
 from generator.model.plan import Plan
 from generator.model.steps import Write
-from generator.vendoring.choosing.kinds import cmake_package_name, is_build_file, is_example
+from generator.sdk.file_kinds import cmake_package_name, is_build_file, is_example
 from generator.vendoring.offers.interface import Interface
 from generator.vendoring.paths.relocation import Relocator
 from generator.vendoring.placing.folders import folders

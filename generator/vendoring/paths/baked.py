@@ -13,7 +13,7 @@ from generator.archives.placeholders import Placeholder, placeholders_of
 from generator.archives.tree import paths_under
 from generator.binaries import strings
 from generator.model.plan import SHARED_ROLES
-from generator.vendoring.choosing.kinds import (
+from generator.sdk.file_kinds import (
     is_build_file,
     is_document,
     may_be_read_at_run_time,

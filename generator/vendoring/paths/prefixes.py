@@ -6,7 +6,7 @@ from posixpath import basename, dirname
 
 from generator.binaries import read_binary, strings
 from generator.model.plan import SHARED_ROLES
-from generator.vendoring.choosing.kinds import (
+from generator.sdk.file_kinds import (
     is_build_file,
     is_document,
     is_settings,

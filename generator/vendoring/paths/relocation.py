@@ -12,7 +12,7 @@ from generator.base.globs import fits
 from generator.base.progress import log
 from generator.model.plan import Format, Plan
 from generator.model.steps import MarkPrefix, Write
-from generator.vendoring.choosing.kinds import is_build_file
+from generator.sdk.file_kinds import is_build_file
 from generator.vendoring.choosing.picks import Pick
 from generator.vendoring.offers.environment import ROOT, variables
 from generator.vendoring.paths import shell_scripts

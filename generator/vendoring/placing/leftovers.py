@@ -9,7 +9,7 @@ from generator.archives.tree import paths_under
 from generator.base.errors import SdkpackError, some
 from generator.binaries import strings
 from generator.model.plan import Plan, provider_of
-from generator.vendoring.choosing.kinds import may_be_read_at_run_time
+from generator.sdk.file_kinds import may_be_read_at_run_time
 from generator.vendoring.placing.layout import Layout, PlacedBinary
 
 

@@ -8,7 +8,7 @@ from generator.archives.tree import SMALL, Member
 from generator.binaries import read_binary, strings
 from generator.model.plan import SHARED_ROLES
 from generator.model.platforms import BinaryFormat, Platform
-from generator.vendoring.choosing.kinds import may_be_read_at_run_time
+from generator.sdk.file_kinds import may_be_read_at_run_time
 from generator.vendoring.choosing.picks import Pick
 
 _NAME_PATTERN = re.compile(r"(.*[%}]\w?)?\.(so|dylib)")  # As in "lib%s.so", or just ".so".

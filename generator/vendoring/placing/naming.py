@@ -1,7 +1,6 @@
 """Chooses the name, of the several that a library has, by which others are to ask for it."""
 
 import hashlib
-import re
 from posixpath import basename
 
 from msgspec import Struct
@@ -10,10 +9,10 @@ from generator.archives.tree import Member
 from generator.binaries import Binary
 from generator.model.plan import Plan
 from generator.model.system import GNU_OPENMP, LLVM_OPENMP, name_pattern
+from generator.sdk.library import HASHED_NAME
 from generator.vendoring.choosing.picks import Pick, checksum_beside
 from generator.vendoring.placing.mentions import Mentions
 
-HASHED_NAME = re.compile(r"-[0-9a-f]{8}\.")  # As auditwheel renames what it bundles.
 # A process must hold only one of each of these, so they keep the names that others know them by.
 _SINGLE = f"{GNU_OPENMP} {LLVM_OPENMP} libmpi[._]* libpython3* libstdc++.* libgcc_s.*"
 

@@ -3,7 +3,7 @@
 from generator.base.errors import SdkpackError, did_you_mean
 from generator.base.globs import fits
 from generator.model.plan import DEV_PART, Plan
-from generator.vendoring.choosing.kinds import is_build_file
+from generator.sdk.file_kinds import is_build_file
 from generator.vendoring.placing.folders import folders
 from generator.vendoring.placing.layout import Entry, Layout
 

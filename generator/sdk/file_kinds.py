@@ -52,6 +52,11 @@ def is_license(path: str) -> bool:
     return bool(_LICENSE.match(path.rpartition("/")[2])) and not path.endswith(_CODE)
 
 
+def is_script(path: str, head: bytes) -> bool:
+    """Whether a file with this path and these first bytes can be run, though it is no binary."""
+    return head.startswith(b"#!") or path.lower().endswith((".bat", ".cmd"))
+
+
 def is_settings(path: str) -> bool:
     return _SETTINGS.search(path) is not None
 
