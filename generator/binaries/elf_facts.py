@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from packaging.version import Version
 
 from generator.archives.tree import Buffer
+from generator.binaries import elf_symbols
 from generator.binaries.elf import (
     DT_GNU_HASH,
     DT_HASH,
@@ -46,6 +47,14 @@ _DT_ANDROID_RELR = 0x6FFFE000
 _NT_ANDROID_IDENT = 1
 _NT_GNU_PROPERTY = 5
 _GNU_PROPERTY_X86_ISA_1_NEEDED = 0xC0008002
+_STT_TLS = 6
+# The types of those that the loader applies, on each of Android's machines.
+_TLS_RELOCATIONS = {
+    "aarch64": (1028, 1029, 1030, 1031),
+    "arm": (13, 17, 18, 19),
+    "i686": (14, 35, 36, 37, 41),
+    "x86_64": (16, 17, 18, 36),
+}
 
 
 def read(data: Buffer) -> Binary | None:
@@ -66,7 +75,9 @@ def read(data: Buffer) -> Binary | None:
         executable_stack = bool(stacks[0].flags & PF_X)
     else:
         executable_stack = header.machine in _EXECUTABLE_STACK_BY_DEFAULT and os != OS.ANDROID
-    loads = elf.segments_of(PT_LOAD)
+    loads, traits = elf.segments_of(PT_LOAD), _traits(elf)
+    if os != OS.LINUX:  # Only Android cares, and a large library has many relocations to read.
+        traits[Trait.THREAD_LOCALS] = _uses_thread_locals(elf, header.machine)
     return Binary(
         BinaryFormat.ELF,
         elf.kind(),
@@ -82,7 +93,7 @@ def read(data: Buffer) -> Binary | None:
         min_os=Version(str(api_level)) if api_level else None,
         interpreter=_interpreter(elf),
         x86_64_level=_x86_64_level(elf) if header.machine == "x86_64" else 0,
-        traits=frozenset(trait for trait, is_there in _traits(elf).items() if is_there),
+        traits=frozenset(trait for trait, is_there in traits.items() if is_there),
         executable_stack=executable_stack,
         page_size=min((math.gcd(load.align, load.displacement) for load in loads), default=0),
         misaligned=any(load.displacement % _SMALLEST_PAGE for load in loads),
@@ -166,8 +177,20 @@ def _traits(elf: Elf) -> dict[Trait, bool]:
         Trait.ANDROID_PACKED_RELOCATIONS: _DT_ANDROID_REL in tags or _DT_ANDROID_RELA in tags,
         Trait.ANDROID_RELR: _DT_ANDROID_RELR in tags,
         Trait.RELR: _DT_RELR in tags,
-        Trait.THREAD_LOCALS: bool(elf.segments_of(_PT_TLS) and tags),
     }
+
+
+def _uses_thread_locals(elf: Elf, machine: str) -> bool:
+    """A library can have a segment for them that nothing refers to, which any loader accepts."""
+    if not elf.segments_of(_PT_TLS) or not elf.tags:
+        return False
+    # A program reaches its own with no relocation, and packed relocations are not read here.
+    if elf.kind() == "program" or _DT_ANDROID_REL in elf.tags or _DT_ANDROID_RELA in elf.tags:
+        return True
+    if any(info & 0xF == _STT_TLS for _, info, _ in elf_symbols.rows(elf)):
+        return True
+    kinds = _TLS_RELOCATIONS.get(machine, ())
+    return any(kind in kinds for _, kind in elf_symbols.relocations(elf))
 
 
 def _sections_agree(elf: Elf) -> bool:

@@ -84,7 +84,7 @@ def count(elf: Elf) -> int:
     # A bucket holds the first symbol of its chain.
     last = max(elf.unpack(f"{bucket_count}I", buckets_at), default=0)
     if last < first_hashed:  # Nothing is exported, so only relocations tell the count.
-        return max(first_hashed, max(_relocated_symbols(elf), default=0) + 1)
+        return max(first_hashed, max((symbol for symbol, _ in relocations(elf)), default=0) + 1)
     # The lowest bit of a hash marks the end of its chain.
     while not elf.number("I", chains_at + 4 * (last - first_hashed)) & 1:
         last += 1
@@ -104,8 +104,8 @@ def _table(elf: Elf) -> bytes:
     return elf.data[start : start + size]
 
 
-def _relocated_symbols(elf: Elf) -> Iterator[int]:
-    """The index of the symbol of each relocation."""
+def relocations(elf: Elf) -> Iterator[tuple[int, int]]:
+    """For each relocation: the index of its symbol, and its type."""
     type_bits = 32 if elf.wide else 8
     for table, size_tag in _RELOCATION_SIZE_TAGS.items():
         if not elf.tags.get(size_tag):
@@ -117,4 +117,4 @@ def _relocated_symbols(elf: Elf) -> Iterator[int]:
             layout += f"{elf.word_size}x"
         row_count = elf.tags[size_tag] // struct.calcsize(layout)
         for (symbol_and_type,) in elf.rows(layout, elf.table_offset(table), row_count):
-            yield symbol_and_type >> type_bits
+            yield divmod(symbol_and_type, 1 << type_bits)

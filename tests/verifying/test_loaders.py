@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from generator import api
+from generator.archives.tree import Member
+from generator.binaries import Trait, read_binary
 from generator.model.plan import Source
 from generator.sources.cache import exclusively
 from generator.sources.download import cached_file
@@ -89,6 +91,24 @@ def test_what_android_refuses_stops_the_build_and_what_old_ones_lack_raises_the_
     assert "text relocations" in refusal("build", folder, "--platform", "android-64")
     android_library("sdk/lib/libacme.so", ANSWER + "__thread int t; int f(void) { return t; }")
     assert build(folder, "--platform", "android-64")[0].name.endswith("android_29_x86_64.whl")
+
+
+@pytest.mark.parametrize("platform", ["android-aarch64", "android-armv7a", "android-64"])
+@pytest.mark.parametrize(
+    ("code", "is_used"),
+    [
+        ("__attribute__((used)) static __thread int n; int f(void) { return 1; }", False),
+        ("static __thread int n; int f(void) { return ++n; }", True),
+        ("__thread int offered;", True),
+    ],
+)
+def test_only_thread_locals_that_something_refers_to_need_android_10(platform, code, is_used):
+    if platform == "android-64":
+        file = android_library("libacme.so", code)
+    else:
+        file = library("libacme.so", code, platform=platform, flags=["-Wl,--no-gc-sections"])
+    assert "  TLS " in run("readelf", "-lW", file).stdout
+    assert (Trait.THREAD_LOCALS in read_binary("", Member.of(file)).traits) == is_used
 
 
 def test_a_program_that_names_the_vendors_copy_of_the_loader_gets_the_systems():
