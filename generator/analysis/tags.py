@@ -4,7 +4,12 @@ from packaging.version import Version
 
 from generator.analysis.contents import PackageContents
 from generator.analysis.floors import measure
-from generator.analysis.linux_needs import beyond_baseline_cpu, beyond_policy, system_needs
+from generator.analysis.linux_needs import (
+    beyond_baseline_cpu,
+    beyond_policy,
+    forbidden_symbols,
+    system_needs,
+)
 from generator.model.floors import FloorKind
 from generator.model.system import Policy, manylinux_policies
 
@@ -37,7 +42,8 @@ def _oldest_policy_met(contents: PackageContents) -> Policy | None:
         return None
     needs, arch = system_needs(contents), contents.platform.wheel_arch
     for policy in manylinux_policies(arch):
-        if not any(beyond_policy(needs, policy, arch)):
+        unmet = [*beyond_policy(needs, policy, arch), *forbidden_symbols(contents, policy)]
+        if not unmet:
             return policy
     return None
 

@@ -76,6 +76,7 @@ class Policy(Struct, frozen=True):
     name: str  # As in manylinux_2_17.
     versions: frozenset[str]  # Of symbols, as in GLIBC_2.14.
     libraries: tuple[str, ...]
+    forbidden: dict[str, list[str]]  # By library, the symbols that some of its systems lack.
 
 
 @cache
@@ -92,7 +93,8 @@ def manylinux_policies(arch: str) -> tuple[Policy, ...]:
         versions: set[str] = set()
         for family, numbers in level["symbol_versions"][arch].items():
             versions.update(f"{family}_{number}" for number in numbers)
-        policies.append(Policy(level["name"], frozenset(versions), tuple(level["lib_whitelist"])))
+        libraries = tuple(level["lib_whitelist"])
+        policies.append(Policy(level["name"], frozenset(versions), libraries, level["blacklist"]))
     return tuple(policies)
 
 

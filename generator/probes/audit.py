@@ -23,16 +23,8 @@ from typing import Any, NamedTuple
 from packaging.version import Version
 
 _GLIBC_OF_NAMED_POLICY = {"manylinux1": "2.5", "manylinux2010": "2.12", "manylinux2014": "2.17"}
-# Two savings that leave its answer as it is. It makes millions of objects that last to its end, so
-# looking for garbage only costs time. And it reads a library's symbols again for each policy.
-_AUDITWHEEL = """
-import functools, gc, runpy
-from auditwheel import elfutils
-gc.disable()
-if hasattr(elfutils, "get_undefined_symbols"):
-    elfutils.get_undefined_symbols = functools.cache(elfutils.get_undefined_symbols)
-runpy.run_module("auditwheel", run_name="__main__")
-"""
+# It makes millions of objects that last to its end, so looking for garbage only costs time.
+_AUDITWHEEL = 'import gc, runpy; gc.disable(); runpy.run_module("auditwheel", run_name="__main__")'
 _OBJECTION_BY_FLAG = {
     "pyfpe": "auditwheel finds PyFPE_jbuf, which manylinux forbids",
     "ucs2": "auditwheel finds a narrow-Unicode build, which manylinux forbids",

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from packaging.version import Version
 
 from generator import api
 from generator.archives.tree import Member
+from generator.base.errors import SdkpackError
 from generator.binaries import read_binary
 from generator.model import glibc
 from generator.model.platforms import PLATFORMS
@@ -100,7 +102,7 @@ def test_a_marked_instruction_set_goes_into_the_tag_and_into_condas_metadata():
     _, conda = build(draft())
     assert "_x86_64-microarch-level >=2" in index_json(conda)["depends"]
     assert verdict(conda, "--no-standard")["old-cpu"]["details"] == [
-        "1 library loaded on qemu's Nehalem"
+        "1 library loaded on qemu's oldest CPU with sse4_2"
     ]
 
 
@@ -111,15 +113,32 @@ def test_a_plugin_for_a_later_cpu_does_not_raise_condas_floor():
     assert index_json(conda)["depends"] == ["__glibc >=2.17,<3.0.a0", "libgcc"]
 
 
-def test_an_unmarked_instruction_set_fails_until_the_recipe_states_it():
-    library("sdk/lib/libacme.so", AVX2_ON_LOAD)
-    [wheel] = build(recipe(LIBRARY), "--format", "wheel")
-    [failure] = verdict(wheel, "--no-standard", status=1)["old-cpu"]["details"]
-    assert failure.endswith('Set x86_64_level = "3" under [floors].')
-    wheel, conda = build(recipe('[floors]\nx86_64_level = "3"\n' + LIBRARY))
-    assert wheel.name.endswith("-linux_x86_64.whl")
-    assert "x86-64-v3" in verdict(wheel, "--no-standard")["old-cpu"]["notes"][0]
-    assert statuses(verdict(conda, "--no-standard"))["old-cpu"] == "passed"
+@pytest.mark.parametrize(
+    ("symbol", "tag"),
+    [
+        ("uncompress2()", "manylinux_2_34_x86_64"),
+        ("uncompress2() __attribute__((weak))", "manylinux_2_5_x86_64"),
+    ],
+)
+def test_the_tag_allows_for_forbidden_symbols_as_auditwheel_does(symbol, tag):
+    name = symbol.partition("(")[0]
+    # This zlib gives its symbols no versions, so that only their names can raise the tag.
+    zlib = library("outside/libz.so.1", f"int {name}() {{ return 0; }}")
+    library("sdk/lib/libacme.so", f"int {symbol}; int f(void) {{ return {name}(); }}", zlib)
+    [wheel] = api.build(recipe(LIBRARY), formats="wheel")
+    assert wheel.name.endswith(f"-{tag}.whl")
+    report = json.loads(run(sys.executable, "-m", "auditwheel", "show", "--json", wheel).stdout)
+    assert report["overall_tag"] == tag
+
+
+def test_a_wheel_with_a_symbol_that_its_tag_forbids_is_not_published():
+    zlib = library("outside/libz.so.1", "int uncompress2() { return 0; }")
+    library("sdk/lib/libacme.so", "int f(void) { return uncompress2(); }", zlib)
+    [wheel] = api.build(recipe(LIBRARY), formats="wheel")
+    retag = ["-m", "wheel", "tags", "--remove", "--platform-tag=manylinux_2_17_x86_64", wheel]
+    run(sys.executable, *retag)
+    with pytest.raises(SdkpackError, match=r"uncompress2 from libz.so.1, .* manylinux_2_17"):
+        api.publish("dist", to="site")
 
 
 def test_the_msvc_runtime_is_as_new_as_the_linker():

@@ -11,6 +11,7 @@ from generator.analysis.linux_needs import (
     SystemNeed,
     beyond_baseline_cpu,
     beyond_policy,
+    forbidden_symbols,
     symbol_with,
     system_needs,
     version_in,
@@ -21,7 +22,7 @@ from generator.model.floors import NO_VERSION, FloorKind
 from generator.model.plan import Format
 from generator.model.system import manylinux_policies
 
-_NOT_IN_TAGS = (FloorKind.X86_64_LEVEL, FloorKind.MSVC)
+_NOT_IN_TAGS = (FloorKind.X86_64_LEVEL, FloorKind.MSVC, FloorKind.MUSL)
 
 
 def check(simulation: LoadSimulation) -> Iterator[Finding]:
@@ -75,6 +76,8 @@ def _check_manylinux(
     if policies:
         for need in beyond_policy(system_needs(contents), policies[0], arch):
             unmet_by_path.setdefault(need.path, []).append(need)
+        for need in forbidden_symbols(contents, policies[0]):
+            yield Finding(need.path, f"it needs {need.name} {need.reason}, {unpromised}")
     for path, needs in unmet_by_path.items():
         need = max(needs, key=lambda need: version_in(need.name))
         if need.reason:
