@@ -21,6 +21,7 @@ from generator.templating.templates import Templates
 RECIPE_FILES = {"v0": "meta.yaml", "v1": "recipe.yaml"}
 
 _OLDEST_STDLIB = Version("2.17")  # conda-forge no longer builds with older sysroots.
+_OLDEST_MACOS = Version("11.0")  # conda-forge's baseline, below which its linter objects.
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class CondaRecipe:
         for target in self.targets:
             self._stdlibs.setdefault(target.platform, set()).add(self._own_stdlib(target))
         self.is_split = len(self._makers) > 1
+        self.is_private = any(target.package.private for target in self.targets)
         self.has_windows_cell = any(target.platform.os == OS.WINDOWS for target in self.targets)
         self.detects_prefix = any(cell.script.may_mark_prefix for cell in cells)
         self.runs_engine = not all(cell.script.is_plain for cell in cells)
@@ -109,7 +111,7 @@ class CondaRecipe:
         if has_sysroot and floors.glibc and floors.glibc >= _OLDEST_STDLIB:
             return Stdlib("sysroot", str(floors.glibc))
         if floors.macos and self.is_feedstock:
-            return Stdlib("macosx_deployment_target", str(floors.macos))
+            return Stdlib("macosx_deployment_target", str(max(floors.macos, _OLDEST_MACOS)))
         return None
 
     def _file_names(self) -> dict[str, str]:
@@ -152,6 +154,7 @@ class CondaRecipe:
             "license_file": [LICENSE_FOLDER + "/"] if cell.has_licenses else [],
             "summary": [target.summary],
             "description": _stated(package.description),
+            "private": [True] if package.private else [],
         }
 
     def _may_include_recipe(self, cell: CondaCell) -> bool:

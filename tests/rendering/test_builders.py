@@ -1,10 +1,12 @@
 """Rendered conda recipes and feedstocks, under the real conda-build and rattler-build."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 from generator import api
+from generator.base.errors import SdkpackError
 from generator.probes.load_test import PROOF
 from tests.publishing.stand_ins import (
     HOSTILE,
@@ -103,6 +105,22 @@ def test_a_split_cell_from_a_path_with_odd_characters(recipe_format, kind):
     built, _ = BUILDERS[recipe_format]("rendered/demo/default/linux-64/conda", "out")
     assert len(built) == 2
     assert_same_as_direct(built, "--source", f"sdk={source}")
+
+
+@pytest.mark.parametrize("recipe_format", [pytest.param("v0", marks=large), "v1"])
+def test_a_private_variant_is_private_in_the_recipe_and_in_what_the_builder_makes(recipe_format):
+    demo_sdk()
+    variants("[variants.open]\n[variants.closed]\npackage.private = true")
+    api.feedstock("demo", out="stock", recipe_format=recipe_format)
+    assert "private_upload: true" in Path("stock/conda-forge.yml").read_text()
+    untested = ["--no-test"] if recipe_format == "v0" else ["--test=skip"]
+    (closed, opened), _ = BUILDERS[recipe_format]("stock/recipe", "out", flags=untested)
+    for package, is_private in ((closed, True), (opened, False)):
+        extra = json.loads(contents(package)["info/about.json"])["extra"]
+        assert (extra.get("private") in (True, "true")) == is_private
+    api.publish(opened, to="site", public=True)
+    with pytest.raises(SdkpackError, match="marked private"):
+        api.publish(closed, to="site", public=True)
 
 
 def cross(recipe_format, platform):

@@ -72,6 +72,24 @@ def test_a_mixed_matrix_with_odd_text_passes_the_linter(recipe_format):
     assert lints("demo", recipe_format, "--engine") == []
 
 
+MACOS_RULE = """
+from conda_smithy.linter.lints import lint_osx_pins
+lints = []
+lint_osx_pins("stock/recipe", "conda_build_config.yaml", lints, 0)
+print(*lints, end="")
+"""
+
+
+@pytest.mark.parametrize(("floor", "stated"), [("10.15", "11.0"), ("12.0", "12.0")])
+def test_a_macos_floor_passes_the_rule_that_the_linter_has_for_conda_forge(floor, stated):
+    demo_sdk()
+    variants(f'[variants.a]\nplatforms = ["osx-64", "osx-arm64"]\nfloors.macos = "{floor}"')
+    engine_feedstock()
+    assert run(conda_tool("conda-smithy").with_name("python"), "-c", MACOS_RULE).stdout == ""
+    settings = Path("stock/recipe/conda_build_config.yaml").read_text()
+    assert f'c_stdlib_version:\n  - "{stated}"  # [osx and x86_64]' in settings
+
+
 def test_an_unpinned_source_is_refused():
     recipe(source='url = "http://127.0.0.1:9/sdk.tgz"')
     message = sdkpack("feedstock", "demo", "--out", "stock", status=1).stderr
