@@ -9,6 +9,7 @@ from generator.archives.inputs import open_input
 from generator.archives.tree import Scratch
 from generator.base.globs import glob_pattern
 from generator.model.plan import Source
+from generator.recipe.catalog import Catalog
 from generator.sources.download import cached_file
 
 _SPEC = r"Name: sdk\nVersion: 1\nRelease: 1\nSummary: -\nLicense: MIT\n%%description\n%%install\n"
@@ -33,7 +34,7 @@ class Case:
     headers: str = ""
     outside: tuple[str, ...] = ()  # Every tool is told to leave these to the host.
     earlier_release: str = ""
-    cpu_level: str = ""  # What `verify` finds that it needs. The other tools cannot tell.
+    cpu_features: tuple[str, ...] = ()
 
     def earlier(self) -> "Case":
         source = wheel(self.earlier_release, self.source.tag)
@@ -84,6 +85,13 @@ def wheel(spec: str, tag: str, sha256: str = "") -> Source:
     return Source("sdk", "pypi", spec, tag=tag, sha256=sha256)
 
 
+def shipped_cpu_features(recipe: str, variant: str) -> tuple[str, ...]:
+    """The benchmark states no floor of its own for a library that has a shipped recipe."""
+    catalog = Catalog()
+    [target] = catalog.resolve(catalog.choose([recipe], [variant], ["linux-64"]))
+    return target.cpu_features
+
+
 FASTDEPLOY = wheel(
     "fastdeploy-python==1.0.7",
     "cp310-cp310-manylinux1_x86_64",
@@ -104,7 +112,7 @@ CASES = {
             "**/paddle_inference/**/lib{paddle_inference.so,dnnl.so.2,iomp5.so,mklml_intel.so}",
             outside=("libgomp.so.1",),
             earlier_release="fastdeploy-python==1.0.6",
-            cpu_level="3",
+            cpu_features=shipped_cpu_features("paddle_inference", "pypi"),
         ),
         Case("fast-tokenizer", FASTDEPLOY, "**/libcore_tokenizers.so"),
         Case(
@@ -125,7 +133,7 @@ CASES = {
             wheel("pyarrow==18.1.0", "cp311-cp311-manylinux_2_28_x86_64"),
             "pyarrow/lib*.so.18*",
             "pyarrow/include/",
-            cpu_level="2",
+            cpu_features=("sse4_2",),  # No shipped recipe has this SDK.
         ),
         Case(
             "graphengine",

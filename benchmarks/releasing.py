@@ -46,6 +46,5 @@ def _recipe_of(bench: Bench, cases: list[Case]) -> Path:
     for case in cases:
         text += f'[variants.{case.name}]\nsources.sdk.path = "{case.archive(WORK)}"\n'
         text += "".join(f'needs."{name}".host = "the host"\n' for name in case.outside)
-        if case.cpu_level:
-            text += f'floors.x86_64_level = "{case.cpu_level}"\n'
+        text += f"floors.cpu_features = {list(case.cpu_features)}\n"
     return bench.saved("release", text)

@@ -34,6 +34,7 @@ _ANDROID_BY_TRAIT = {
     Trait.THREAD_LOCALS: ("29", "for its thread-local variables"),
     Trait.RELR: ("30", "for its RELR relocations"),
 }
+_FIRST_MUSL_WITH_RELR = Version("1.2.4")  # An earlier one passes over them, and the code crashes.
 _MSVC_MAJOR = 14  # Every toolset since 2015 has it, and shares one runtime.
 
 
@@ -66,10 +67,21 @@ def _floors_of_binaries(contents: PackageContents) -> Iterator[tuple[FloorKind, 
     if kind == FloorKind.GLIBC:
         yield from _floors_from_symbols(contents)
         yield from ((FloorKind.X86_64_LEVEL, floor) for floor in _cpu_floors(contents))
+    elif musl := musl_floor(contents):
+        yield FloorKind.MUSL, musl
     elif kind is None:
         yield from ((FloorKind.MSVC, floor) for floor in _msvc_floors(contents))
     else:
         yield from ((kind, floor) for floor in _floors_from_headers(contents))
+
+
+def musl_floor(contents: PackageContents) -> Floor | None:
+    """musl's symbols have no versions, so only the form of its relocations dates a binary."""
+    if contents.platform.floor_kind == FloorKind.MUSL:
+        for path, binary in contents.loadable().items():
+            if Trait.RELR in binary.traits:
+                return Floor(_FIRST_MUSL_WITH_RELR, path, reason="for its RELR relocations")
+    return None
 
 
 def _cpu_floors(contents: PackageContents) -> Iterator[Floor]:

@@ -177,6 +177,7 @@ class Plan(Table, frozen=True, kw_only=True):
     defines: tuple[str, ...] = ()
     uses: dict[str, str] = {}  # Each SDK that this one needs, with the folder that it installs to.
     floors: ClaimedFloors = ClaimedFloors()
+    cpu_features: tuple[str, ...] = ()
     sources: tuple[Source, ...] = ()
     files: tuple[FileRule, ...] = ()
     needs: tuple[Provider, ...] = ()

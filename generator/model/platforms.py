@@ -34,8 +34,7 @@ class Qemu(Struct, frozen=True):
     cpu: str
     triple: str
     debian_arch: str
-    # qemu's names for the oldest CPU that the platform's tags allow, then for each later level.
-    old_cpus: tuple[str, ...] = ()
+    oldest_cpu: str = ""  # The oldest that the platform's tags allow.
 
 
 class Platform(Struct, frozen=True, eq=False, kw_only=True):
@@ -187,7 +186,7 @@ _TABLE = (
         wheel_arch="x86_64",
         conda_sysroots=("2.12", *_SYSROOTS),
         conda_libgomp=True,
-        qemu=Qemu("x86_64", "x86_64-linux-gnu", "amd64", ("qemu64", "Nehalem", "Haswell")),
+        qemu=Qemu("x86_64", "x86_64-linux-gnu", "amd64", "qemu64"),
     ),
     _linux(
         name="linux-32",
@@ -206,7 +205,7 @@ _TABLE = (
         page_size=65536,
         conda_sysroots=_SYSROOTS,
         conda_libgomp=True,
-        qemu=Qemu("aarch64", "aarch64-linux-gnu", "arm64", ("cortex-a53",)),
+        qemu=Qemu("aarch64", "aarch64-linux-gnu", "arm64", "cortex-a53"),
     ),
     _linux(
         name="linux-armv7l",
@@ -238,7 +237,7 @@ _TABLE = (
         page_size=65536,
         conda_sysroots=_SYSROOTS,
         conda_libgomp=True,
-        qemu=Qemu("ppc64le", "powerpc64le-linux-gnu", "ppc64el", ("power8",)),
+        qemu=Qemu("ppc64le", "powerpc64le-linux-gnu", "ppc64el", "power8"),
     ),
     _linux(
         name="linux-s390x",

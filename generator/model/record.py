@@ -57,6 +57,9 @@ class Record(Struct, frozen=True, kw_only=True):
     link: tuple[str, ...] = ()  # The files that a program links against.
     cflags: tuple[str, ...] = ()  # With ${root} for site-packages or the conda prefix.
     libs: tuple[str, ...] = ()
+    # The floors that no wheel's tag can state, which load() holds the machine to.
+    cpu_features: dict[str, int] = {}  # Each with its bit, as glibc numbers them.
+    musl: tuple[int, ...] = ()
 
     def to_json(self) -> bytes:
         return json.format(json.encode(self)) + b"\n"

@@ -133,7 +133,7 @@ def _why_idle(keys: Keys, cell: Cell) -> str:
             return "it needs `cuda` beside it"
         case ("floors", "glibc" | "libstdcxx") if platform.floor_kind != FloorKind.GLIBC:
             return "it is only for Linux"
-        case ("floors", "x86_64_level") if not platform.has_x86_64_levels:
+        case ("floors", "x86_64_level" | "cpu_features") if not platform.has_x86_64_levels:
             return "it is only for linux-64"
         case ("floors", "msvc") if platform.floor_kind is not None:
             return "it is only for Windows"

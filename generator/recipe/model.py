@@ -1,9 +1,10 @@
 """recipe.toml, as one typed model that drives parsing, the JSON Schema and the reference."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta
 
+from generator.model.cpu import CPU_FEATURES
 from generator.model.plan import FileRule, LayoutName, Table, doc
 
 
@@ -116,6 +117,10 @@ class BakedPath(Table, frozen=True):
 
 
 _Version = Meta(pattern=r"^(\d+(\.\d+)*)?$")
+if TYPE_CHECKING:
+    CpuFeatureName = str
+else:
+    CpuFeatureName = Literal[tuple(CPU_FEATURES)]
 
 
 class Floors(Table, frozen=True):
@@ -124,9 +129,13 @@ class Floors(Table, frozen=True):
     glibc: Annotated[str, _Version, doc("On Linux.")] = "2.17"
     libstdcxx: Annotated[str, _Version, doc("The GCC release. C++ libraries need it.")] = ""
     x86_64_level: Annotated[
-        Literal["1", "2", "3", "4"],
-        doc("On linux-64: the instruction set. Above 1, a wheel cannot be manylinux."),
+        Literal[1, 2, 3, 4, "1", "2", "3", "4"],
+        doc("On linux-64: the instruction set, as in x86-64-v3. Wheels require it too."),
     ] = "1"
+    cpu_features: Annotated[
+        tuple[CpuFeatureName, ...],
+        doc('On linux-64: what the CPU must have, such as `["avx"]`. Wheels require these too.'),
+    ] = ()
     msvc: Annotated[str, _Version, doc("On Windows: the release of the C++ runtime.")] = "14.44"
     macos: Annotated[str, _Version, doc("On macOS. arm64 is never below 11.0.")] = "10.13"
 

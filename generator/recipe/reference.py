@@ -67,5 +67,8 @@ def _type(entry: dict[str, Any]) -> str:
     if "anyOf" in entry:
         return " or ".join(_type(one) for one in entry["anyOf"] if one.get("type") != "null")
     if "enum" in entry:
-        return ", ".join(f"`{choice}`" for choice in entry["enum"] if choice is not None)
+        choices = [f"`{choice}`" for choice in entry["enum"] if choice is not None]
+        return ", ".join(dict.fromkeys(choices))  # A number may be written as a string too.
+    if "enum" in entry.get("items", {}):
+        return f"list of {_type(entry['items'])}"
     return {"array": "list", "object": "table"}.get(entry["type"], str(entry["type"]))

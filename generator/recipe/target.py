@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 from packaging.version import Version
 
+from generator.model.cpu import features_of_level, level_implied_by
 from generator.model.floors import BASELINE_LEVEL, X86_64_LEVEL_PACKAGE, ClaimedFloors, FloorKind
 from generator.model.plan import DEV_PART, Format, Part, Plan, Provider, RecipeTest, Release, Source
 from generator.model.record import record_path
@@ -64,17 +65,20 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
             return ClaimedFloors(macos=max(Version(stated.macos or "0"), platform.oldest_release))
         if platform.floor_kind == FloorKind.GLIBC:
             libstdcxx = Version(stated.libstdcxx or "0") if platform.conda_runtimes else None
+            level = Version(str(level_implied_by(self.cpu_features)))
             return ClaimedFloors(
                 glibc=Version(stated.glibc or "0"),
                 libstdcxx=libstdcxx,
-                x86_64_level=Version(stated.x86_64_level) if platform.has_x86_64_levels else None,
+                x86_64_level=level if platform.has_x86_64_levels else None,
             )
         return ClaimedFloors(msvc=Version(stated.msvc or "0"))
 
     @property
-    def needs_later_cpu(self) -> bool:
-        """Whether the recipe asks for more than the baseline instruction set."""
-        return (self.conda_floors.x86_64_level or BASELINE_LEVEL) > BASELINE_LEVEL
+    def cpu_features(self) -> tuple[str, ...]:
+        """What the recipe asks of the CPU, by name or through a level."""
+        stated = self.settings.floors
+        features = features_of_level(int(stated.x86_64_level)).union(stated.cpu_features)
+        return tuple(sorted(features)) if self.platform.has_x86_64_levels else ()
 
     @property
     def os_requirement(self) -> str:
@@ -95,8 +99,8 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
             depends.update(
                 one.package for one in compiler_runtimes(self.settings, self.platform, Format.CONDA)
             )
-            if self.needs_later_cpu:
-                depends.add(f"{X86_64_LEVEL_PACKAGE} >={self.settings.floors.x86_64_level}")
+            if (level := self.conda_floors.x86_64_level) and level > BASELINE_LEVEL:
+                depends.add(f"{X86_64_LEVEL_PACKAGE} >={level}")
         if not self.part:
             depends.update(map(conda_spelling, self.settings.conda.depends))
             if self.uses_gpu:
@@ -209,7 +213,7 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
             license=package.license,
             private=package.private,
             module=self.module if wheel else "",
-            manylinux=self.settings.wheel.manylinux and not self.needs_later_cpu,
+            manylinux=self.settings.wheel.manylinux,
             script_suffix=f"-{self.variant}" if wheel and self.has_siblings else "",
             parts=tuple(one._as_part(package_format) for one in self.packages(package_format)),
             tree_folder=self.tree_folder(package_format),
@@ -220,6 +224,7 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
             defines=package.defines,
             uses=uses,
             floors=ClaimedFloors() if wheel else self.conda_floors,
+            cpu_features=self.cpu_features,
             sources=sources,
             files=tuple(rule for rule in self.settings.files if rule.source in source_names),
             needs=self.providers(package_format),

@@ -6,10 +6,12 @@ from posixpath import basename, dirname
 
 import msgspec
 
+from generator.analysis.floors import musl_floor
 from generator.analysis.simulation import LoadSimulation
 from generator.archives.inputs import Input
 from generator.base.errors import SdkpackError
 from generator.model.addresses import packaged_location
+from generator.model.cpu import CPU_FEATURES
 from generator.model.plan import Call, Format, Plan, Provider, provider_of
 from generator.model.platforms import BinaryFormat
 from generator.model.record import Library, Origin, Record
@@ -78,6 +80,8 @@ def describe(
         link=interface.linked,
         cflags=interface.compiler_flags,
         libs=interface.linker_flags,
+        cpu_features={name: CPU_FEATURES[name].bit for name in plan.cpu_features},
+        musl=musl.version.release if (musl := musl_floor(simulation.contents)) else (),
     )
 
 

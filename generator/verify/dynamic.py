@@ -102,7 +102,7 @@ class DynamicChecks:
         claim = old_glibc.claimed_glibc(contents)
         if claim and any(binary.imports() for binary in contents.loadable().values()):
             yield "old-glibc", partial(old_glibc.check_old_glibc, installation, claim, scratch)
-        if old_cpu.cpus_to_try(installation) and old_cpu.libraries_to_try(installation):
+        if old_cpu.can_emulate(installation) and old_cpu.libraries_to_try(installation):
             yield "old-cpu", partial(old_cpu.check_old_cpu, installation)
 
     def _standard_verdict(self, installing: Future[Check]) -> list[Check]:

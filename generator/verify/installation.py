@@ -7,15 +7,14 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from msgspec.structs import replace
-from packaging.version import Version
 
 from generator.analysis.checks.finding import Finding, Severity
+from generator.analysis.floors import musl_floor
 from generator.analysis.loader import Load
 from generator.analysis.simulation import LoadSimulation
-from generator.binaries import Trait
 from generator.model.names import module_name
 from generator.model.plan import Format
-from generator.model.platforms import OS, this_platform
+from generator.model.platforms import this_platform
 from generator.packages.package import Package
 from generator.probes import load_test
 from generator.verify.emulation import Emulator, emulator_for, musl_release
@@ -23,8 +22,6 @@ from generator.verify.environments import Environment
 from generator.verify.installed import InstalledFiles
 from generator.verify.report import Check, NotRun
 from generator.verify.static import USUAL_HOSTS
-
-_MUSL_WITH_RELR = Version("1.2.4")
 
 
 class Installation:
@@ -66,15 +63,9 @@ class Installation:
     @cached_property
     def emulator(self) -> Emulator:
         emulator = Emulator() if self.platform is this_platform() else emulator_for(self.platform)
-        has_relr = any(Trait.RELR in binary.traits for binary in self.contents.binaries.values())
-        if (
-            self.platform.os == OS.MUSL
-            and has_relr
-            and musl_release(self.platform) < _MUSL_WITH_RELR
-        ):
-            raise NotRun(
-                f"its RELR relocations take musl {_MUSL_WITH_RELR}, and this one is older."
-            )
+        floor = musl_floor(self.contents)
+        if floor and musl_release(self.platform) < floor.version:
+            raise NotRun(f"it needs musl {floor.version} {floor.reason}, and this one is older.")
         return emulator
 
     @cached_property

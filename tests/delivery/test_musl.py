@@ -1,9 +1,14 @@
 """Libraries for musl, which its real loader loads."""
 
+import sys
 from pathlib import Path
 
+from packaging.version import Version
+
 from generator import api
-from tests.support.commands import refusal, run, statuses, verdict
+from generator.model.platforms import PLATFORMS
+from generator.verify.emulation import musl_release
+from tests.support.commands import refusal, run, sdkpack, statuses, verdict
 from tests.support.sdks import extract, recipe, rules, write
 from tests.trees.installing import draft
 
@@ -59,6 +64,23 @@ def test_a_symbol_that_only_glibc_has_fails_to_load():
     musl_sdk("return gnu_get_libc_version();")
     [wheel] = api.build(draft())
     assert "gnu_get_libc_version" in verdict(wheel, status=1)["load"]["details"][0]
+
+
+def test_relr_relocations_need_a_musl_that_reads_them():
+    code = 'char *words[] = {"a", "b"}; char *acme(void) { return words[1]; }'
+    compiled("sdk/lib/libacme.so", code, "-Wl,-z,pack-relative-relocs")
+    [floor] = api.inspect("sdk").floors
+    assert (floor.kind, str(floor.version)) == ("musl", "1.2.4")
+    done = sdkpack("build", draft())
+    assert "it needs musl 1.2.4 for its RELR relocations" in done.stderr
+    wheel = Path(done.stdout.strip())
+    assert wheel.name.endswith("musllinux_1_2_x86_64.whl")
+
+    is_too_old = musl_release(PLATFORMS["musllinux-64"]) < Version("1.2.4")
+    assert statuses(verdict(wheel))["load"] == ("not run" if is_too_old else "passed")
+    code = "import acme; acme.load()"
+    loading = run(sys.executable, "-c", code, cwd=extract(wheel, "site"), status=None)
+    assert ("LoadError: acme needs musl 1.2.4" in loading.stderr) == is_too_old
 
 
 def test_it_is_not_packaged_for_glibc():

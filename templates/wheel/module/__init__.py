@@ -13,6 +13,7 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ _LIBRARIES = [library for record in _INSTALLED for library in record["libraries"
 # Who supplies each library from outside the package: another wheel, or the host machine.
 _NEEDS = {need["library"]: need for record in _INSTALLED for need in record["needs"]}
 _LONGEST_WINDOWS_PATH = 32768
+_ANY_CPU = "SDKPACK_ANY_CPU"
 
 _handles: dict[str, ctypes.CDLL] = {}
 _dll_directories: dict[Path, object] = {}
@@ -88,6 +90,7 @@ def load(name: str | None = None) -> ctypes.CDLL:
         names = ", ".join(_file_of(library).name for library in libraries) or "none"
         raise LoadError(f"{_PACKAGE} has no {name or 'public library'}. It has: {names}.")
     _require_openable(chosen)
+    _require_machine()
     chosen = [library for library in chosen if not library.get("at_startup")]
     os.environ.update(_settings())
     for library in libraries:
@@ -104,6 +107,54 @@ def _require_openable(libraries: list[dict[str, Any]]) -> None:
             f"{_file_of(libraries[0])} works only if it is there as a program starts. "
             "Link it, or name it in LD_PRELOAD."
         )
+
+
+def _require_machine() -> None:
+    """No wheel's tag can state these floors, and code that misses one crashes without a word."""
+    lacking = [name for name, bit in _RECORD["cpu_features"].items() if _cpu_lacks(name, bit)]
+    # Apple's Rosetta runs instructions that it does not report.
+    if lacking and not os.environ.get(_ANY_CPU) and "VirtualApple" not in _cpuinfo("vendor_id"):
+        raise LoadError(
+            f"{_PACKAGE} needs a CPU with {', '.join(lacking).upper()}, which this one lacks. "
+            f"If a virtual machine only hides that, set {_ANY_CPU}=1."
+        )
+    if _RECORD["musl"] and () < _musl_release() < tuple(_RECORD["musl"]):
+        needed = ".".join(map(str, _RECORD["musl"]))
+        raise LoadError(f"{_PACKAGE} needs musl {needed}, and this system's is older.")
+
+
+def _cpu_lacks(name: str, bit: int) -> bool:
+    """glibc knows the CPU that this process sees. Under qemu-user, the kernel knows the host's."""
+    cpuid_leaf = getattr(ctypes.CDLL(None), "__x86_get_cpuid_feature_leaf", None)
+    if cpuid_leaf is None:  # Before glibc 2.33.
+        flags = _cpuinfo("flags")
+        return bool(flags) and name not in flags and not _is_emulated()
+    cpuid_leaf.restype = ctypes.POINTER(ctypes.c_uint32)
+    leaf, register = divmod(bit // 32, 4)
+    return not cpuid_leaf(leaf)[register] & (1 << bit % 32)
+
+
+def _cpuinfo(key: str) -> list[str]:
+    """What the kernel says of the first CPU. Empty if it does not say."""
+    with suppress(OSError), Path("/proc/cpuinfo").open() as lines:
+        return next((line.split() for line in lines if line.startswith(key)), [])
+    return []
+
+
+def _is_emulated() -> bool:
+    """qemu-user answers for the first of these itself, and leaves the second to the kernel."""
+    return Path("/proc/self/exe").resolve() != Path(f"/proc/self/task/{os.getpid()}/exe").resolve()
+
+
+def _musl_release() -> tuple[int, ...]:
+    """musl's loader prints it when it is given nothing to run. Empty if there is no such loader."""
+    import subprocess
+
+    with suppress(OSError):
+        usage = subprocess.run([f"/lib/ld-musl-{os.uname().machine}.so.1"], capture_output=True)
+        if stated := re.search(rb"Version (\d+)\.(\d+)\.(\d+)", usage.stderr):
+            return tuple(map(int, stated.groups()))
+    return ()
 
 
 def _file_of(library: dict[str, Any]) -> Path:

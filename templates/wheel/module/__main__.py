@@ -15,6 +15,8 @@ from . import (
     _NEEDS,
     _RECORD,
     _SITE_PACKAGES,
+    LoadError,
+    _require_machine,
     _settings,
     cmake_dir,
     cmake_prefix,
@@ -30,6 +32,10 @@ def run_program() -> None:
     """The console scripts' entry point: runs the program that the script is named for."""
     script, *arguments = sys.argv
     command = [str(_program_for(Path(script).name)), *arguments]
+    try:
+        _require_machine()
+    except LoadError as error:
+        sys.exit(str(error))
     os.environ.update(_settings())
     if os.name == "nt":
         sys.exit(_run_on_windows(command))

@@ -131,7 +131,7 @@ def unversioned_and_new(lib, broken):
     library(lib / "libtop.so", code, libc, flags=["-nostdlib", "-fno-builtin"])
 
 
-@trap("old-cpu", "it needs the x86-64-v3 instruction set", wheel=None)
+@trap("old-cpu", "it needs a CPU with avx2", wheel=None)
 def unmarked_instruction_set(lib, broken):
     """An AVX2 instruction on load, with no note"""
     library(lib / "libtop.so", AVX2_ON_LOAD if broken else "")
