@@ -14,6 +14,7 @@ from generator.archives.tree import Tree, follow
 from generator.compare.libraries import library_changes
 from generator.compare.model import Change, Difference
 from generator.compare.pairing import pair, without_numbers
+from generator.model.cpu import with_implied
 from generator.model.floors import FloorKind
 from generator.sdk.file_kinds import HEADER_SUFFIXES, is_example, is_license, is_script
 from generator.verify.opening import Opened
@@ -24,6 +25,7 @@ _LARGEST_LICENSE_SHOWN = 1 << 18  # Comparing lines takes more than linear time.
 
 def compare(old: Opened, new: Opened, old_label: str, new_label: str) -> Difference:
     changes = [*_platform_changes(old, new), *_header_changes(old, new)]
+    changes += _cpu_changes(old, new)
     changes += _license_changes(_licenses(old), _licenses(new))
     old_size, new_size = (sum(file.size for file in one.files.values()) for one in (old, new))
     breaks = any(change.breaks for change in changes)
@@ -114,6 +116,14 @@ def _floor_changes(
         elif version != before[kind]:
             detail = f"from {before[kind]} to {version}"
             yield Change("floor", "changed", kind.value, version > before[kind], detail)
+
+
+def _cpu_changes(old: Opened, new: Opened) -> Iterator[Change]:
+    """Only a package's record states the features that it needs."""
+    if old.package and old.package.record and new.package and new.package.record:
+        before = with_implied(old.package.record.cpu_features)
+        if added := sorted(new.package.record.cpu_features.keys() - before):
+            yield Change("floor", "added", "cpu_features", True, ", ".join(added))
 
 
 def _header_changes(old: Opened, new: Opened) -> Iterator[Change]:

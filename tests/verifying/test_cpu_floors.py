@@ -80,6 +80,15 @@ def test_conda_requires_the_level_that_every_such_cpu_has(floors, level):
     assert stated == ([f"_x86_64-microarch-level >={level}"] if level else [])
 
 
+def test_diff_calls_a_newly_needed_feature_a_break():
+    running_on_load("nop")
+    older = packages('cpu_features = ["avx"]')[0].parent.rename("older")
+    [avx], [avx2] = older.glob("*.whl"), packages('cpu_features = ["avx2"]')
+    [change] = api.diff(avx, avx2).changes
+    assert (change.subject, change.detail, change.breaks) == ("cpu_features", "avx2", True)
+    assert not api.diff(avx2, avx).breaks
+
+
 def test_an_unknown_feature_is_refused_with_a_near_one():
     running_on_load("nop")
     with pytest.raises(SdkpackError, match=r"cannot be 'sse4\.2'.*sse4_2"):
