@@ -30,7 +30,7 @@ WHEEL_TAG = re.compile(r"[\w.]+-[\w.]+-[\w.]+")
 
 def settings_of(cell: Cell) -> Layer:
     """The cell's settings, with placeholders filled in and each need's braces spelled out."""
-    tables, values = dict(cell.tables), _placeholder_values(cell)
+    tables = dict(cell.tables)
     tables["files"] = [{"source": cell.default_source, **rule} for rule in tables.get("files", ())]
     code = tables.get("test", {}).get("python")  # Its braces are Python's, so it is not filled.
     if code is not None:
@@ -38,8 +38,7 @@ def settings_of(cell: Cell) -> Layer:
     try:
         for key in FILLED_KEYS:
             if key in tables:
-                known = _PACKAGE_FOLDERS | values if key == "env" else values
-                tables[key] = filled(tables[key], known)
+                tables[key] = filled(tables[key], placeholder_values(cell, key))
     except UsageError as error:
         raise cell.error(str(error)) from None
     if code is not None:
@@ -116,7 +115,8 @@ def _license_path(cell: Cell, text: str) -> Path:
     raise cell.recipe.error(f"the licence file {paths[0]} is missing. Correct `license_files`.")
 
 
-def _placeholder_values(cell: Cell) -> dict[str, str]:
+def placeholder_values(cell: Cell, key: str) -> dict[str, str]:
+    """What the placeholders stand for under one of the recipe's keys."""
     platform, stated = PLATFORMS[cell.platform], cell.stated
     built_in = {
         "version": stated.package.version,
@@ -127,7 +127,7 @@ def _placeholder_values(cell: Cell) -> dict[str, str]:
         "lbrace": "{",
         "cuda": stated.cuda,
     }
-    return built_in | stated.values
+    return (_PACKAGE_FOLDERS if key == "env" else {}) | built_in | stated.values
 
 
 def _stated_source(cell: Cell, name: str, spec: SourceSpec) -> Source:

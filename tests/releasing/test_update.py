@@ -1,7 +1,9 @@
 """`update` moves a recipe to another version, or changes nothing."""
 
 import shutil
+import tomllib
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
@@ -10,7 +12,7 @@ from generator.drafting.versions import spellings, with_placeholders
 from tests.support import handmade
 from tests.support.commands import build, sdkpack
 from tests.support.compilers import library
-from tests.support.hosting import hosted
+from tests.support.hosting import QuietHandler, hosted
 from tests.support.sdks import contents, index_json, recipe, rules, tarball, write
 
 LIBRARY = rules(library="lib/libacme.so*")
@@ -188,3 +190,147 @@ def test_the_requirements_of_a_conda_source_follow_it():
     api.update(path, version="2")
     [conda] = api.build(path, formats="conda")
     assert index_json(conda)["depends"][1:] == ["abseil >=2,<3", "fresh", "libgcc"]
+
+
+def publish(version, *files, mark=""):
+    """site/acme-VERSION.tgz, with these files beside a library."""
+    release(version)
+    for path in files:
+        write(f"sdk/{path}", mark or path)
+    return tarball(f"site/acme-{version}.tgz", "sdk")
+
+
+def versioned(rest, **options):
+    source = 'path = "../site/acme-{version}.tgz"\nlayout = "tree"'
+    return recipe(rest, **{"source": source, "version": "1.0", **options})
+
+
+def refusal(folder, **arguments):
+    before = saved(folder)
+    with pytest.raises(api.SdkpackError) as raised:
+        api.update(folder, **arguments)
+    assert saved(folder) == before
+    return str(raised.value)
+
+
+def packaged(folder, **options):
+    [wheel] = api.build(folder, formats="wheel", **options)
+    return contents(wheel)
+
+
+def test_each_number_in_a_pattern_follows_the_version_only_if_the_files_do():
+    publish("1.0", "doc-1.0/tls1.0/key", "tls1.0/key", "tls1.2/public")
+    publish("1.2", "doc-1.2/tls1.0/key", "tls1.0/key", "tls1.2/public")
+    folder = versioned(rules(skip="doc-1.0/tls1.0/**") + rules(skip="tls1.0/**"))
+    api.update(folder, version="1.2")
+    text = (folder / "recipe.toml").read_text()
+    assert '"doc-{version}/tls1.0/**"' in text
+    assert '"tls1.0/**"' in text
+    assert [path for path in packaged(folder) if "tls" in path] == ["demo/tls1.2/public"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        (rules(skip="tls{version}/**"), "would package tls1.0/key"),
+        (rules(skip="tls1.0/**"), "would package tls2.0/key"),
+        (rules(data="*/key") + 'exclude = ["tls1.0"]', "would package tls2.0/key"),
+        (rules(data="tls1.0/**"), "would pass over tls2.0/key"),
+    ],
+)
+def test_a_pattern_that_fits_either_version_is_refused(rule, message):
+    publish("1.0", "tls1.0/key", "other/key")
+    publish("2.0", "tls1.0/key", "tls2.0/key", "other/key")
+    assert message in refusal(versioned(rule), version="2.0")
+
+
+def test_init_leaves_the_numbers_in_its_rules_for_update_to_judge():
+    for version in ("1.0", "2.0"):
+        release(version, f"libacme-{version}.so")
+        library("sdk/lib/stubs/libtls-1.0.so")
+        tarball(f"site/acme-{version}.tgz", "sdk")
+    path = api.init("site/acme-1.0.tgz", name="acme", version="1.0", license="MIT", out="a").path
+    assert "{version}" not in str(tomllib.loads(path.read_text())["files"])
+    assert not api.update(path, version="2.0").to_do
+    libraries = [name for name in packaged(path) if name.endswith(".so")]
+    assert "acme/lib/libacme-2.0.so" in libraries
+    assert "tls" not in str(libraries)
+
+
+def test_a_variable_that_would_lead_to_nothing_is_refused_until_it_is_corrected():
+    publish("1.0", "share/my models/a")
+    publish("2.0", "models/a")
+    env = '[env]\nCACHE = "{prefix}/never-there"\nMODELS = "{prefix}/%s"\n'
+    message = refusal(versioned(env % "share/my models"), version="2.0")
+    assert "MODELS would lead to nothing" in message
+    assert not api.update(versioned(env % "models"), version="2.0").to_do
+
+
+def test_the_old_binaries_are_not_given_a_new_version():
+    old = publish("1.0")
+    assert "binaries of 1.0" in refusal(versioned(""), version="2.0", sources={"sdk": old})
+    copy = shutil.copy(old, "site/acme-2.0.tgz")
+    assert "binaries of 1.0" in refusal(versioned(""), version="2.0")
+    write("docs-1.0/a.txt", "old")
+    write("docs-2.0/a.txt", "new")
+    docs = '[sources.docs]\npath = "../docs-{version}"\nlayout = "tree"\n'
+    folder = versioned(docs, source=f'path = "../{copy}"\nlayout = "tree"')
+    assert "the source sdk has not changed" in refusal(folder, version="2.0")
+
+
+def test_a_file_that_the_vendor_replaced_is_pinned_for_all_that_share_it_or_for_none(empty_cache):
+    publish("1.0", "a.txt", mark="first")
+    with hosted("site") as url:
+        source = f'url = "{url}/acme-{{version}}.tgz"\nlayout = "tree"'
+        folder = versioned("[variants.cpu]\n[variants.gpu]\n", source=source)
+        api.lock(folder)
+        publish("1.0", "a.txt", mark="second")
+        again = {"version": "1.0", "sources": {"sdk": f"{url}/acme-1.0.tgz"}}
+        assert "Choose it too" in refusal(folder, variants="gpu", **again)
+        api.update(folder, **again)
+    assert b"second" in packaged(folder, variants="cpu", offline=True).values()
+
+
+class ByQuery(QuietHandler):
+    """Gives the file that the query names. With none, /latest gives 3.0 and /get nothing."""
+
+    def translate_path(self, path):
+        address = urlsplit(path)
+        default = "acme-3.0.tgz" if address.path == "/latest" else "missing"
+        return f"{self.directory}/{dict(parse_qsl(address.query)).get('file', default)}"
+
+
+@pytest.mark.parametrize(
+    ("keys", "asked", "written"),
+    [
+        ("public_url = true", "latest?file=acme-2.0.tgz", "latest?file=acme-{version}.tgz"),
+        ("public_url = true", "get?file=acme-2.0.tgz&key=SECRET", "get"),
+        ("", "get?file=acme-2.0.tgz&key=SECRET", "get"),
+        ("", "latest?file=acme-2.0.tgz&key=SECRET", None),
+        ("", "get?file=absent&key=SECRET", None),
+    ],
+)
+def test_a_query_chooses_the_file_and_no_secret_is_kept(empty_cache, keys, asked, written):
+    for version in ("1.0", "2.0", "3.0"):
+        release(version)
+    with hosted("site", ByQuery) as url:
+        folder = versioned("", source=f'url = "{url}/get?file=acme-1.0.tgz"\nlayout="tree"\n{keys}')
+        before, given = saved(folder), f"{url.replace('//', '//me:SECRET@')}/{asked}"
+        status = 0 if written else 1 if "absent" in asked else 2
+        done = sdkpack("update", folder, "--version=2.0", f"--source=sdk={given}", status=status)
+    assert "SECRET" not in f"{done.stdout}{done.stderr}{saved(folder)}"
+    if written is None:
+        assert saved(folder) == before
+        return
+    assert f'url = "{url}/{written}"' in (folder / "recipe.toml").read_text()
+    assert ("without its query" in done.stdout) == (written == "get")
+    assert packaged(folder, locked=True, offline=True)["demo/include/acme.h"] == b"2.0"
+
+
+def test_a_recipe_keeps_carriage_returns_as_its_line_ends():
+    publish("1.0")
+    publish("2.0")
+    path = versioned("") / "recipe.toml"
+    path.write_bytes(old := path.read_bytes().replace(b"\n", b"\r"))
+    api.update(path, version="2.0")
+    assert path.read_bytes() == old.replace(b'"1.0"', b'"2.0"')

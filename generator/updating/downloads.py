@@ -1,0 +1,75 @@
+"""Fetches the sources of an update, and holds their pins until the update is accepted."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from generator.archives.inputs import Input, open_input
+from generator.archives.tree import Scratch
+from generator.base.errors import SdkpackError, UsageError
+from generator.model.addresses import public_location
+from generator.model.plan import Source
+from generator.sources.download import cached_file, require_local
+from generator.sources.lock import Lock, lock_key, takes_pin
+
+
+class Downloads:
+    def __init__(self, lock: Lock) -> None:
+        self._lock = lock
+        self._pins: dict[str, Source] = {}  # By their keys in the lock.
+
+    def pin_of(self, source: Source) -> str:
+        """The one that the source will have."""
+        if takes_pin(source) and lock_key(source) in self._pins:
+            return self._pins[lock_key(source)].sha256
+        return self._lock.pinned(source).sha256
+
+    def fetch(self, source: Source) -> Path:
+        if not takes_pin(source):
+            return require_local(source)
+        file = cached_file(replace(source, sha256=self.pin_of(source)), offline=False)
+        self._pin(source, file)
+        return file
+
+    def fetch_anew(self, given: Source, written: Source) -> bool:
+        """Pin what the address gives now, whatever it gave before.
+
+        `written` is the address as the recipe has it. Returns whether that gives the file too.
+        """
+        file = cached_file(given, offline=False)
+        self._pin(given, file)
+        self._pin(written, file)
+        if lock_key(given) == lock_key(written):
+            return True
+        other = None
+        with suppress(SdkpackError):
+            other = cached_file(written, offline=False)
+        if other and other != file:
+            raise UsageError(
+                f"{public_location(given)}: without its query or token, which may be secret, this "
+                "address gives another file. If it holds no secret, write it as the source's `url` "
+                "with `public_url = true`. Otherwise download the file, and give its path."
+            )
+        return other is not None
+
+    def open(self, source: Source, scratch: Scratch) -> Input:
+        return _opened(source, self.fetch(source), scratch)
+
+    def open_old(self, source: Source, scratch: Scratch) -> Input:
+        """A source of the release that is left behind, as the lock has it."""
+        if not takes_pin(source):
+            return _opened(source, require_local(source), scratch)
+        return _opened(source, cached_file(self._lock.pinned(source), offline=False), scratch)
+
+    def save_pins(self) -> None:
+        for source in self._pins.values():
+            self._lock.record(source, source.sha256)
+
+    def _pin(self, source: Source, file: Path) -> None:
+        self._pins[lock_key(source)] = replace(source, sha256=file.name)
+
+
+def _opened(source: Source, file: Path, scratch: Scratch) -> Input:
+    """The cache names a file by its sha256."""
+    return open_input(source, file, scratch, sha256=file.name if takes_pin(source) else "")
