@@ -9,11 +9,13 @@ from generator.base.errors import SdkpackError, UsageError, some
 from generator.base.progress import log
 from generator.model.plan import Format
 from generator.publish.advice import install_commands
+from generator.publish.builds import Wanted
 from generator.publish.destination import Destination
 from generator.publish.holdings import PublishedFile, holdings
 from generator.publish.packages import CheckedPackage, check_packages
 from generator.publish.places import destination_at, expand_home, parse_place
 from generator.publish.rules import objections
+from generator.publish.stale import without_stale
 from generator.publish.yanking import set_yanked
 
 PackagesByDestination = dict[Destination, list[CheckedPackage]]
@@ -52,7 +54,7 @@ def publish(
 
     # Every destination is checked before anything is sent to the first.
     _require_allowed(assigned, public=public, max_size=max_size)
-    assigned = {place: place.without_stale(packages) for place, packages in assigned.items()}
+    assigned = {place: without_stale(packages, place) for place, packages in assigned.items()}
     unpublished = {
         destination: destination.unpublished(packages) for destination, packages in assigned.items()
     }
@@ -66,27 +68,44 @@ def publish(
     publications = []
     for destination, packages in assigned.items():
         sent = set(unpublished[destination] if dry_run else destination.publish(packages))
+        yanked = [package for package in packages if destination.has_yanked(package)]
+        if yanked:
+            names = some(package.path.name for package in yanked)
+            log.warning("These stay yanked in %s until `yank --undo`: %s", destination.label, names)
+        offered = [package for package in packages if package not in yanked]
         publication = Publication(
             destination=destination.label,
             sent=tuple(package.path for package in packages if package in sent),
             skipped=tuple(package.path for package in packages if package not in sent),
-            commands=tuple(install_commands(destination, packages)),
+            commands=tuple(install_commands(destination, offered)),
         )
         publications.append(publication)
     return publications
 
 
 def yank(
-    name: str, version: str, *, folder: PathLike, reason: str = "", undo: bool = False
+    name: str,
+    version: str,
+    *,
+    folder: PathLike,
+    build: int | None = None,
+    reason: str = "",
+    undo: bool = False,
 ) -> list[Path]:
-    """Have installers skip every build of a version, or take it again. Returns its files."""
+    """Have installers skip a version, or one build of it, or take it again. Returns its files."""
     if undo and reason:
         raise UsageError("--undo takes no --reason.")
     if "+" in version:
         raise UsageError(
-            f"a yank takes all builds, so give the SDK's version, {version.partition('+')[0]}."
+            f"give the SDK's version, {version.partition('+')[0]}. To take only one of its "
+            "builds, add --build and the number."
         )
-    return set_yanked(_folder(folder), name, version, None if undo else " ".join(reason.split()))
+    try:
+        reason.encode()
+    except UnicodeEncodeError:
+        raise UsageError("the reason is not valid UTF-8. Write it in UTF-8 or ASCII.") from None
+    one_line = None if undo else " ".join(reason.split())
+    return set_yanked(_folder(folder), Wanted(name, version, build), one_line)
 
 
 def published(folder: PathLike, *, check: bool = True) -> list[PublishedFile]:
@@ -130,9 +149,9 @@ def _require_safe_upgrade(destination: Destination, new: list[CheckedPackage]) -
     ]
     if faults:
         raise SdkpackError(
-            f"nothing was published. `pip install -U` would delete files: {some(faults)}. Keep "
-            "them where they were, or give the package a new name. If its users will run "
-            "`pip install --force-reinstall`, or use uv, give --allow-moves."
+            f"nothing was published. An upgrade with pip would delete files: {some(faults)}. Keep "
+            "them where they were, or give the package a new name. If its users will give pip "
+            "--force-reinstall, or use uv, give --allow-moves."
         )
 
 

@@ -43,7 +43,7 @@ def publish(as_json: bool, **arguments: Any) -> None:
             click.echo(f"  {sent:11}{path.name}")
         for path in publication.skipped:
             click.echo(f"  {'has it':11}{path.name}")
-    if dry_run:
+    if dry_run or not any(publication.commands for publication in publications):
         return
     click.echo("\nInstall with:")
     for publication in publications:
@@ -55,10 +55,13 @@ def publish(as_json: bool, **arguments: Any) -> None:
 @click.argument("name")
 @click.argument("version")
 @click.option("--from", "folder", required=True, metavar="FOLDER", help="The published folder.")
+@click.option(
+    "--build", type=click.IntRange(0), metavar="N", help="Take only this build."
+)
 @click.option("--reason", default="", help="Installers show it to those who pin the version.")
 @click.option("--undo", is_flag=True, help="Offer the version again.")
 def yank(**arguments: Any) -> None:
-    """Have installers skip every build of a version. Its files stay, for lock files."""
+    """Have installers skip a version, or one build. Its files stay, for lock files."""
     for path in api.yank(**arguments):
         click.echo(f"{'restored' if arguments['undo'] else 'yanked'}  {path}")
 
@@ -83,7 +86,8 @@ def published(as_json: bool, **arguments: Any) -> None:
     if faulty := [file for file in files if file.is_faulty]:
         raise api.SdkpackError(
             f"{counted(len(faulty), 'file')} and the index disagree. Restore each that is changed "
-            "or missing. To list a new one, or to drop one that is gone, publish any package there."
+            "or missing. Run an unfinished yank or undo again. For anything else, or to drop a "
+            "file that is gone, publish any package of that format there."
         )
 
 

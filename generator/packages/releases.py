@@ -9,10 +9,10 @@ from generator.packages.package import Package
 
 
 def possible_releases(package: Package) -> list[Release]:
-    """The release that its record states, or else those that fit its metadata, likeliest first.
+    """The release that its record states, or else those that fit its standard metadata.
 
     There are two only for a wheel whose older record leaves it open whether the number that ends
-    its version is a build. The vendor's version may end in `.post1`, and a label in `.8`.
+    its version is a build, as in `1.0.post1` and `1.0+cu11.8`. The rebuild then comes last.
     """
     record = package.record
     if record and record.release:
@@ -28,10 +28,11 @@ def possible_releases(package: Package) -> list[Release]:
     as_written = Release(sdk, version, 0)
     if not (record and record.sdk):  # Such a wheel has its build in its build tag alone.
         return [as_written]
-    if rebuild := re.search(r"\.(\d+)$", label):
-        return [Release(sdk, version, int(rebuild[1])), as_written]
-    if not label and (rebuild := re.fullmatch(r"(.+)\.post(\d+)", version)):
-        return [as_written, Release(sdk, rebuild[1], int(rebuild[2]))]
+    if ending := re.search(r"(\d?)\.(\d+)$", label):
+        rebuilt = Release(sdk, version, int(ending[2]))
+        return [as_written, rebuilt] if ending[1] else [rebuilt]
+    if not label and (ending := re.fullmatch(r"(.+)\.post(\d+)", version)):
+        return [as_written, Release(sdk, ending[1], int(ending[2]))]
     return [as_written]
 
 

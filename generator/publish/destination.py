@@ -31,6 +31,10 @@ class Destination(ABC):
         It raises an error if that cannot be found out.
         """
 
+    def has_yanked(self, package: CheckedPackage) -> bool:
+        """Whether the package is here, and yanked. A server is not asked."""
+        return False
+
     def project_files(self, wheel: CheckedPackage) -> Iterable[str]:
         """The names of the files here that belong to a wheel's project."""
         return ()
@@ -58,26 +62,6 @@ class Destination(ABC):
             )
         return [package for package, sha256 in sha256s.items() if sha256 is None]
 
-    def without_stale(self, packages: Sequence[CheckedPackage]) -> list[CheckedPackage]:
-        """A file that was refused still lies beside its rebuild, and must not stop that."""
-        kept = []
-        for package in packages:
-            rebuilds = [one for one in packages if one.is_rebuild_of(package)]
-            if rebuilds and self._clash(package, self.published_sha256(package)):
-                if not any(one.needs_as_late_as(package) for one in rebuilds):
-                    highest = max(rebuilds, key=lambda one: one.rebuild)
-                    raise SdkpackError(
-                        f"{package.path} needs later versions than {highest.path.name} does, but "
-                        f"has a lower build. Raise `build` in its recipe's [package] table by "
-                        f"{highest.rebuild - package.rebuild + 1}, and build again."
-                    )
-                log.warning(
-                    "Leaving out %s, since %s replaces it", package.path, rebuilds[-1].path.name
-                )
-            else:
-                kept.append(package)
-        return kept
-
     def warn_of_lower_builds(self, new: Sequence[CheckedPackage]) -> None:
         for wheel in (one for one in new if one.format == Format.WHEEL and one.cell):
             if higher := later_rebuilds(wheel.path.name, self.project_files(wheel)):
@@ -89,8 +73,11 @@ class Destination(ABC):
         """Its files that another project's latest wheel has, with that. A server cannot say."""
         return {}
 
-    def _clash(self, package: CheckedPackage, sha256: str | None) -> str:
+    def clash(self, package: CheckedPackage) -> str:
         """Words for the package, if other bytes are here under its version and build."""
+        return self._clash(package, self.published_sha256(package))
+
+    def _clash(self, package: CheckedPackage, sha256: str | None) -> str:
         if sha256 is not None:
             return "" if sha256 == package.sha256 else str(package.path)
         competing = self._competing_wheels(package)

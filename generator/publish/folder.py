@@ -1,20 +1,22 @@
 """A folder that any static server or bucket can host."""
 
 import glob
-import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from generator.base.errors import SdkpackError, UsageError
-from generator.base.progress import task
+from generator.archives.tree import Scratch
+from generator.base.errors import SdkpackError, UsageError, explained
+from generator.base.progress import log, task
 from generator.base.secrets import public_url
 from generator.model.plan import Format
+from generator.packages.package import open_package
 from generator.publish.destination import Destination
+from generator.publish.holdings import listing_folders
 from generator.publish.listings import Listing
 from generator.publish.packages import CheckedPackage
-from generator.publish.permissions import locked, make_folder
+from generator.publish.permissions import locked
 from generator.publish.pins import Pin
 from generator.publish.static_channel import Subdir
 from generator.publish.static_index import Project, refresh_root
@@ -46,6 +48,10 @@ class Folder(Destination):
 
     def published_sha256(self, package: CheckedPackage) -> str | None:
         return self._listing_of(package).sha256(package.path.name)
+
+    def has_yanked(self, package: CheckedPackage) -> bool:
+        listing, name = self._listing_of(package), package.path.name
+        return name in listing.package_names() and listing.yank_reason(name) is not None
 
     def project_files(self, wheel: CheckedPackage) -> Iterable[str]:
         return self._listing_of(wheel).package_names()
@@ -82,24 +88,25 @@ class Folder(Destination):
         with locked(self._root):
             self._listings.clear()  # Another publisher may have written since the preflight.
             new = self.unpublished(packages)
-            for listing in self._listings.values():
-                self._prepare(listing.folder)
             for package in new:
                 with task(f"Copying {package.path.name}"):
                     self._listing_of(package).add(package.path)
-            # The pages of skipped packages are refreshed too, in case a run was interrupted.
-            for listing in self._listings.values():
+            own = list(self._listings.values())
+            for listing in own:
                 listing.refresh()
+            self._refresh_others({type(listing) for listing in own})
             if any(package.format == Format.WHEEL for package in packages):
                 refresh_root(self._index)
         return new
 
-    def _prepare(self, folder: Path) -> None:
-        """Make a project's or a subdir's folder, or clear it of what a killed publisher left."""
-        make_folder(folder.parent, like=[self._index, self._channel])
-        make_folder(folder)
-        for leftover in folder.glob(".*.part"):
-            leftover.unlink()
+    def _refresh_others(self, kinds: set[type[Listing]]) -> None:
+        """Finish what any interrupted run has left. A fault there does not stop this one."""
+        for kind, folder in listing_folders(self._root):
+            if kind in kinds and folder not in self._listings:
+                try:
+                    kind(folder).refresh()
+                except (SdkpackError, OSError) as error:
+                    log.warning("%s", explained(error))
 
     def _listing_of(self, package: CheckedPackage) -> Listing:
         if package.format == Format.WHEEL:
@@ -114,10 +121,5 @@ class Folder(Destination):
 
 
 def _files_of(wheel: Path) -> set[str]:
-    try:
-        with zipfile.ZipFile(wheel) as archive:
-            return set(archive.namelist())
-    except zipfile.BadZipFile as error:
-        raise SdkpackError(
-            f"{wheel}: it is damaged ({error}). Restore it, or remove it."
-        ) from error
+    with Scratch() as scratch:
+        return open_package(wheel, scratch).paths

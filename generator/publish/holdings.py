@@ -1,4 +1,4 @@
-"""What a published folder holds."""
+"""What a published folder holds, and whether its pages agree with that."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,15 +8,28 @@ from typing import Literal
 from generator.base.checksums import file_sha256
 from generator.base.errors import UsageError
 from generator.base.workers import in_parallel
-from generator.publish.listings import Listing
+from generator.packages.file_names import parse_file_name
+from generator.publish.listings import Listing, stale_pages
 from generator.publish.static_channel import Subdir
-from generator.publish.static_index import Project
+from generator.publish.static_index import Project, root_pages
 
-Condition = Literal["sound", "not checked", "changed", "missing", "not listed"]
+Condition = Literal[
+    "sound",
+    "not checked",
+    "changed",
+    "missing",
+    "not listed",
+    "bad metadata",
+    "unfinished yank",
+    "unfinished undo",
+    "out of date",  # For a page.
+]
 
 
 @dataclass(frozen=True)
 class PublishedFile:
+    """A package, or a page that is out of date."""
+
     path: Path  # From the top of the folder.
     name: str
     version: str
@@ -29,46 +42,58 @@ class PublishedFile:
         return self.condition not in ("sound", "not checked")
 
 
-def listings_in(root: Path) -> Iterator[Listing]:
+def listing_folders(root: Path) -> Iterator[tuple[type[Listing], Path]]:
     """Each project of the index, and each subdir of the channel."""
     if not ((root / "simple").is_dir() or (root / "conda").is_dir()):
         raise UsageError(f"{root}: nothing is published here. Give the folder that --to named.")
-    yield from (Project(folder) for folder in sorted(root.glob("simple/[!.]*/")))
-    yield from (Subdir(folder) for folder in sorted(root.glob("conda/[!.]*/")))
-
-
-def name_and_version(file_name: str) -> tuple[str, str]:
-    if file_name.endswith(".whl"):
-        name, version, *_ = *file_name.split("-"), ""
-        return name.replace("_", "-"), version
-    name, version, *_ = *file_name.rsplit("-", 2), ""
-    return name, version
+    for folder in sorted(root.glob("simple/[!.]*/")):
+        if Project.is_in(folder):
+            yield Project, folder
+    subdirs = {folder for folder in root.glob("conda/[!.]*/") if Subdir.is_in(folder)}
+    if subdirs:
+        subdirs.add(root / "conda/noarch")  # Clients know a channel by it.
+    for folder in sorted(subdirs):
+        yield Subdir, folder
 
 
 def holdings(root: Path, *, check: bool) -> list[PublishedFile]:
     """With `check`, each package is read and held to the hash that installers are given."""
 
     def describe(listing: Listing, name: str, stated: str | None) -> PublishedFile:
-        path = listing.folder / name
-        condition: Condition = "not checked"
-        if not path.is_file():
-            condition = "missing"
-        elif stated is None:
-            condition = "not listed"
-        elif check and stated:
-            condition = "sound" if file_sha256(path) == stated else "changed"
-        size = path.stat().st_size if path.is_file() else 0
-        return PublishedFile(
-            path.relative_to(root),
-            *name_and_version(name),
-            size,
-            condition,
-            listing.yank_reason(name),
-        )
+        condition = _fault_of(listing, name, stated) or "not checked"
+        if check and stated and condition == "not checked":
+            condition = "sound" if file_sha256(listing.folder / name) == stated else "changed"
+        return _row(root, listing.folder / name, condition, listing.yank_reason(name))
 
     files = []
-    for listing in listings_in(root):
+    stale = stale_pages(root_pages(root / "simple"))
+    for kind, folder in listing_folders(root):
+        listing = kind(folder)
         stated = listing.stated_sha256s()
         names = sorted({*stated, *listing.package_names()})
         files += [(listing, name, stated.get(name)) for name in names]
-    return in_parallel(lambda file: describe(*file), files)
+        stale += stale_pages(listing.pages())
+    packages = in_parallel(lambda file: describe(*file), files)
+    return packages + [_row(root, page, "out of date", None) for page in stale]
+
+
+def _fault_of(listing: Listing, name: str, stated: str | None) -> Condition | None:
+    """What can be seen without reading the package."""
+    if not (listing.folder / name).is_file():
+        return "missing"
+    if stated is None:
+        return "not listed"
+    if listing.lacks_metadata(name):
+        return "bad metadata"
+    if (reason := listing.yank_reason(name)) != listing.stated_yank_reason(name):
+        return "unfinished undo" if reason is None else "unfinished yank"
+    return None
+
+
+def _row(root: Path, path: Path, condition: Condition, yanked: str | None) -> PublishedFile:
+    name = version = ""
+    if parsed := parse_file_name(path.name):
+        name = parsed.project if parsed.tag else parsed.name
+        version = parsed.version
+    size = path.stat().st_size if path.is_file() else 0
+    return PublishedFile(path.relative_to(root), name, version, size, condition, yanked)

@@ -1,25 +1,40 @@
-"""What a folder's two kinds of index share: a JSON file that lists the packages beside it."""
+"""What a folder's two kinds of index share: pages that follow from the files beside them."""
 
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from generator.base.checksums import file_sha256
 from generator.base.errors import SdkpackError
-from generator.publish.permissions import replacing
+from generator.base.progress import log
+from generator.packages.file_names import FileName, parse_file_name
+from generator.publish.permissions import make_folder, replacing
 
 JsonObject = dict[str, Any]
+Pages = dict[Path, bytes]  # In the order in which they are written.
+
+_HAS_NOTE = "_has-note"  # In an entry, it tells a yank whose note is gone from one made by hand.
+
+
+class ListedFile(NamedTuple):
+    listing: "Listing"
+    path: Path
+    name: FileName
+
+    @property
+    def is_yanked(self) -> bool:
+        return self.listing.yank_reason(self.path.name) is not None
 
 
 class Listing(ABC):
-    """A folder of packages, and the JSON file with an entry for each.
+    """A folder of packages, and the pages that list them.
 
-    The files decide what is listed. An entry only saves reading its package again. A package
-    that is yanked has a file beside it with the reason, so that a rebuilt index still knows.
+    The packages decide what is listed, and a note beside a package says that it is yanked. The
+    JSON page has an entry for each package, which saves reading that again.
     """
 
     file_name: str
@@ -31,13 +46,24 @@ class Listing(ABC):
         # A new file here gets the permissions of the first of these that exists.
         root = folder.parent.parent
         self._like = [self.path, root / "simple/index.json", root / "conda/noarch/repodata.json"]
+        self._files = {path.name for path in folder.glob("[!.]*")}
+        self._unreadable: set[str] = set()
         self._document: JsonObject = {}
         self._entries: dict[str, JsonObject] = {}
         self._read()
 
+    @classmethod
+    def is_in(cls, folder: Path) -> bool:
+        """Whether a folder has a package or a page of this kind."""
+        return any(path.name.endswith((cls.file_name, *cls.suffixes)) for path in folder.iterdir())
+
+    @abstractmethod
+    def requirements(self, name: str) -> list[str]:
+        """Those of a package that is listed."""
+
     @abstractmethod
     def _entries_in(self, document: JsonObject) -> dict[str, JsonObject]:
-        """The entries of the JSON file, by file name."""
+        """The entries of the JSON page, by file name."""
 
     @abstractmethod
     def _sha256_in(self, entry: JsonObject) -> str:
@@ -48,8 +74,8 @@ class Listing(ABC):
         """Read a package, and make its entry."""
 
     @abstractmethod
-    def _write(self, document: JsonObject, entries: dict[str, JsonObject]) -> None:
-        """Write the pages. Keys of the old `document` that we do not set are kept."""
+    def _pages_for(self, entries: dict[str, JsonObject]) -> Pages:
+        """The JSON page comes last. It keeps the keys that someone else has added."""
 
     @abstractmethod
     def _foreign_files(self) -> list[Path]:
@@ -57,61 +83,131 @@ class Listing(ABC):
 
     def package_names(self) -> list[str]:
         """The packages in the folder, whether or not they are listed."""
-        names = sorted(path.name for path in self.folder.glob("[!.]*"))
-        return [name for name in names if name.endswith(self.suffixes)]
+        return sorted(name for name in self._files if name.endswith(self.suffixes))
+
+    def listed_files(self) -> list[ListedFile]:
+        names = {name: parse_file_name(name) for name in sorted(self._entries)}
+        return [ListedFile(self, self.folder / name, one) for name, one in names.items() if one]
 
     def sha256(self, name: str) -> str | None:
         """The sha256 of the package with this file name, or None if it is not here."""
-        path = self.folder / name
-        if not path.exists():
+        if name not in self._files:
             return None
         if name in self._entries:
-            return self._sha256_in(self._entries[name]) or file_sha256(path)
-        return file_sha256(path)
+            return self._sha256_in(self._entries[name]) or file_sha256(self.folder / name)
+        return file_sha256(self.folder / name)
+
+    def stated_sha256s(self) -> dict[str, str]:
+        """What the JSON page says, by file name."""
+        return {name: self._sha256_in(entry) for name, entry in self._entries.items()}
+
+    def lacks_metadata(self, name: str) -> bool:
+        """Whether a file that installers read before the listed package is missing or changed."""
+        return False
+
+    def yank_reason(self, name: str) -> str | None:
+        """None unless the package is yanked."""
+        if _note_of(name) in self._files:
+            return (self.folder / _note_of(name)).read_text("utf-8", "replace").strip()
+        return self.stated_yank_reason(name) if self.is_yanked_by_hand(name) else None
+
+    def stated_yank_reason(self, name: str) -> str | None:
+        """What the JSON page says."""
+        stated = self._entries.get(name, {}).get("yanked") or None
+        return "" if stated is True else stated
+
+    def is_yanked_by_hand(self, name: str) -> bool:
+        """Whether someone has edited a wheel's entry, which then counts as its note."""
+        entry = self._entries.get(name, {})
+        has_note = _HAS_NOTE in entry or _note_of(name) in self._files
+        return name.endswith(".whl") and bool(entry.get("yanked")) and not has_note
+
+    def pages(self) -> Pages:
+        """What the pages must be, for the packages that are listed and for their notes."""
+        return self._pages_for({name: self._entry_now(name) for name in sorted(self._entries)})
 
     def add(self, package: Path) -> None:
         """Copy a package into the folder. `refresh` then lists it."""
         if package.name in self._entries:
             # A file of this name was removed by hand. Its entry must not describe the new one.
             self.refresh()
+        if _note_of(package.name) in self._files:
+            log.warning("An earlier file named %s was yanked. This one is on offer", package.name)
+            self._remove(_note_of(package.name))
+        self._make_folder()
         with replacing(self.folder / package.name, self._like) as partial:
             shutil.copyfile(package, partial)
+        self._files.add(package.name)
 
-    def stated_sha256s(self) -> dict[str, str]:
-        """What the JSON file says, by file name."""
-        return {name: self._sha256_in(entry) for name, entry in self._entries.items()}
+    def yank(self, name: str, reason: str) -> None:
+        """Write a package's note. `refresh` then tells installers."""
+        write_if_changed(self.folder / _note_of(name), f"{reason}\n".encode(), self._like)
+        self._files.add(_note_of(name))
 
-    def yank_reason(self, name: str) -> str | None:
-        """None unless the package is yanked, which may also have been done by editing its entry."""
-        note = self._yank_note(name)
-        if note.exists():
-            return note.read_text(encoding="utf-8", errors="replace").strip()
-        stated = self._entries.get(name, {}).get("yanked") or None
-        return "" if stated is True else stated
+    def restore(self, names: list[str]) -> None:
+        """Undo yanks. The notes go last, so that an undo which was cut short can be run again."""
+        for name in names:
+            self._files.discard(_note_of(name))
+            self._entries[name].pop("yanked", None)
+        self.refresh()
+        for name in names:
+            self._remove(_note_of(name))
 
-    def is_yanked_by_hand(self, name: str) -> bool:
-        return self.yank_reason(name) is not None and not self._yank_note(name).exists()
-
-    def set_yanked(self, name: str, reason: str | None) -> None:
-        """With None, undo that. `refresh` then tells installers."""
-        if reason is None:
-            self._yank_note(name).unlink(missing_ok=True)
-            self._entries.get(name, {}).pop("yanked", None)
-        else:
-            write_if_changed(self._yank_note(name), f"{reason}\n".encode(), self._like)
-
-    def _yank_note(self, name: str) -> Path:
-        return self.folder / f"{name}.yanked"
+    def catch_up(self) -> None:
+        """Have an entry for each package that is here, and no other. Only new ones are read."""
+        for name in self._entries.keys() - self._files:
+            # Its yank must hold if the same bytes come back, and must not if others do.
+            self._rename(_note_of(name), _note_of(name, self._sha256_in(self._entries.pop(name))))
+        for name in self.package_names():
+            if name not in self._entries or self.lacks_metadata(name):
+                self._read_package(name)
+        for name, entry in self._entries.items():
+            self._rename(_note_of(name, self._sha256_in(entry)), _note_of(name))
 
     def refresh(self) -> None:
-        """List the packages that are here now. Only those without an entry are read."""
-        entries = {}
-        for name in self.package_names():
-            entries[name] = self._entries.get(name) or self._entry_for(self.folder / name)
-            if (reason := self.yank_reason(name)) is not None:
-                entries[name]["yanked"] = reason or True
-        self._entries = entries
-        self._write(self._document, entries)
+        """Write the pages for the packages and the notes that are here now."""
+        self._make_folder()
+        self.catch_up()
+        self._entries = {name: self._entry_now(name) for name in self._entries}
+        for name, entry in self._entries.items():
+            entry.pop(_HAS_NOTE, None)
+            if _note_of(name) in self._files:
+                entry[_HAS_NOTE] = True
+        write_pages(self.pages(), self._like)
+
+    def _entry_now(self, name: str) -> JsonObject:
+        entry = dict(self._entries[name])
+        reason = self.yank_reason(name)
+        if reason is None:
+            entry.pop("yanked", None)
+        else:
+            entry["yanked"] = reason or True
+        return entry
+
+    def _read_package(self, name: str) -> None:
+        """A stray file must not stand in the way of a release, or of a yank."""
+        if name in self._unreadable:
+            return
+        try:
+            self._entries.setdefault(name, self._entry_for(self.folder / name))
+        except SdkpackError as error:
+            self._unreadable.add(name)
+            log.warning("Passing over %s", error)
+
+    def _make_folder(self) -> None:
+        root = self.folder.parent.parent
+        make_folder(self.folder.parent, like=[root / "simple", root / "conda"])
+        make_folder(self.folder)
+
+    def _rename(self, old: str, new: str) -> None:
+        if old in self._files and old != new:
+            (self.folder / old).replace(self.folder / new)
+            self._files.remove(old)
+            self._files.add(new)
+
+    def _remove(self, name: str) -> None:
+        (self.folder / name).unlink(missing_ok=True)
+        self._files.discard(name)
 
     def _read(self) -> None:
         if foreign := self._foreign_files():
@@ -132,14 +228,35 @@ class Listing(ABC):
             ) from error
 
 
+def _note_of(name: str, sha256: str = "") -> str:
+    """The note of a package that is gone has that package's hash in its name."""
+    return f"{name}.{sha256}.yanked" if sha256 else f"{name}.yanked"
+
+
 def json_bytes(document: JsonObject) -> bytes:
     """A document as it is stored."""
     return msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n"
 
 
+def stale_pages(pages: Pages) -> list[Path]:
+    """The pages that are missing, or are not as given."""
+    return [path for path, data in pages.items() if not _holds(path, data)]
+
+
+def write_pages(pages: Pages, like: list[Path]) -> None:
+    """Write pages, and clear their folder of what a killed writer left. It needs the lock."""
+    for path, data in pages.items():
+        for leftover in path.parent.glob(".*.part"):
+            leftover.unlink()
+        write_if_changed(path, data, like)
+
+
 def write_if_changed(path: Path, data: bytes, like: Iterable[Path]) -> None:
     """Write a file. One that is unchanged keeps its time, so caches and sync tools skip it."""
-    if path.exists() and path.read_bytes() == data:
-        return
-    with replacing(path, like) as partial:
-        partial.write_bytes(data)
+    if not _holds(path, data):
+        with replacing(path, like) as partial:
+            partial.write_bytes(data)
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return path.exists() and path.read_bytes() == data

@@ -15,8 +15,9 @@ from generator.base.progress import task
 from generator.base.workers import in_parallel
 from generator.model.plan import Format
 from generator.packages.package import Package, open_package
+from generator.packages.releases import cell_name, possible_releases
 from generator.publish.pins import Pin, pins_of
-from generator.publish.wheel_names import competing_wheels, release_of
+from generator.publish.wheel_names import competing_wheels
 from generator.verify.integrity import check_archive
 from generator.verify.report import Check
 from generator.verify.static import contents_of, static_checks
@@ -37,12 +38,14 @@ class CheckedPackage:
     private: bool
     size: int
     sha256: str
-    cell: tuple[str, ...] = ()  # If sdkpack made it: what its rebuilds have in common.
-    rebuild: int = 0
+    cell: tuple[str, ...] = ()  # If sdkpack made it: what its parts and its rebuilds share.
+    build: int = 0
+    parts: tuple[str, ...] = ()  # If its SDK is divided: all the packages, the main one first.
     pinned: tuple[Pin, ...] = ()  # The packages of other recipes, and of its own, that it needs.
 
-    def is_rebuild_of(self, other: "CheckedPackage") -> bool:
-        return bool(self.cell) and self.cell == other.cell and self.rebuild > other.rebuild
+    @property
+    def is_part(self) -> bool:
+        return self.name in self.parts[1:]
 
     def needs_as_late_as(self, other: "CheckedPackage") -> bool:
         """Whether none of the SDKs that both pin is at an earlier version here."""
@@ -93,6 +96,11 @@ def _check_package(path: Path) -> CheckedPackage:
             _require_plain(path, [path.name, package.name, package.version])
             _require_wheel_name(path)
         _require_static_checks(package)
+        record, release = package.record, possible_releases(package)[0]
+        cell: tuple[str, ...] = ()
+        if record:
+            variant = cell_name(package), record.variant, record.platform
+            cell = package.format, release.version, *variant
         return CheckedPackage(
             path=path,
             format=package.format,
@@ -102,26 +110,11 @@ def _check_package(path: Path) -> CheckedPackage:
             private=package.is_private,
             size=path.stat().st_size,
             sha256=file_sha256(path),
-            cell=_cell_of(package),
-            rebuild=_rebuild_of(package),
+            cell=cell,
+            build=release.build,
+            parts=record.parts if record else (),
             pinned=tuple(pins_of(package)),
         )
-
-
-def _cell_of(package: Package) -> tuple[str, ...]:
-    if not (record := package.record):
-        return ()
-    version = package.version
-    if package.format == Format.WHEEL:
-        version = str(release_of(package.path.name).version)
-    return package.format, package.name, version, record.variant, record.platform
-
-
-def _rebuild_of(package: Package) -> int:
-    if package.format == Format.WHEEL:
-        return release_of(package.path.name).rebuild
-    number = package.tag.rpartition("_")[2]
-    return int(number) if number.isdigit() else 0
 
 
 def _require_plain(path: Path, names: list[str]) -> None:

@@ -9,7 +9,7 @@ import msgspec
 from generator.archives.tree import Scratch
 from generator.base.checksums import file_sha256
 from generator.packages.package import open_package
-from generator.publish.listings import JsonObject, Listing, json_bytes, write_if_changed
+from generator.publish.listings import JsonObject, Listing, Pages, json_bytes
 from generator.publish.packages import require_valid_conda_requirements
 
 # The table of repodata.json that lists each kind of file.
@@ -25,13 +25,8 @@ class Subdir(Listing):
     file_name = "repodata.json"
     suffixes = tuple(_TABLES)
 
-    def requirements(self) -> dict[str, list[str]]:
-        """Those of each package that is on offer, by its file name."""
-        return {
-            name: entry.get("depends") or []
-            for name, entry in self._entries.items()
-            if not entry.get("yanked")
-        }
+    def requirements(self, name: str) -> list[str]:
+        return self._entries[name].get("depends") or []
 
     def _entries_in(self, document: JsonObject) -> dict[str, JsonObject]:
         entries: dict[str, JsonObject] = {}
@@ -55,15 +50,15 @@ class Subdir(Listing):
         entry["size"] = package.stat().st_size
         return entry
 
-    def _write(self, document: JsonObject, entries: dict[str, JsonObject]) -> None:
-        repodata = {"info": {"subdir": self.folder.name}, "repodata_version": 1} | document
+    def _pages_for(self, entries: dict[str, JsonObject]) -> Pages:
+        repodata = {"info": {"subdir": self.folder.name}, "repodata_version": 1} | self._document
         yanked = {name: entry for name, entry in entries.items() if entry.get("yanked")}
         offered = [name for name in entries if name not in yanked]
         for suffix, table in _TABLES.items():
             repodata[table] = {name: entries[name] for name in offered if name.endswith(suffix)}
         if yanked or _YANKED in repodata:
             repodata |= {_YANKED: yanked, "removed": list(yanked)}
-        write_if_changed(self.path, json_bytes(repodata), self._like)
+        return {self.path: json_bytes(repodata)}
 
     def _foreign_files(self) -> list[Path]:
         return [self.folder / name for name in _PREFERRED if (self.folder / name).exists()]

@@ -1,17 +1,27 @@
 """A simple index in a folder: each page as HTML and as JSON, and each wheel's core metadata."""
 
 import hashlib
-from email.parser import HeaderParser
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
 
-from generator.archives.tree import Scratch
+from generator.archives.tree import Member, Scratch
 from generator.base.checksums import file_sha256
-from generator.packages.package import open_package
-from generator.publish.listings import JsonObject, Listing, json_bytes, write_if_changed
+from generator.base.errors import SdkpackError
+from generator.model.platforms import PLATFORMS, platforms_tagged
+from generator.packages.file_names import parse_file_name
+from generator.packages.package import open_package, read_headers, wheel_requirements
+from generator.packages.requirements import applying
+from generator.publish.listings import (
+    JsonObject,
+    Listing,
+    Pages,
+    json_bytes,
+    write_if_changed,
+    write_pages,
+)
 from generator.templating.templates import Templates
 
 _META = {"api-version": "1.1"}
@@ -32,6 +42,25 @@ class Project(Listing):
     file_name = "index.json"
     suffixes = (".whl",)
 
+    def requirements(self, name: str) -> list[str]:
+        file_name = parse_file_name(name)
+        if not file_name or not self._metadata_of(name).is_file():
+            return []
+        lines = wheel_requirements(read_headers(Member.of(self._metadata_of(name))))
+        # A wheel for any platform is judged as on Linux.
+        platforms = platforms_tagged(file_name.platform_tags) or [PLATFORMS["linux-64"]]
+        try:
+            return list(map(str, applying(lines, platforms[0])))
+        except SdkpackError:  # No installer takes such a wheel.
+            return []
+
+    def lacks_metadata(self, name: str) -> bool:
+        stated = self._entries[name].get("core-metadata")
+        if not isinstance(stated, dict):
+            return False
+        path = self._metadata_of(name)
+        return not path.is_file() or file_sha256(path) != stated.get("sha256")
+
     def _entries_in(self, document: JsonObject) -> dict[str, JsonObject]:
         msgspec.convert(document["files"], list[_File])  # Refuses a malformed entry.
         return {entry["filename"]: entry for entry in document["files"]}
@@ -43,8 +72,7 @@ class Project(Listing):
         with Scratch() as scratch:
             wheel = open_package(package, scratch)
             metadata = wheel.archive[f"{wheel.dist_info}/METADATA"].read()
-        # Installers read this copy, to resolve dependencies without downloading the wheel.
-        write_if_changed(package.with_name(f"{package.name}.metadata"), metadata, self._like)
+        write_if_changed(self._metadata_of(package.name), metadata, self._like)
         entry = {
             "filename": package.name,
             "url": quote(package.name),
@@ -52,42 +80,43 @@ class Project(Listing):
             "size": package.stat().st_size,
             "core-metadata": {"sha256": hashlib.sha256(metadata).hexdigest()},
         }
-        headers = HeaderParser().parsestr(metadata.decode(errors="replace"))
-        if python := headers.get("Requires-Python"):
+        if python := wheel.metadata.get("Requires-Python"):
             entry["requires-python"] = python
         return entry
 
-    def _write(self, document: JsonObject, entries: dict[str, JsonObject]) -> None:
+    def _pages_for(self, entries: dict[str, JsonObject]) -> Pages:
         project = {
             "name": self.folder.name,
-            "versions": sorted({_version_in(name) for name in entries}),
+            "versions": sorted({file.name.version for file in self.listed_files()}),
             "files": list(entries.values()),
         }
-        _write_pages(self.folder, "index/project.html", document | project, self._like)
+        return _both_forms(self.folder, "index/project.html", self._document | project)
+
+    def _metadata_of(self, name: str) -> Path:
+        """Installers read this copy, to resolve dependencies without downloading the wheel."""
+        return self.folder / f"{name}.metadata"
 
     def _foreign_files(self) -> list[Path]:
         pages = [self.folder / "index.html", self.folder.parent / "index.html"]
         return [page for page in pages if page.exists() and _OUR_MARK not in page.read_bytes()]
 
 
+def root_pages(index: Path) -> Pages:
+    """The page that lists the projects, if there are any."""
+    names = sorted(page.parent.name for page in index.glob("*/index.html"))
+    if not names and not (index / "index.html").exists():
+        return {}
+    return _both_forms(index, "index/root.html", {"projects": [{"name": name} for name in names]})
+
+
 def refresh_root(index: Path) -> None:
-    """Write the page that lists the projects."""
-    pages = sorted(index.glob("*/index.html"), key=lambda page: page.parent.name)
-    projects = [{"name": page.parent.name} for page in pages]
-    _write_pages(index, "index/root.html", {"projects": projects}, like=pages)
+    write_pages(root_pages(index), like=sorted(index.glob("*/index.html")))
 
 
-def _version_in(wheel_name: str) -> str:
-    _project, version, _tags = wheel_name.split("-", 2)
-    return version
-
-
-def _write_pages(folder: Path, template: str, content: JsonObject, like: list[Path]) -> None:
-    """Write one page of the index in both of its forms."""
+def _both_forms(folder: Path, template: str, content: JsonObject) -> Pages:
     document = {"meta": _META} | content
-    write_if_changed(folder / "index.json", json_bytes(document), like)
     page = _templates().render(template, **document)
-    write_if_changed(folder / "index.html", page.encode(), like)
+    return {folder / "index.html": page.encode(), folder / "index.json": json_bytes(document)}
 
 
 @cache

@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
-from typing import NamedTuple
 
 from packaging.tags import Tag
 from packaging.utils import BuildTag, InvalidWheelFilename, canonicalize_name, parse_wheel_filename
@@ -24,23 +23,6 @@ class _WheelName:
     version: Version
     build: BuildTag
     tags: frozenset[Tag]
-
-
-class Release(NamedTuple):
-    version: Version  # The SDK's.
-    rebuild: int
-
-
-def release_of(file_name: str) -> Release:
-    """Takes apart the version and the build tag of a wheel that sdkpack made."""
-    _, version, build, _ = parse_wheel_filename(file_name)
-    if build:
-        return Release(Version(version.public), build[0])
-    if version.local:
-        _, _, number = version.local.partition(".")
-        number = number.rpartition(".")[2]
-        return Release(Version(version.public), int(number) if number.isdigit() else 0)
-    return Release(Version(version.public.partition(".post")[0]), version.post or 0)
 
 
 def is_installable_beside(file_name: str, project: str, version: str, user: str) -> bool:
@@ -64,11 +46,15 @@ def for_same_machine(file_name: str, others: Iterable[str]) -> list[str]:
 
 
 def later_rebuilds(file_name: str, others: Iterable[str]) -> list[str]:
-    version, rebuild = release_of(file_name)
-    releases = {name: release_of(name) for name in for_same_machine(file_name, others)}
-    return [
-        name for name, one in releases.items() if one.version == version and one.rebuild > rebuild
-    ]
+    """Those of `others` with the same version numbers that an installer would prefer to it."""
+    wheel, later = _parse(file_name), []
+    for name in for_same_machine(file_name, others):
+        other = _parse(name)
+        assert wheel and other
+        is_same_release = other.version.release == wheel.version.release
+        if is_same_release and (other.version, other.build) > (wheel.version, wheel.build):
+            later.append(name)
+    return later
 
 
 def competing_wheels(file_name: str, others: Iterable[str]) -> list[str]:

@@ -1,110 +1,76 @@
 """Withdraws a version from a published folder. Its files stay, for those who have pinned them."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-import msgspec
-from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
-
-from generator.archives.reader import read_tree
-from generator.archives.tree import Scratch
-from generator.base.errors import UsageError, did_you_mean, some
+from generator.base.errors import UsageError
 from generator.base.progress import log
-from generator.model.plan import DEV_PART, Format
-from generator.model.record import RECORD_COPY, Record, record_path
-from generator.publish.holdings import listings_in, name_and_version
-from generator.publish.listings import Listing
+from generator.publish.builds import Wanted, builds_of
+from generator.publish.holdings import listing_folders
+from generator.publish.listings import ListedFile, Listing, stale_pages
 from generator.publish.permissions import locked
-from generator.publish.pins import conda_pin
-from generator.publish.static_channel import Subdir
-from generator.publish.wheel_names import release_of
+from generator.publish.static_index import refresh_root
+from generator.publish.stranding import stranded_by
 
 
-class _File(NamedTuple):
-    listing: Listing
-    name: str
-
-    @property
-    def path(self) -> Path:
-        return self.listing.folder / self.name
-
-
-def set_yanked(root: Path, sdk: str, version: str, reason: str | None) -> list[Path]:
-    """Yank each build of the SDK's version, or with no reason restore it. Returns the files."""
-    next(listings_in(root), None)  # Taking the lock would make a folder that is not there.
+def set_yanked(root: Path, wanted: Wanted, reason: str | None) -> list[Path]:
+    """Yank the packages of a version or a build, or with no reason restore them."""
+    next(listing_folders(root), None)  # Taking the lock would make a folder that is not there.
     with locked(root):
-        listings = list(listings_in(root))
-        files = _builds_of(sdk, version, listings, root)
-        # One that was yanked by editing its entry is restored only once no other is left.
-        by_hand = [file for file in files if file.listing.is_yanked_by_hand(file.name)]
-        files = [file for file in files if file not in by_hand]
+        listings = [kind(folder) for kind, folder in listing_folders(root)]
+        everything = []
+        for listing in listings:
+            listing.catch_up()
+            everything += listing.listed_files()
+        files, in_doubt = builds_of(wanted, everything, root)
         if reason is None:
-            files = [
-                one for one in files if one.listing.yank_reason(one.name) is not None
-            ] or by_hand
+            files = _restore(files, listings)
             if not files:
-                raise UsageError(f"{root}: {sdk} {version} is not yanked.")
-        for file in files:
-            file.listing.set_yanked(file.name, reason)
-        for listing in dict.fromkeys(file.listing for file in files):
-            listing.refresh()
-        if reason is not None and (users := sorted(_left_without(files))):
-            log.warning("conda can no longer install what needs it: %s", some(users, 12))
+                raise UsageError(f"{root}: {wanted} is not yanked.")
+        else:
+            files = _yank(files, listings, reason)
+        refresh_root(root / "simple")
+
+    if left := [file for file in in_doubt if file.is_yanked == (reason is None)]:
+        _warn(
+            f"These are left as they are, since their records are too old to say whether they are "
+            f"of {wanted}. If one is, give its own name and version",
+            left,
+        )
+    if reason is not None and (users := stranded_by(files, everything)):
+        _warn(
+            "conda and uv can no longer install what needs it, and pip can only by taking a "
+            "yanked wheel",
+            users,
+        )
     return [file.path for file in files]
 
 
-def _builds_of(sdk: str, version: str, listings: list[Listing], root: Path) -> list[_File]:
-    everything = [_File(listing, name) for listing in listings for name in listing.package_names()]
-    names = {file: canonicalize_name(name_and_version(file.name)[0]) for file in everything}
-    wanted = canonicalize_name(sdk)
-    alike = [file for file, name in names.items() if f"{name}-".startswith(f"{wanted}-")]
-    files = [file for file in alike if _has_version(file, version) and _is_of(wanted, file)]
-    if files:
-        return files
-    if versions := {_sdk_version(file) for file in alike if _is_of(wanted, file)}:
-        raise UsageError(
-            f"{root} has no version {version} of {sdk}. It has: {some(sorted(versions), 12)}."
-        )
-    raise UsageError(f"{root} has no package {sdk}. {did_you_mean(sdk, names.values())}")
+def _yank(files: list[ListedFile], listings: list[Listing], reason: str) -> list[ListedFile]:
+    files = [file for file in files if not file.listing.is_yanked_by_hand(file.path.name)]
+    for file in files:
+        if reason or not file.is_yanked:  # An earlier reason is better than none.
+            file.listing.yank(file.path.name, reason)
+    for listing in listings:
+        listing.refresh()
+    return files
 
 
-def _sdk_version(file: _File) -> str:
-    if file.name.endswith(".whl"):
-        return str(release_of(file.name).version)
-    return name_and_version(file.name)[1]
+def _restore(files: list[ListedFile], listings: list[Listing]) -> list[ListedFile]:
+    """A wheel that was yanked by editing its entry is restored only once no other is left."""
+    unfinished = {listing for listing in listings if stale_pages(listing.pages())}
+    by_hand = [file for file in files if file.listing.is_yanked_by_hand(file.path.name)]
+    noted = [
+        file
+        for file in files
+        if file not in by_hand and (file.is_yanked or file.listing in unfinished)
+    ]
+    if noted and by_hand:
+        _warn("These were yanked with no note. To restore them too, undo once more", by_hand)
+    restored = noted or by_hand
+    for listing in listings:
+        listing.restore([file.path.name for file in restored if file.listing is listing])
+    return restored
 
 
-def _has_version(file: _File, version: str) -> bool:
-    _, stated = name_and_version(file.name)
-    try:
-        return Version(version) in (Version(_sdk_version(file)), Version(stated.partition("+")[0]))
-    except InvalidVersion:  # conda allows more.
-        return stated == version
-
-
-def _is_of(sdk: str, file: _File) -> bool:
-    """Whether it is the SDK's package, or that of one of its variants or parts."""
-    name = canonicalize_name(name_and_version(file.name)[0])
-    if name == sdk:
-        return True
-    is_wheel = file.name.endswith(".whl")
-    with Scratch() as scratch:
-        tree = read_tree(file.path, scratch, payload=False)
-        member = tree.get(record_path(Format.WHEEL, name) if is_wheel else RECORD_COPY)
-        if member is None:
-            return not is_wheel and name == f"{sdk}-{DEV_PART}"
-        record = msgspec.json.decode(member.read(), type=Record)
-    return sdk == canonicalize_name(record.sdk or name.removesuffix(f"-{record.variant}"))
-
-
-def _left_without(yanked: list[_File]) -> Iterator[str]:
-    """The conda packages that pin one of these."""
-    names = {file.name for file in yanked}
-    for listing in {file.listing for file in yanked}:
-        if isinstance(listing, Subdir):
-            for user, requirements in listing.requirements().items():
-                pins = filter(None, map(conda_pin, requirements))
-                if any(pin.conda_file in names for pin in pins):
-                    yield user
+def _warn(message: str, files: list[ListedFile]) -> None:
+    log.warning("%s:\n  %s", message, "\n  ".join(str(file.path) for file in files))

@@ -82,7 +82,7 @@ def test_a_package_is_not_published_without_the_recipe_that_it_needs():
     api.publish(Path("dist").glob("demo-*"), to="site")
     api.publish(Path("dist").glob("user-*"), to="site")
     assert (
-        "no longer install what needs it: user-"
+        "linux-64/user-1.2.0-"
         in sdkpack("yank", "demo", "1.2.0", "--from=site").stderr
     )
 
