@@ -55,9 +55,7 @@ def publish(as_json: bool, **arguments: Any) -> None:
 @click.argument("name")
 @click.argument("version")
 @click.option("--from", "folder", required=True, metavar="FOLDER", help="The published folder.")
-@click.option(
-    "--build", type=click.IntRange(0), metavar="N", help="Take only this build."
-)
+@click.option("--build", type=click.IntRange(0), metavar="N", help="Take only this build.")
 @click.option("--reason", default="", help="Installers show it to those who pin the version.")
 @click.option("--undo", is_flag=True, help="Offer the version again.")
 def yank(**arguments: Any) -> None:

@@ -4,6 +4,8 @@ import json
 import os
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import unquote
 
 from generator.sources.cache import cache_dir, exclusively
 from generator.verify.conda_tools import conda_build_program
@@ -55,3 +57,32 @@ def conda_create(solver, *arguments, status=0, **variables):
     with exclusively(str(kept)):
         done = run(*command, *arguments, status=status, env=inherited | settings | variables)
     return json.loads(done.stdout) if status == 0 else done.stdout + done.stderr
+
+
+def pip_choice(site, name):
+    """The file that pip would take from a published folder, or None."""
+    pip = [sys.executable, "-m", "pip", "--isolated", "install", "-q", "--no-cache-dir"]
+    options = ["--dry-run", "--ignore-installed", "--no-deps", "--disable-pip-version-check"]
+    index = ["--index-url", Path(site, "simple").absolute().as_uri()]
+    environment = {"PIP_CONFIG_FILE": os.devnull}
+    done = run(*pip, *options, *index, "--report=-", name, status=None, env=environment)
+    if "No matching distribution" in done.stderr:
+        return None
+    assert done.returncode == 0, done.stderr
+    [chosen] = json.loads(done.stdout)["install"]
+    return unquote(chosen["download_info"]["url"].rpartition("/")[2])
+
+
+def conda_choice(site, name):
+    """The file that micromamba would take from a published folder alone, or None."""
+    channel = Path(site, "conda").absolute().as_uri()
+    command = [conda_tool("micromamba"), "create", "--no-rc", "--dry-run", "--json", "-n", "env"]
+    command.append("--override-channels")
+    with TemporaryDirectory() as home:
+        environment = {"HOME": home, "MAMBA_ROOT_PREFIX": home}
+        done = run(*command, "-c", channel, name, status=None, env=environment)
+    report = json.loads(done.stdout)
+    if not report["success"]:
+        assert report["solver_problems"], done.stdout + done.stderr
+        return None
+    return next(one["fn"] for one in report["actions"]["LINK"] if one["name"] == name)

@@ -81,10 +81,7 @@ def test_a_package_is_not_published_without_the_recipe_that_it_needs():
     assert not Path("site").exists()
     api.publish(Path("dist").glob("demo-*"), to="site")
     api.publish(Path("dist").glob("user-*"), to="site")
-    assert (
-        "linux-64/user-1.2.0-"
-        in sdkpack("yank", "demo", "1.2.0", "--from=site").stderr
-    )
+    assert "linux-64/user-1.2.0-" in sdkpack("yank", "demo", "1.2.0", "--from=site").stderr
 
 
 def test_after_a_yank_installers_take_the_earlier_version_and_pins_still_work():
