@@ -19,6 +19,9 @@ _PATH_CHARACTERS = re.compile(rb"[\w.+/%{}-]*")
 # In a binary, a path must be a whole string or an item of a list. Others are parts of messages.
 _PATH_IN_BINARY = re.compile(rb"/(?<![ -9<-~]/)[\w.+@-]+/[\w.+@/-]+")
 _PATH_IN_TEXT = re.compile(rb"/(?:(?<![\w.+@/%})>*~-]/)|(?<=-[IL]/))[\w.+@-]+/[\w.+@/-]+")
+# What follows a drive's letter. Only a folder's name may have spaces, so that a path ends in text.
+_PATH_ON_DRIVE = re.compile(rb":(?<=\b[A-Za-z]:)([\\/]+[\w.+@()-]+( [\w.+@()-]+)*)+[\\/]+[\w.+@-]+")
+_WIDE_PATH_ON_DRIVE = re.compile(rb":\0(?<=[A-Za-z]\0:\0)[\\/]\0([ -~]\0)+")
 _TEXT_SAMPLE = 4096
 
 
@@ -48,17 +51,31 @@ def paths_without_suffix(member: Member) -> set[str]:
     return _words_ending(member, _LAST_PART_IN_BINARY)
 
 
-def absolute_paths(member: Member) -> set[str]:
-    """Those of two parts or more."""
+def absolute_paths(member: Member, *, with_drives: bool = False) -> set[str]:
+    """Those of two parts or more. One that starts at a drive is given with forward slashes."""
     pattern = _PATH_IN_TEXT if is_text(member) else _PATH_IN_BINARY
     with member.view() as data:
-        return {match[0].decode() for match in _matches(pattern, data)}
+        paths = {match[0].decode() for match in _matches(pattern, data)}
+        on_drives = set(_paths_on_drives(data)) if with_drives else set()
+    return paths.difference(path[len("C:") :] for path in on_drives) | on_drives
+
+
+def _paths_on_drives(data: Buffer) -> Iterator[str]:
+    wide = [data[one.start() - 2 : one.end() : 2] for one in _WIDE_PATH_ON_DRIVE.finditer(data)]
+    for text in (data, *wide):
+        for match in _PATH_ON_DRIVE.finditer(text):
+            yield re.sub(r"[\\/]+", "/", text[match.start() - 1 : match.end()].decode())
 
 
 def holds(member: Member, text: str) -> bool:
     """Whether the text is anywhere among the file's strings."""
     with member.view() as data:
         return any(data.find(text.encode(), start, end) >= 0 for start, end in _ranges(data))
+
+
+def has_match(member: Member, pattern: re.Pattern[bytes]) -> bool:
+    with member.view() as data:
+        return any(pattern.search(data, start, end) for start, end in _ranges(data))
 
 
 def _words_ending(member: Member, ending: re.Pattern[bytes]) -> set[str]:

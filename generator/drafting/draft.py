@@ -59,6 +59,8 @@ def draft_platform(
     outside = [name for name in needed if any(fits(name, glob) for glob in needs)]
     rules = draft_rules(contents, kept, draft_skips(contents, parts, opened, own_files))
     settings = draft_settings(opened, rules, contents.platform, package_name)
+    main = opened.source.name
+    sources = sources | {main: replace(sources[main], prefix=settings.prefix)}
     packaged = replace(contents, binaries={part.file: part.binary for part in kept})
     declared = tuple(Provider(name) for name in needs)
     draft = Draft(

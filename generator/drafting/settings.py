@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from generator.archives.inputs import Input
+from generator.archives.inputs import LAYOUT_FOLDERS, Input
 from generator.drafting.rules import literal
 from generator.model.plan import FileRule, Format, Plan
 from generator.model.platforms import Platform
@@ -15,8 +15,9 @@ from generator.recipe.model import BakedPath, CondaOptions
 from generator.recipe.placeholders import escaped
 from generator.vendoring.choosing.picks import Pick
 from generator.vendoring.choosing.selection import select
+from generator.vendoring.paths import certificates
 from generator.vendoring.paths.baked import BakedPaths, leads_to
-from generator.vendoring.paths.relocation import can_find_its_place, path_in_source
+from generator.vendoring.paths.relocation import path_in_source
 
 _ACTIVATION_SCRIPT = re.compile(r"etc/conda/activate\.d/[^/]+\.sh")
 _EXPORT = re.compile(
@@ -29,6 +30,7 @@ _ALWAYS_STATED = re.compile(r"__|(libgcc|libstdcxx|vc|vc14_runtime|vs2015_runtim
 
 
 class Settings(Struct, frozen=True):
+    prefix: str | tuple[str, ...]  # A guess, which changes files only once the recipe shows it.
     env: dict[str, str]
     baked: dict[str, BakedPath]
     conda: CondaOptions | None
@@ -37,18 +39,34 @@ class Settings(Struct, frozen=True):
 def draft_settings(opened: Input, rules: list[FileRule], platform: Platform, name: str) -> Settings:
     """`opened` keeps its tree, and `rules` are those drafted for the package of this name."""
     picks = select(_plan_for(opened, rules, platform), {opened.source.name: opened}).picks
-    baked = BakedPaths(opened, picks)
+    baked = BakedPaths(opened, picks, platform)
+    prefixes: set[str] = set()
     seekers: dict[str, Pick] = {}  # For each path, a file that looks for it.
     has_prefix_in_binary = False
-    for holder in baked.holders():
-        if can_find_its_place(holder, baked):
-            continue
-        for target in sorted(baked.needed_at_run_time(holder)):
+    for holder in baked.holders:
+        prefixes.update(baked.guesses_to_confirm(holder).values())
+        for target in baked.unmendable(holder, Format.WHEEL):
             seekers.setdefault(path_in_source(target, opened), holder)
             has_prefix_in_binary |= not baked.is_text(holder)
     env = _activated_variables(opened)
+    questions = _questions(_outermost(seekers, picks), env)
+    for bundle, holder in baked.lone_certificate_bundles(env).items():
+        question = certificates.ADVICE.format(holder=holder.path)
+        questions[bundle] = BakedPath(undecided=escaped(question))
     conda = _conda_options(opened, name, has_prefix_in_binary) if opened.is_conda_package else None
-    return Settings(env, _questions(seekers, env), conda)
+    prefix = tuple(sorted(prefixes)) if len(prefixes) > 1 else "".join(prefixes)
+    return Settings(prefix, env, questions, conda)
+
+
+def _outermost(seekers: dict[str, Pick], picks: list[Pick]) -> dict[str, Pick]:
+    """A folder is asked about for all that is in it, unless it is as wide as lib."""
+    libraries = [pick.path for pick in picks if pick.rule.role == "library"]
+    folders = tuple(
+        f"{path}/"
+        for path in seekers.keys() - LAYOUT_FOLDERS
+        if not any(library.startswith(f"{path}/") for library in libraries)
+    )
+    return {path: seeker for path, seeker in seekers.items() if not path.startswith(folders)}
 
 
 def _questions(seekers: dict[str, Pick], env: dict[str, str]) -> dict[str, BakedPath]:

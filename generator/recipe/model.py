@@ -58,7 +58,8 @@ class SourceSpec(Table, frozen=True):
     ] = "roles"
     merge_into: Annotated[str, doc("Another source, whose files and rules this one joins.")] = ""
     prefix: Annotated[
-        str, doc("The folder that the vendor built it for, if its files do not show that.")
+        str | tuple[str, ...],
+        doc("The folder, or folders, that the vendor built it for. Paths there are mended."),
     ] = ""
     hint: Annotated[str, doc("The command that makes a missing `path`.")] = ""
     expect: Annotated[
@@ -110,7 +111,9 @@ class PartSpec(Table, frozen=True):
 class BakedPath(Table, frozen=True):
     """A file or a folder that the SDK looks for in a fixed place. The key may be a glob."""
 
-    harmless: Annotated[str, doc("Why the SDK works without finding it there.")] = ""
+    harmless: Annotated[
+        str, doc("Why the SDK works without finding it there. The path is left as it is.")
+    ] = ""
     undecided: Annotated[
         str, doc("A question left by `init`. A format that cannot mend the path stops and asks it.")
     ] = ""

@@ -183,7 +183,8 @@ def _path_faults(settings: Layer) -> Iterator[str]:
         if not (baked.harmless or baked.undecided):
             yield f'[baked."{path}"] needs `harmless`, with the reason.'
     for name, source in settings.sources.items():
-        if source.prefix and not re.fullmatch(r"(\w:)?/.*[^/]/?", source.prefix):
+        prefixes = [source.prefix] if isinstance(source.prefix, str) else source.prefix
+        if source.prefix and not all(re.fullmatch(r"(\w:)?/.*[^/]/?", one) for one in prefixes):
             yield f"sources.{name}.prefix must be an absolute folder, such as /opt/acme."
     if not re.fullmatch(r"[a-z0-9_.-]*", settings.conda.replaces):
         yield "conda.replaces must be just the name of a conda package."

@@ -135,6 +135,147 @@ def test_a_moved_trees_paths_to_its_dependencies_stay_in_the_prefix(caplog):
     assert "bin/show may run bin/m4 of its conda prefix, which no wheel has" in caplog.text
 
 
+def packaged_bytes(package, ending):
+    [data] = [data for path, data in contents(package).items() if path.endswith(ending)]
+    return data
+
+
+def questions(source="sdk"):
+    return api.init(source, name="acme", version="1", license="MIT", out="acme").baked_paths
+
+
+def tree_recipe(source_keys="", more=""):
+    source = f'path = "../sdk"\nlayout = "tree"\n{source_keys}'
+    return recipe(FLOORS + rules(program="bin/*") + more, source=source, name="acme")
+
+
+def test_someone_elses_path_to_a_command_is_neither_changed_nor_asked_about():
+    program("sdk/bin/acme", "int main() {}")
+    text = '{"includes": "/app/.paas/acme/bin/acme"}'
+    write("sdk/etc/vendors.json", text)
+    assert questions() == ()
+    for package in api.build("acme/recipe.toml"):
+        assert packaged_bytes(package, "vendors.json") == text.encode()
+
+
+@both_formats
+def test_a_guessed_prefix_changes_nothing_until_the_recipe_states_it(package_format):
+    text = "#!/bin/sh\ncat /opt/acme/share/acme/db\n"
+    write("sdk/share/acme/db", "42")
+    script("sdk/bin/show", text)
+    with pytest.raises(api.SdkpackError, match=r'\[sources.sdk\] prefix = "/opt/acme"'):
+        api.build(tree_recipe(), formats=package_format)
+    harmless = '[baked."share/acme/db"]\nharmless = "It is not ours."\n'
+    [package] = api.build(tree_recipe(more=harmless), formats=package_format, out="kept")
+    assert packaged_bytes(package, "acme/bin/show") == text.encode()
+    Path("acme/recipe.toml").unlink()
+    assert 'prefix = "/opt/acme"' in draft().read_text()
+    assert packaged(package_format).run("show") == "42"
+
+
+def test_several_prefixes_are_drafted_and_each_finds_its_folder():
+    write("sdk/one/share/acme/db", "4")
+    write("sdk/two/etc/acme/rc", "2")
+    script("sdk/bin/show", "#!/bin/sh\ncat /opt/a/share/acme/db /srv/b/etc/acme/rc\n")
+    assert 'prefix = ["/opt/a", "/srv/b"]' in draft().read_text()
+    assert packaged("wheel").run("show") == "42"
+
+
+@both_formats
+def test_harmless_overrules_a_stated_prefix(package_format, caplog):
+    settings, commands = "db=/opt/acme/share/acme/db\n", "#!/bin/sh\ncat /opt/acme/share/acme/db\n"
+    write("sdk/share/acme/db", "")
+    write("sdk/etc/acme.conf", settings)
+    script("sdk/bin/show", commands)
+    path = tree_recipe('prefix = "/opt/acme"', '[baked."share/acme/db"]\nharmless = "Not ours."\n')
+    [package] = api.build(path, formats=package_format)
+    assert packaged_bytes(package, "acme.conf") == settings.encode()
+    assert packaged_bytes(package, "acme/bin/show") == commands.encode()
+    assert "bin/show keeps /opt/acme/share/acme/db" in caplog.text
+
+
+def test_harmless_for_the_whole_tree_leaves_scripts_and_build_files_working():
+    write("sdk/share/acme/db", "42")
+    script("sdk/bin/show", "#!/bin/sh\ntop=/opt/acme\ncat $top/share/acme/db\n")
+    write("sdk/lib/pkgconfig/a.pc", "prefix=/opt/acme\nName: -\nDescription: -\nVersion: 1\n")
+    tree_recipe(more='[baked."."]\nharmless = "It is only printed."\n')
+    sdk = packaged("wheel")
+    assert sdk.run("show") == "42"
+    assert Path(*sdk.pkg_config("--variable=prefix", "a")).resolve() == sdk.tree.resolve()
+
+
+def system_package():
+    write("sdk/DEBIAN/control", "Package: acme\nVersion: 1\nArchitecture: amd64\n")
+    run("dpkg-deb", "--build", "sdk", "acme.deb")
+    return "acme.deb"
+
+
+def test_a_folder_in_a_search_list_is_asked_about():
+    library("sdk/usr/lib/libacme.so", returning('number_in(".:/etc/acme.d")'))
+    write("sdk/etc/acme.d/acme.conf", "")
+    assert questions(system_package()) == ("etc/acme.d",)
+
+
+def test_only_the_files_that_the_sdk_may_read_are_asked_about():
+    program(
+        "sdk/usr/bin/acme", returning('number_in(beside("../share/acme/rc"))') + PRINTS_ACME[18:]
+    )
+    holders = {
+        "read": "usr/share/acme/rc",
+        "backup": "usr/share/acme/rc.d/a.conf.orig",
+        "unit": "usr/lib/systemd/system/acme.service",
+        "mailcap": "usr/lib/mime/packages/acme",
+        "rotated": "etc/logrotate.d/acme",
+    }
+    write("sdk/usr/share/acme/rc.d/a.conf", "")
+    for target, holder in holders.items():
+        write(f"sdk/{holder}", f"run /usr/share/acme/{target}\n")
+        write(f"sdk/usr/share/acme/{target}", "")
+    assert questions(system_package()) == ("share/acme/read",)
+
+
+def test_a_list_of_modules_gives_its_paths_away():
+    library("sdk/lib/libacme.so")
+    library("sdk/lib/acme/loaders/png.so", soname="")
+    write("sdk/lib/acme/loaders.cache", '"/opt/acme/lib/acme/loaders/png.so"\n')
+    assert questions() == ("lib/acme/loaders/png.so",)
+    tree = packaged("conda").tree
+    assert (tree / "lib/acme/loaders.cache").read_text() == f'"{tree}/lib/acme/loaders/png.so"\n'
+
+
+def test_a_folder_and_what_is_in_it_are_one_question():
+    code = 'number_in("/opt/acme/etc/acme") + number_in("/opt/acme/etc/acme/db")'
+    library("sdk/lib/libacme.so", returning(code))
+    write("sdk/etc/acme/db", "")
+    assert questions() == ("etc/acme",)
+
+
+def test_one_distributions_place_for_certificates_is_asked_about(caplog):
+    bundle = "/etc/pki/tls/certs/ca-bundle.crt"
+    library("sdk/lib/libacme.so", returning(f'number_in("{bundle}")'))
+    each = 'number_in("/etc/pki/tls/cert.pem") + number_in("/etc/ssl/certs/ca-certificates.crt")'
+    library("sdk/lib/libportable.so", returning(each))
+    assert questions() == (bundle,)
+    path = Path("acme/recipe.toml")
+    api.build(path, formats="wheel")
+    assert "lib/libacme.so looks there for certificates" in caplog.text
+    caplog.clear()
+    answer(path, bundle, 'harmless = "Its callers give their own."')
+    api.build(path, formats="wheel", out="answered")
+    assert "certificates" not in caplog.text
+
+
+@pytest.mark.parametrize("width", ["", "L"])
+def test_a_path_in_a_dll_stops_the_build(width):
+    path = json.dumps(r"C:\Program Files\acme\lib\modules")
+    code = f"const void *acme(void) {{ return {width}{path}; }}"
+    library("sdk/bin/acme.dll", code, platform="win-64")
+    library("sdk/lib/modules/legacy.dll", platform="win-64")
+    assert questions() == ("lib/modules",)
+    with pytest.raises(api.SdkpackError, match="dll looks for lib/modules"):
+        api.build("acme/recipe.toml", formats="conda")
+
+
 def test_a_prefix_in_settings_is_replaced_in_conda_and_stops_a_wheel():
     library("sdk/lib/libacme.so")
     write("sdk/share/acme/db", "")

@@ -3,72 +3,98 @@
 import posixpath
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from posixpath import basename
 
 from msgspec import Struct
 
 from generator.archives.inputs import Input
 from generator.archives.placeholders import Placeholder, placeholders_of
-from generator.archives.tree import paths_under
-from generator.binaries import strings
-from generator.model.plan import SHARED_ROLES
+from generator.archives.tree import Member, paths_under
+from generator.binaries import read_binary, strings
+from generator.model.plan import SHARED_ROLES, Format
+from generator.model.platforms import OS, Platform
 from generator.sdk.file_kinds import (
     is_build_file,
     is_document,
     may_be_read_at_run_time,
 )
 from generator.vendoring.choosing.picks import Pick
-from generator.vendoring.paths.prefixes import absolute_paths, inferred_prefixes, is_searched
+from generator.vendoring.paths.certificates import lone_bundles
+from generator.vendoring.paths.prefixes import Prefixes, PrefixFinder, is_searched, system_folders
+from generator.vendoring.paths.quoting import Quoting, Script
+from generator.vendoring.paths.reading import ReadFiles, is_code, is_command
+from generator.vendoring.paths.shell_scripts import is_shell_script
 from generator.vendoring.placing.folders import joined
 
 # Other software lies under these too, so not every path that starts with one is the SDK's.
 _SHARED_PREFIXES = ("/usr", "/usr/local", "/opt", "/opt/local", "/opt/homebrew", "/etc", "/var")
+_HOLD_PACKAGES_FOLDERS = ("/etc", "/opt")  # The others hold folders such as lib, which all share.
 _PREFIX_VARIABLE = re.compile(r"""\s*(\w*prefix|libdir|includedir)=["']?""")
+_BEFORE_INTERPRETER = re.compile(r"#![ \t]*")
 _REST = r"(?![\w.+-])(?P<rest>(/+[\w.+@-]+)*)"
 
 
-class BakedPath(Struct, frozen=True):
-    """A path in a file. `target` is what it means, from the top of the source's archive."""
+class Meaning(Struct, frozen=True):
+    """What an absolute path in a file means."""
 
-    target: str
+    target: str  # From the top of the source's archive.
     is_in_sdk: bool  # If not, nothing that is packaged is at the target or starts like it.
 
 
 class BakedPaths:
     """Knows where the vendor of one source installed it, and so what its absolute paths mean."""
 
-    def __init__(self, opened: Input, picks: list[Pick]) -> None:
+    def __init__(self, opened: Input, picks: list[Pick], platform: Platform) -> None:
         self.placeholders = placeholders_of(opened)
+        self._opened = opened
+        self._os = platform.os
+        named = opened.source.prefix
+        self.in_recipe = [
+            one.rstrip("/") for one in ([named] if isinstance(named, str) else named) if one
+        ]
         self._picks = {pick.archive_path: pick for pick in picks}
         self._paths = sorted(self._picks)
-        # Each prefix, with the archive's folder that it stands for.
-        self._prefixes = {placeholder.text: "" for placeholder in self.placeholders.values()}
-        self._is_listed = opened.is_conda_package
-        if opened.source.prefix:
-            self._prefixes[opened.source.prefix.rstrip("/")] = opened.root
-            self._is_listed = False
-        if not opened.is_conda_package:
-            self._prefixes = inferred_prefixes(self._picks) | self._prefixes
-        if opened.archive.is_system_package:  # Its paths are those of the user's disk.
-            tops = {path.partition("/")[0] for path in self._paths} & {"etc", "opt", "usr", "var"}
-            self._prefixes |= {f"/{top}": top for top in sorted(tops)}
-            if opened.system_root:
-                self._prefixes[f"/{opened.system_root}"] = ""
-        self.has_prefixes = bool(self._prefixes)
+        self._scanned: dict[Member, set[str]] = {}
+        stated, guessed = self._find_prefixes()
+        self.guesses = guessed.keys()  # No path under one of these may be changed.
+        self._prefixes = stated | guessed
         longest_first = sorted(self._prefixes, key=len, reverse=True)
-        prefix = "|".join(map(re.escape, longest_first))
+        prefix = "|".join(map(re.escape, longest_first)) or "(?!)"
         start = r"(?:(?<![\w.+@/%})~-])|(?<=-[IL])|(?<=:-)|(?<=file://))"
         self.pattern = re.compile(f"{start}(?P<prefix>{prefix}){_REST}")
 
-    def holders(self) -> Iterator[Pick]:
+    def _find_prefixes(self) -> tuple[Prefixes, Prefixes]:
+        """Those that the recipe or the source states, and the others that its strings suggest."""
+        opened = self._opened
+        stated = {placeholder.text: "" for placeholder in self.placeholders.values()}
+        guessed: Prefixes = {}
+        if not opened.is_conda_package:
+            finder = PrefixFinder(self._picks, self._absolute_paths)
+            stated |= finder.in_build_files()
+            if not opened.archive.is_system_package:
+                guessed = finder.guesses()
+        for prefix in self.in_recipe:
+            stated[prefix] = (guessed | stated).get(prefix, opened.root)
+        if opened.archive.is_system_package:
+            stated |= system_folders(self._paths)
+            if opened.system_root:
+                stated[f"/{opened.system_root}"] = ""
+        taken = tuple(f"{prefix}/" for prefix in stated if prefix not in _SHARED_PREFIXES)
+        others = [one for one in guessed if one not in stated and not one.startswith(taken)]
+        return stated, {prefix: guessed[prefix] for prefix in others}
+
+    @cached_property
+    def holders(self) -> list[Pick]:
         """The files that may hold a baked path."""
-        for path, pick in self._picks.items():
-            if self._is_listed:
-                if self.placeholder_in(pick):
-                    yield pick
-            elif self._prefixes and self._holds_a_prefix(pick) and not is_document(path):
-                yield pick
+        if self._opened.is_conda_package and not self.in_recipe:
+            return list(filter(self.placeholder_in, self._picks.values()))
+        return list(filter(self._holds_a_prefix, self._picks.values())) if self._prefixes else []
+
+    @cached_property
+    def _read_files(self) -> ReadFiles:
+        return ReadFiles(self._picks.values(), self.holders)
 
     def placeholder_in(self, pick: Pick) -> Placeholder | None:
         return self.placeholders.get(joined(pick.opened.root, pick.chain[-1]))
@@ -79,44 +105,105 @@ class BakedPaths:
         return strings.is_text(pick.member) and not (placeholder and placeholder.is_binary)
 
     def _holds_a_prefix(self, pick: Pick) -> bool:
-        return is_searched(pick) and any(strings.holds(pick.member, one) for one in self._prefixes)
+        if is_document(pick.archive_path) or not is_searched(pick):
+            return False
+        if any(strings.holds(pick.member, prefix) for prefix in self._prefixes):
+            return True
+        return self._os == OS.WINDOWS and bool(self._in_strings(pick))
 
-    def meaning(self, match: re.Match[str], holder: Pick) -> BakedPath | None:
+    def _absolute_paths(self, pick: Pick) -> set[str]:
+        """Without those that tell the loader where libraries are, which are mended elsewhere."""
+        if pick.member not in self._scanned:
+            paths = strings.absolute_paths(pick.member, with_drives=self._os == OS.WINDOWS)
+            if paths and (binary := read_binary(pick.path, pick.member)):
+                paths -= {binary.soname, *binary.needed, *binary.optional, *binary.search_entries}
+            self._scanned[pick.member] = paths
+        return self._scanned[pick.member]
+
+    def meaning(self, match: re.Match[str], holder: Pick) -> Meaning | None:
         """What a match of `pattern` means. None if it is a path of the system's."""
         prefix, rest = match["prefix"], posixpath.normpath("/" + match["rest"].lstrip("/"))[1:]
         target = joined(self._prefixes[prefix], rest)
-        baked = BakedPath(target, is_in_sdk=bool(self._meant_by(target)))
-        if prefix in _SHARED_PREFIXES:
-            is_specific = "/" in rest or target in self._picks or is_build_file(holder.path)
-            is_specific = is_specific or _sets_prefix(match, holder)
-            return baked if baked.is_in_sdk and is_specific else None
-        return baked
+        meaning = Meaning(target, is_in_sdk=bool(self._meant_by(target)))
+        if prefix not in _SHARED_PREFIXES:
+            return meaning
+        is_specific = "/" in rest or (rest and prefix in _HOLD_PACKAGES_FOLDERS)
+        is_specific = is_specific or target in self._picks
+        is_for_builds = is_build_file(holder.path) or _sets_prefix(match, holder)
+        return meaning if meaning.is_in_sdk and (is_specific or is_for_builds) else None
 
-    def in_file(self, pick: Pick) -> set[BakedPath]:
-        if strings.is_text(pick.member):
-            text = pick.member.read().decode(errors="replace")
-            texts = [re.sub(r"\A#!.*", "", text)]  # An interpreter can be found on PATH.
+    def _in_text(self, text: str, holder: Pick) -> Iterator[tuple[re.Match[str], Meaning]]:
+        for match in self.pattern.finditer(text):
+            if meaning := self.meaning(match, holder):
+                yield match, meaning
+
+    def _in_strings(self, holder: Pick) -> set[Meaning]:
+        text = "\n".join(self._absolute_paths(holder))
+        return {meaning for _, meaning in self._in_text(text, holder)}
+
+    def _in_file(self, holder: Pick) -> set[Meaning]:
+        if not strings.is_text(holder.member):
+            return self._in_strings(holder)
+        text = re.sub(r"\A#!.*", "", text_of(holder))  # An interpreter can be found on PATH.
+        return {meaning for _, meaning in self._in_text(text, holder)}
+
+    def guesses_to_confirm(self, holder: Pick) -> dict[str, str]:
+        """The guessed prefix of each target that would be mended in a file if it were stated."""
+        if not (self.guesses and self.is_text(holder)):
+            return {}
+        prefixes = {}
+        for match, meaning in self._in_text(text_of(holder), holder):
+            if match["prefix"] in self.guesses and (meaning.is_in_sdk or _is_interpreter(match)):
+                prefixes[meaning.target] = match["prefix"]
+        is_used = prefixes and (is_build_file(holder.path) or holder in self._read_files)
+        return prefixes if is_used else {}
+
+    def unmendable(self, holder: Pick, package_format: Format) -> set[str]:
+        """The targets that a file may miss as it runs, after all that can be done to its text."""
+        is_text = self.is_text(holder)
+        if is_text and package_format == Format.CONDA:
+            targets = set()
+        elif is_text and is_shell_script(holder.member):
+            targets = set(self._uncertain_in_script(holder))
         else:
-            texts = list(absolute_paths(pick))
-        matches = (match for text in texts for match in self.pattern.finditer(text))
-        return {baked for match in matches if (baked := self.meaning(match, pick))}
+            targets = self._needed(self._in_file(holder), holder)
+        if is_text and self._os == OS.WINDOWS and not self._in_file(holder):
+            targets = self._needed(self._in_strings(holder), holder)  # They have backslashes.
+        return targets if targets and holder in self._read_files else set()
 
-    def needed_at_run_time(self, holder: Pick) -> set[str]:
-        """The targets of a file's baked paths at which it would miss something as it runs."""
-        if holder.rule.role in ("header", "static") or not may_be_read_at_run_time(holder.path):
-            return set()
-        targets = {baked.target for baked in self.in_file(holder)}
-        return {target for target in targets if self._is_needed(target, holder)}
+    def _uncertain_in_script(self, holder: Pick) -> Iterator[str]:
+        text = text_of(holder)
+        script = Script(text)
+        for match, meaning in self._in_text(text, holder):
+            if _is_interpreter(match) or script.quoting_at(match.start()) != Quoting.UNCERTAIN:
+                continue
+            if meaning.is_in_sdk and not is_document(f"{meaning.target}/"):
+                yield meaning.target
+
+    def lone_certificate_bundles(self, variables: Iterable[str]) -> dict[str, Pick]:
+        """Each bundle that only some systems have, with a binary of a tree that relies on it."""
+        if self._os != OS.LINUX or self._opened.is_conda_package:
+            return {}
+        bundles: dict[str, Pick] = {}
+        for pick in self._picks.values():
+            if pick.in_tree and is_code(pick):
+                bundles |= dict.fromkeys(lone_bundles(self._absolute_paths(pick), variables), pick)
+        return bundles
 
     def outside_programs(self, holder: Pick) -> list[str]:
         """The programs of other conda packages that a file runs by their paths in the prefix."""
-        paths = self.in_file(holder) if holder.opened.is_conda_package else set()
+        paths = self._in_file(holder) if holder.opened.is_conda_package else set()
         outside = {path.target for path in paths if not path.is_in_sdk}
         return sorted(path for path in outside if path.startswith("bin/"))
+
+    def _needed(self, meanings: set[Meaning], holder: Pick) -> set[str]:
+        return {one.target for one in meanings if self._is_needed(one.target, holder)}
 
     def _is_needed(self, target: str, holder: Pick) -> bool:
         for path in self._meant_by(target):
             pick = self._picks[path]
+            if is_command(pick) and not self._read_files.is_own(holder):
+                continue  # That is how other software is told to start it.
             if pick.member is holder.member or not may_be_read_at_run_time(path):
                 continue
             # Many binaries record their prefix or their libdir only to print it.
@@ -134,6 +221,15 @@ class BakedPaths:
             return self._paths
         with_suffix = slice(*(bisect_left(self._paths, target + end) for end in "./"))
         return [*paths_under(self._paths, target), *self._paths[with_suffix]]
+
+
+def text_of(pick: Pick) -> str:
+    """Bytes that are not UTF-8 come back unchanged when the text is written."""
+    return pick.member.read().decode(errors="surrogateescape")
+
+
+def _is_interpreter(match: re.Match[str]) -> bool:
+    return _BEFORE_INTERPRETER.fullmatch(match.string, 0, match.start()) is not None
 
 
 def _sets_prefix(match: re.Match[str], holder: Pick) -> bool:

@@ -1,5 +1,6 @@
 """Makes baked paths lead into the package, and stops where its format cannot."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from posixpath import basename, dirname
@@ -15,8 +16,9 @@ from generator.model.steps import MarkPrefix, Write
 from generator.sdk.file_kinds import is_build_file
 from generator.vendoring.choosing.picks import Pick
 from generator.vendoring.offers.environment import ROOT, variables
-from generator.vendoring.paths import shell_scripts
-from generator.vendoring.paths.baked import BakedPaths, leads_to
+from generator.vendoring.paths import certificates, shell_scripts
+from generator.vendoring.paths.baked import BakedPaths, leads_to, text_of
+from generator.vendoring.paths.quoting import Quoting, Script
 from generator.vendoring.placing.folders import joined
 from generator.vendoring.placing.layout import Layout
 
@@ -39,7 +41,8 @@ class Relocator:
         self._places: dict[str, dict[str, str]] = {}
         sources: dict[str, Input] = {pick.rule.source: pick.opened for pick in picks}
         for name, opened in sources.items():
-            self._baked[name] = BakedPaths(opened, [one for one in picks if one.opened is opened])
+            own_picks = [pick for pick in picks if pick.opened is opened]
+            self._baked[name] = BakedPaths(opened, own_picks, plan.platform)
         # A stand-in cannot be linked, and elsewhere a wheel has dropped a library's other names.
         self._real_names = {
             alias: basename(placed.path)
@@ -52,13 +55,15 @@ class Relocator:
 
     def steps(self) -> list[Write | MarkPrefix]:
         """The steps that mend the layout's files where they lie."""
-        holders = {pick.member for baked in self._baked.values() for pick in baked.holders()}
+        holders = {pick.member for baked in self._baked.values() for pick in baked.holders}
         steps: list[Write | MarkPrefix] = []
         stuck: dict[str, str] = {}
         for path, entry in self._layout.entries.items():
             pick = entry.pick
             if entry.link:
                 continue
+            if pick.member in holders:
+                self._require_stated_prefix(pick)
             if is_build_file(path):
                 steps += self._rewritten(path, self.build_file(path, at=path))
             elif pick.member in holders:
@@ -67,7 +72,32 @@ class Relocator:
                 stuck |= dict.fromkeys(self._left_stuck(pick, is_mended=bool(mending)), pick.path)
         if stuck:
             raise self._refusal(stuck)
+        for baked in self._baked.values():
+            for bundle, pick in baked.lone_certificate_bundles(self._plan.env).items():
+                if not self._is_harmless(bundle):
+                    advice = certificates.ADVICE.format(holder=pick.path)
+                    log.warning('[baked."%s"] %s', bundle, advice)
         return steps
+
+    def _require_stated_prefix(self, pick: Pick) -> None:
+        """Stop at a file that cannot work unmended, if its prefix is only a guess."""
+        is_mendable = pick.member.head(2) == b"#!" or is_build_file(pick.path)
+        if self._plan.format == Format.WHEEL and not is_mendable:
+            return
+        baked = self._baked[pick.rule.source]
+        for target, prefix in baked.guesses_to_confirm(pick).items():
+            path = path_in_source(target, pick.opened)
+            if self._is_left_alone(path, pick):
+                continue
+            value = json.dumps([*baked.in_recipe, prefix] if baked.in_recipe else prefix)
+            glob = "**" if path == "." else path
+            raise SdkpackError(
+                f"The {self._plan.format} package {self._plan.name} was not written. "
+                f"{pick.path} has a path under {prefix} that may mean the SDK's {path}, but "
+                "nothing states that the SDK was built for that folder. Say in the recipe:\n"
+                f"  to have it mended:  [sources.{pick.rule.source}] prefix = {value}\n"
+                f'  to leave it as it is:  [baked."{glob}"] harmless = "the reason"'
+            )
 
     def build_file(self, path: str, at: str) -> str:
         """The text that a CMake or pkg-config file of the layout must have to work at `at`."""
@@ -78,7 +108,7 @@ class Relocator:
             # CMake's files climb by dropping a path's last part, so that must not be a dot.
             return f"{own_folder}/{relative_path(target, dirname(at))}".removesuffix("/.")
 
-        text = _text_of(pick)
+        text = text_of(pick)
         if dirname(at) != dirname(path):
             text = text.replace(own_folder, from_own_folder(dirname(path)))
         if _CMAKE_FUNCTION.search(text):
@@ -102,7 +132,7 @@ class Relocator:
                 yield MarkPrefix(path, placeholder.text, placeholder.is_binary)
         elif self._plan.format == Format.CONDA:
             prefix = placeholder.text if placeholder else DEFAULT_PLACEHOLDER
-            text = self._with_paths(_text_of(pick), pick, lambda to, _: joined(prefix, to))
+            text = self._with_paths(text_of(pick), pick, lambda to, _: joined(prefix, to))
             yield from self._rewritten(path, text)
             if prefix in text:
                 yield MarkPrefix(path, prefix, is_binary=False)
@@ -116,19 +146,30 @@ class Relocator:
 
     def _script_for_wheel(self, path: str, pick: Pick) -> str:
         """Nothing mends a wheel as it is installed, so a script has to find its own place."""
-        text = shell_scripts.with_portable_interpreter(
-            _text_of(pick), self._baked[pick.rule.source].pattern
-        )
-        if not shell_scripts.is_shell_script(text):
+        baked, text = self._baked[pick.rule.source], text_of(pick)
+
+        def is_baked_at(position: int) -> bool:
+            match = baked.pattern.match(text, position)
+            return match is not None and self._may_change(match, pick)
+
+        text = shell_scripts.with_portable_interpreter(text, is_baked_at)
+        if not shell_scripts.is_shell_script(pick.member):
             return text
-        mended = self._with_paths(text, pick, shell_scripts.Script(text).spell)
+        script = Script(text)
+
+        def from_root(place: str, match: re.Match[str]) -> str:
+            quoting = script.quoting_at(match.start())
+            is_kept = quoting in (Quoting.COMMENT, Quoting.UNCERTAIN)
+            return match[0] if is_kept else joined(quoting.value, place)
+
+        mended = self._with_paths(text, pick, from_root)
         if mended == text:
             return text
         return shell_scripts.finding_its_root(mended, relative_path("", dirname(path)))
 
     def _rewritten(self, path: str, text: str) -> list[Write]:
         entry = self._layout.entries[path]
-        if text == _text_of(entry.pick):
+        if text == text_of(entry.pick):
             return []
         reason = "is the vendor's, with its paths mended"
         return [Write(path, text.encode(errors="surrogateescape"), entry.executable, reason)]
@@ -136,12 +177,10 @@ class Relocator:
     def _with_paths(self, text: str, pick: Pick, spell: Speller) -> str:
         """The text, with each baked path replaced by the place of what it means."""
         baked = self._baked[pick.rule.source]
-        if not baked.has_prefixes:
-            return text
 
         def mended(match: re.Match[str]) -> str:
             path = baked.meaning(match, pick)
-            if path is None:
+            if path is None or not self._may_change(match, pick):
                 return match[0]
             if pick.opened.is_conda_package and not path.is_in_sdk:  # It is a dependency's.
                 return spell(path.target, match) if self._plan.format == Format.CONDA else match[0]
@@ -155,7 +194,34 @@ class Relocator:
                 return f"{spell(place, match)} {flag}{spell(path.target, match)}"
             return spell(place, match)
 
-        return baked.pattern.sub(mended, text)
+        return baked.pattern.sub(mended, text) if baked.holders else text
+
+    def _may_change(self, match: re.Match[str], holder: Pick) -> bool:
+        """A guess changes nothing, and nor does a fact that the recipe overrules."""
+        baked = self._baked[holder.rule.source]
+        if match["prefix"] in baked.guesses:
+            return False
+        meaning = baked.meaning(match, holder)
+        # `harmless` is about running the SDK. A placeholder is no one's path, and builds use these.
+        is_for_builds = is_build_file(holder.path) or holder.chain[-1].endswith("-config")
+        if meaning is None or is_for_builds or baked.placeholder_in(holder):
+            return True
+        path = path_in_source(meaning.target, holder.opened)
+        if not self._is_left_alone(path, holder):
+            return True
+        if shell_scripts.is_shell_script(holder.member):
+            log.warning("%s keeps %s, since the recipe calls that harmless", holder.path, match[0])
+        return False
+
+    def _is_left_alone(self, path: str, holder: Pick) -> bool:
+        """An answer for a whole folder was hardly meant for a script, which can be mended."""
+        if shell_scripts.is_shell_script(holder.member):
+            return any(glob != "." and fits(path, glob) for glob in self._plan.harmless_paths)
+        return self._is_harmless(path)
+
+    def _is_harmless(self, path: str) -> bool:
+        globs = self._plan.harmless_paths
+        return any(glob == "." or fits(path, glob) or fits(path, f"{glob}/**") for glob in globs)
 
     def _place_of(self, target: str, holder: Pick) -> str | None:
         """Where the package has what lay at a path of the holder's archive."""
@@ -173,21 +239,15 @@ class Relocator:
         """The paths, in the source, that a file needs and that it still will not find."""
         baked = self._baked[pick.rule.source]
         is_text = baked.is_text(pick)
-        if is_text and (self._plan.format == Format.CONDA or can_find_its_place(pick, baked)):
-            return
-        for target in baked.needed_at_run_time(pick):
+        for target in baked.unmendable(pick, self._plan.format):
             place = self._place_of(target, pick) or ""
             if is_mended and not is_text and place == target:
                 continue  # conda puts its prefix there, and the file lies at that very place.
             path = path_in_source(target, pick.opened)
-            if not self._is_answered(path, place):
+            if not (self._is_harmless(path) or self._has_variable_for(place)):
                 yield path
 
-    def _is_answered(self, path: str, place: str) -> bool:
-        """Whether the recipe calls the path harmless, or has a variable lead to its place."""
-        for glob in self._plan.harmless_paths:
-            if glob == "." or fits(path, glob) or fits(path, f"{glob}/**"):
-                return True
+    def _has_variable_for(self, place: str) -> bool:
         top = self._plan.tree_folder if place.startswith(self._plan.tree_folder) else ""
         wanted, exists = place.removeprefix(top).lstrip("/"), place in self._layout.entries
         values = ":".join(variables(self._plan).values())
@@ -235,17 +295,3 @@ def _places(layout: Layout, opened: Input, plan: Plan) -> dict[str, str]:
             if basename(path) != basename(place):
                 break
     return places
-
-
-def can_find_its_place(pick: Pick, baked: BakedPaths) -> bool:
-    """Whether it is a shell script in which a variable can stand for each baked path."""
-    if pick.member.head(2) != b"#!" or not shell_scripts.is_shell_script(text := _text_of(pick)):
-        return False
-    script = shell_scripts.Script(text)
-    paths = (match for match in baked.pattern.finditer(text) if baked.meaning(match, pick))
-    return all(script.can_expand_at(match.start()) for match in paths)
-
-
-def _text_of(pick: Pick) -> str:
-    """Bytes that are not UTF-8 come back unchanged when the text is written."""
-    return pick.member.read().decode(errors="surrogateescape")
