@@ -48,7 +48,7 @@ class PackageContents(Struct, dict=True):
     floors: ClaimedFloors
     needs: tuple[Provider, ...] = ()
     libraries: dict[str, Library] | None = None  # From its record. None if it has no record.
-    origins: dict[str, str] = {}  # Where each binary was in the SDK.
+    origins: dict[str, tuple[str, str]] = {}  # Each file's source, and its path there.
     for_cpython: bool = False  # It is for one interpreter, so it may hold extension modules.
     commands: tuple[str, ...] = ()  # The programs and scripts that it puts on PATH.
     has_dependencies: bool = False

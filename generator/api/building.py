@@ -7,6 +7,7 @@ from pathlib import Path
 
 from generator.api.arguments import Globs, Overrides, PathLike, Paths, as_list
 from generator.api.reusing import OutputFolder
+from generator.archives.folders import mark_as_output
 from generator.archives.tree import Scratch
 from generator.base.errors import UsageError, did_you_mean, some
 from generator.base.workers import in_parallel
@@ -50,6 +51,8 @@ def build(
     catalog, folder, loaded = Catalog(sources), Path(out), Templates(templates)
     fetcher = Fetcher(locked=locked, offline=offline)
     chosen = _choose(catalog, recipes, variants, platforms)
+    for target in with_dependencies(chosen):
+        mark_as_output(folder, target.sources)
     output = OutputFolder(folder, loaded, LEVELS[compression])
     work = _formats_to_build(catalog, chosen, as_list(formats), output)
 

@@ -13,6 +13,7 @@ from generator.api.rendering import (
     report_engine_scripts,
     require_known_format,
 )
+from generator.archives.folders import MANIFEST
 from generator.archives.tree import Member
 from generator.base.errors import SdkpackError, UsageError, some
 from generator.base.progress import log
@@ -22,7 +23,7 @@ from generator.recipe.catalog import Catalog
 from generator.recipe.target import Target
 from generator.render.conda_script import conda_cell
 from generator.render.feedstock import SMITHY_SETTINGS, feedstock_files
-from generator.render.output import MANIFEST, OutputFolder, write_folders
+from generator.render.output import OutputFolder, write_folders
 from generator.render.scripts import Script, engine_script, plain_scripts
 from generator.render.sources import RecipeFormat, rendered_sources
 from generator.sources.fetch import Fetcher

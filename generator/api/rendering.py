@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from generator.api.arguments import Globs, Overrides, PathLike, Paths, as_list
+from generator.archives.folders import MANIFEST, mark_as_output
 from generator.base.errors import UsageError, did_you_mean
 from generator.base.progress import log
 from generator.base.workers import in_parallel
@@ -14,7 +15,7 @@ from generator.recipe.clashes import require_distinct_folders
 from generator.recipe.target import Target
 from generator.render.cell import cell_files
 from generator.render.conda import RECIPE_FILES
-from generator.render.output import MANIFEST, OutputFolder, write_folders
+from generator.render.output import OutputFolder, write_folders
 from generator.render.scripts import EngineScript, Script, engine_script, plain_scripts
 from generator.render.sources import Addresses, RecipeFormat
 from generator.sources.lock import lock_key
@@ -57,6 +58,8 @@ def render(
     for target in targets:
         scripts: dict[Format, Script]
         addresses: Addresses = {}
+        if not check:
+            mark_as_output(Path(out), target.sources)
         if plain:
             scripts = plain_scripts(target, list(target.formats), loaded, record_pins=not check)
             report_engine_scripts(scripts.values())

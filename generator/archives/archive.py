@@ -38,7 +38,9 @@ class Archive(Struct):
     container: Container
     files: Tree = {}
     folders: set[str] = set()  # Those that it lists, which may be empty.
-    has_odd_names: bool = False  # Some are stored in a way that other tools read differently.
+    oddity: str = ""  # What other tools read differently, or not at all, such as "the file names".
+    lacks_modes: bool = False  # It does not say which files are executable.
+    own_folders: list[str] = []  # Those of a folder that sdkpack wrote, which are left out.
     conda_file_name: str = ""  # A .conda file's own name, which conda's tools insist on.
     repeated: set[str] = set()  # The paths at which it has two different files.
     layers: list[Layer] = []

@@ -83,7 +83,7 @@ class Collector:
     def clean(self, name: str) -> str:
         """A member's name as a normal relative path."""
         if "\\" in name:
-            self.archive.has_odd_names = True
+            self.archive.oddity = "the file names"
         path = posixpath.normpath(name.replace("\\", "/"))
         has_drive_letter = path[1:3] == ":/"
         if leaves(path) or has_drive_letter:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -13,10 +14,10 @@ from msgspec.structs import replace
 from generator.archives.archive import Archive, Container
 from generator.archives.collecting import MAX_MEMBERS
 from generator.archives.reader import read_archive
-from generator.archives.system_packages import mend_links_from_top, rehomed
-from generator.archives.tree import Member, Scratch, Tree, link_target, paths_under
+from generator.archives.system_packages import mend_links_from_top, moved, rehomed
+from generator.archives.tree import Member, Scratch, Tree, follow, link_target, paths_under
 from generator.base.checksums import file_sha256
-from generator.base.errors import SdkpackError, did_you_mean
+from generator.base.errors import SdkpackError, did_you_mean, some
 from generator.base.globs import fits
 from generator.model import frameworks
 from generator.model.addresses import public_location
@@ -24,6 +25,7 @@ from generator.model.plan import Source
 
 LIBRARY_NAME = re.compile(r"\.(so(\.\d+)*|dylib|dll)$", re.IGNORECASE)
 _LITTER = re.compile(r"/(__MACOSX/|\._[^/]*$|\.DS_Store$|Thumbs\.db$|pax_global_header$)")
+_PACKAGE_METADATA = re.compile(r"[^/]+\.dist-info/WHEEL|info/index\.json")
 _HEADER = re.compile(r"(^|/)include/")
 _DEEPEST_FOLDER_LINKS = 3  # One may lead through another, as in a macOS framework.
 LAYOUT_FOLDERS = {"bin", "include", "lib", "lib64", "libs", "share"}
@@ -50,6 +52,8 @@ class Input(Struct, frozen=True, dict=True):
     places: dict[str, Place] = {}
     system_root: str = ""  # The folder of a system package that is the top of the tree.
     parts: tuple["Input", ...] = ()  # The sources that it was merged from, its own first.
+    folders: frozenset[str] = frozenset()  # Those that the archive lists, which may be empty.
+    notes: tuple[str, ...] = ()  # What was left out or renamed, for the build's account.
 
     @cached_property
     def paths(self) -> list[str]:
@@ -62,6 +66,20 @@ class Input(Struct, frozen=True, dict=True):
 
     def place_of(self, path: str) -> Place:
         return self.places.get(path) or Place(self.source.name, posixpath.join(self.root, path))
+
+    def clash_at(self, path: str) -> str:
+        """What to tell a user who takes one of the `ambiguous` paths."""
+        holders = []
+        for part in self.all_parts:
+            originals = [part.place_of(path).path] if path in part.tree else []
+            if part.archive.is_system_package:
+                files = sorted(part.archive.files)
+                originals = [f"/{one}" for one in files if moved(one, part.system_root) == path]
+            holders += [f"{original} of the source {part.source.name}" for original in originals]
+        clash = f"there are two different files named {path!r}"
+        if len(holders) < 2:
+            return f"{clash}. Repack it with one. Or:"
+        return f"{clash}: {some(holders)}. Part them with another `root`, or do not merge them. Or:"
 
     @property
     def label(self) -> str:
@@ -100,7 +118,12 @@ def open_input(source: Source, path: Path, scratch: Scratch, sha256: str = "") -
         archive = Archive(Container.LIBRARY, {path.name: Member.of(path)})
     else:
         archive = read_archive(path, scratch, label, inner=source.inner)
+    if archive.lacks_modes:
+        for member in archive.files.values():
+            member.infer_mode()
     opened = input_of(source, archive, digest, label)
+    if own := sorted(archive.own_folders):
+        opened = replace(opened, notes=(f"Leaving out {some(own)} of {label}: sdkpack wrote that",))
     _require_expected_text(opened)
     return opened
 
@@ -113,15 +136,25 @@ def input_of(source: Source, archive: Archive, digest: Future[str] | None, label
             root = _root_folder(source, archive.files, _top_folder(archive.files), label)
         return system_input(source, archive, digest, root)
     mend_links_from_top(archive.files)
-    files = usable_files(archive.files)
+    files, hiding = usable_files(archive.files)
     top = _top_folder(files)
     root = _root_folder(source, files, top, label)
-    repeated = _under({path: archive.files[path] for path in archive.repeated}, root)
-    opened = Input(source, archive, _under(files, root), root, top, digest, frozenset(repeated))
+    ambiguous = _names_under(archive.repeated | hiding, root)
+    folders = _names_under(_real_folders(archive), root)
+    opened = Input(
+        source, archive, _under(files, root), root, top, digest, ambiguous, folders=folders
+    )
     name = posixpath.basename(root) or Path(label).name
     if opened.keeps_tree and name.endswith(frameworks.SUFFIX):
         return _in_folder(opened, name)
     return opened
+
+
+def _real_folders(archive: Archive) -> list[str]:
+    """pip and conda make no empty folder, so a wheel or a conda package never had one."""
+    if any(map(_PACKAGE_METADATA.fullmatch, archive.files)):
+        return []
+    return [folder for folder in archive.folders - {"."} if not _LITTER.search(f"/{folder}/")]
 
 
 def _in_folder(opened: Input, name: str) -> Input:
@@ -132,23 +165,40 @@ def _in_folder(opened: Input, name: str) -> Input:
         root="",
         top="",
         ambiguous=frozenset(f"{name}/{path}" for path in opened.ambiguous),
+        folders=frozenset(f"{name}/{path}" for path in opened.folders),
         places={f"{name}/{path}": opened.place_of(path) for path in opened.tree},
     )
 
 
 def system_input(source: Source, archive: Archive, digest: Future[str] | None, root: str) -> Input:
-    files, origins = rehomed(archive, root)
+    files: Tree = {}
+    places: dict[str, Place] = {}
+    ambiguous: set[str] = set()
+    for path, member, original in rehomed(archive, root):
+        places.setdefault(path, Place(source.name, original))
+        if not files.setdefault(path, member).same_content(member) or original in archive.repeated:
+            ambiguous.add(path)
+    tree, hiding = usable_files(files)
     return Input(
         source,
         archive,
-        usable_files(files),
+        tree,
         root="",
         top=root,
         sha256=digest,
-        ambiguous=frozenset(path for path, origin in origins.items() if origin in archive.repeated),
-        places={path: Place(source.name, origin) for path, origin in origins.items()},
+        ambiguous=frozenset(ambiguous | hiding),
+        places=places,
         system_root=root,
+        folders=frozenset(_system_folders(archive, root)),
     )
+
+
+def _system_folders(archive: Archive, root: str) -> Iterator[str]:
+    """Not those on the way to the root, such as opt, which only the move leaves empty."""
+    paths = sorted({*archive.files, *archive.folders})
+    for folder in archive.folders - {".", root}:
+        if not paths_under(paths, folder):
+            yield moved(folder, root)
 
 
 def require_checksum(source: Source, sha256: str) -> None:
@@ -160,15 +210,24 @@ def require_checksum(source: Source, sha256: str) -> None:
         )
 
 
-def usable_files(archive: Tree) -> Tree:
-    """The files without litter, and with folder links followed."""
-    files = {path: member for path, member in archive.items() if not _LITTER.search("/" + path)}
+def usable_files(archive: Tree) -> tuple[Tree, set[str]]:
+    """The files without litter, and with folder links followed.
+
+    Also the paths at which there is one file, while a folder link leads to another.
+    """
+    listed = {path: member for path, member in archive.items() if not _LITTER.search("/" + path)}
+    files, links = listed, {}
     for _ in range(_DEEPEST_FOLDER_LINKS):
         links = _through_folder_links(files)
         if links.keys() <= files.keys():
             break
-        files = files | links
-    return files
+        files = files | links | listed
+    hiding = set()
+    for path in links.keys() & listed.keys():
+        own, other = follow(files, path), follow(files, link_target(path, links[path].link or ""))
+        if own and other and not files[own[-1]].same_content(files[other[-1]]):
+            hiding.add(path)
+    return files, hiding
 
 
 def _top_folder(files: Tree) -> str:
@@ -230,6 +289,11 @@ def _under(files: Tree, folder: str) -> Tree:
         for path, member in files.items()
         if path.startswith(prefix)
     }
+
+
+def _names_under(paths: Iterable[str], folder: str) -> frozenset[str]:
+    prefix = folder + "/" if folder else ""
+    return frozenset(path.removeprefix(prefix) for path in paths if path.startswith(prefix))
 
 
 def _through_folder_links(files: Tree) -> Tree:

@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from generator.archives.inputs import Input, Place, system_input, usable_files
-from generator.archives.tree import Tree
+from generator.archives.tree import Member, Tree
 from generator.base.errors import SdkpackError
 
-# Each source may have its own, and none may be lost.
+# Each source may have its own, and none may be lost. No program reads these, unlike license.dat.
 _NOTICE = re.compile(
-    r"(^|/)(readme|licen[cs]e|copying|copyright|notice|change(s|log))[^/]*$|^info/licenses/",
+    r"(^|/)(readme|licen[cs]es?|copying|copyright|notices?|change(s|log))([-_][\w-]*)?"
+    r"(\.(txt|md|rst|html?|pdf|rtf|debian|lesser|gz))*$|^info/licenses/",
     re.IGNORECASE,
 )
 
@@ -32,6 +33,7 @@ def merge(first: Input, others: Sequence[Input]) -> Input:
     tree: Tree = {}
     places: dict[str, Place] = {}
     ambiguous: set[str] = set()
+    notes = [note for part in parts for note in part.notes]
     for part in parts:
         if part.is_conda_package and part.root:
             raise SdkpackError(
@@ -41,22 +43,32 @@ def merge(first: Input, others: Sequence[Input]) -> Input:
         for path, member in part.tree.items():
             place = part.place_of(path)
             if path in tree and not tree[path].same_content(member):
-                if _NOTICE.search(path):
-                    path = f"{path}.{part.source.name}"
+                renamed = f"{path}.{part.source.name}"
+                if _is_notice(path, member) and not any(renamed in one.tree for one in parts):
+                    notes.append(f"{path} of the source {part.source.name} is kept as {renamed}")
+                    path = renamed
                 elif part.is_packaging_metadata(path):
                     continue
                 else:
                     ambiguous.add(path)
             if path not in tree:
                 tree[path], places[path] = member, place
+    tree, hiding = usable_files(tree)
     return replace(
         first,
-        tree=usable_files(tree),
+        tree=tree,
         root="",
-        ambiguous=frozenset(ambiguous),
+        ambiguous=frozenset(ambiguous | hiding),
         places=places,
         parts=parts,
+        folders=frozenset(folder for part in parts for folder in part.folders),
+        notes=tuple(notes),
     )
+
+
+def _is_notice(path: str, member: Member) -> bool:
+    """bin/license-check is named like one."""
+    return _NOTICE.search(path) is not None and not member.is_program()
 
 
 def _at_the_root_of(first: Input, other: Input) -> Input:

@@ -12,6 +12,7 @@ from pathlib import Path
 from generator.archives import rpm, wrappers
 from generator.archives.archive import Archive, Container, Layer
 from generator.archives.collecting import Collector, Totals, leaves
+from generator.archives.folders import walk
 from generator.archives.streams import window
 from generator.archives.tars import is_plain_tar, read_rpm, read_tar
 from generator.archives.tree import Member, Scratch, Tree, follow, link_target, paths_under
@@ -49,7 +50,7 @@ def read_archive(
         file = _as_file(outer.files[name], scratch)
         archive = _read(Collector(label, scratch, totals), file, name, payload=payload)
         archive.layers, archive.outer = outer.layers + archive.layers, outer
-        archive.has_odd_names |= outer.has_odd_names
+        archive.oddity = archive.oddity or outer.oddity
     if any(layer.path or layer.wrapper or layer.container in _UNUSUAL for layer in archive.layers):
         archive.container = Container.WRAPPED
     return archive
@@ -135,20 +136,17 @@ def _read_deb(collector: Collector, path: Path, file: io.BufferedReader) -> Laye
 
 
 def _read_folder(collector: Collector, folder: Path) -> Container:
-    files, pending = collector.archive.files, [""]
-    while pending:
-        prefix = pending.pop()
-        for entry in os.scandir(folder / prefix):
-            status = entry.stat(follow_symlinks=False)
-            collector.count(status.st_size)
-            path = prefix + entry.name
-            if entry.is_symlink():
-                files[path] = Member.link_to(_link_in(folder, Path(entry.path)))
-            elif entry.is_dir():
-                pending.append(path + "/")
-            elif entry.is_file():
-                executable = bool(status.st_mode & stat.S_IXUSR)
-                files[path] = Member(Path(entry), status.st_size, executable=executable)
+    archive = collector.archive
+    for path, entry in walk(folder, archive.own_folders):
+        status = entry.stat(follow_symlinks=False)
+        collector.count(status.st_size)
+        if entry.is_symlink():
+            archive.files[path] = Member.link_to(_link_in(folder, Path(entry.path)))
+        elif entry.is_dir():
+            archive.folders.add(path)
+        elif entry.is_file():
+            executable = bool(status.st_mode & stat.S_IXUSR)
+            archive.files[path] = Member(Path(entry), status.st_size, executable=executable)
     return Container.FOLDER
 
 

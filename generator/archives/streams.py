@@ -17,6 +17,9 @@ from isal import igzip, isal_zlib
 from generator.archives.archive import Container
 from generator.archives.tree import CHUNK, Deflated
 
+_SKIPPABLE_FRAME = b"\x50\x2a\x4d\x18"  # pzstd puts one before each frame of data.
+_USUAL_ZSTD_WINDOW = 1 << 27  # zstd and libarchive refuse a larger one by default.
+
 
 class Compression(NamedTuple):
     magic: bytes
@@ -24,21 +27,35 @@ class Compression(NamedTuple):
     open: Callable[[IO[bytes]], Any]
 
 
+def _open_xz(file: IO[bytes]) -> lzma.LZMAFile:
+    """Left to guess the format, lzma takes zeros after the stream for the start of another."""
+    return lzma.LZMAFile(file, format=lzma.FORMAT_XZ)
+
+
 def _open_zstd(file: IO[bytes]) -> IO[bytes]:
-    return zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+    decompressor = zstandard.ZstdDecompressor(max_window_size=1 << zstandard.WINDOWLOG_MAX)
+    return decompressor.stream_reader(file, read_across_frames=True)
 
 
 _COMPRESSIONS = (
     Compression(b"\x1f\x8b", Container.TAR_GZIP, igzip.open),
     Compression(b"BZh", Container.TAR_BZIP2, bz2.open),
-    Compression(b"\xfd7zXZ", Container.TAR_XZ, lzma.open),
+    Compression(b"\xfd7zXZ", Container.TAR_XZ, _open_xz),
     Compression(b"\x5d\0\0", Container.TAR_LZMA, lzma.open),
     Compression(b"\x28\xb5\x2f\xfd", Container.TAR_ZSTD, _open_zstd),
+    Compression(_SKIPPABLE_FRAME, Container.TAR_ZSTD, _open_zstd),
 )
 
 
 def compression_of(head: bytes) -> Compression | None:
     return next((one for one in _COMPRESSIONS if head.startswith(one.magic)), None)
+
+
+def is_unusual_zstd(head: bytes) -> bool:
+    """Whether it starts as pzstd or `zstd --long` writes, which not every unpacker reads."""
+    if head.startswith(zstandard.FRAME_HEADER):
+        return zstandard.get_frame_parameters(head).window_size > _USUAL_ZSTD_WINDOW
+    return head.startswith(_SKIPPABLE_FRAME)
 
 
 def window(file: IO[bytes], span: range) -> io.BufferedReader:

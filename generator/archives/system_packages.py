@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 
 from generator.archives.archive import Archive
 from generator.archives.tree import Member, Tree, link_target, relative_path
@@ -10,30 +11,26 @@ from generator.archives.tree import Member, Tree, link_target, relative_path
 _FOR_THE_SYSTEM = re.compile(r"usr/(lib/\.build-id|share/lintian)/")
 
 
-def rehomed(archive: Archive, root: str) -> tuple[Tree, dict[str, str]]:
-    """The tree, and the archive's path for each of its paths.
+def moved(path: str, root: str) -> str:
+    """What lies under `root` moves to the top, and all else keeps its path.
 
-    What lies under `root` moves to the top, and all else keeps its path. So with the root usr,
-    /lib and /usr/lib become one folder, as they are on today's systems.
+    So with the root usr, /lib and /usr/lib become one folder, as they are on today's systems.
     """
+    return "" if path == root else path.removeprefix(root + "/")
 
-    def moved(path: str) -> str:
-        return "" if path == root else path.removeprefix(root + "/")
 
-    files: Tree = {}
-    origins: dict[str, str] = {}
-    # Where a link and a file come to share a path, the link led to that file.
-    for path, member in sorted(archive.files.items(), key=lambda item: item[1].link is None):
-        new_path = moved(path)
+def rehomed(archive: Archive, root: str) -> Iterator[tuple[str, Member, str]]:
+    """Each file's path in the tree, the file, and its path in the archive. Two may share a path."""
+    for path, member in sorted(archive.files.items()):
+        new_path = moved(path, root)
         if _FOR_THE_SYSTEM.match(path) or not new_path:
             continue
         if member.link is not None:
-            target = moved(link_target(path, member.link).lstrip("/"))
-            if target == new_path:
+            target = moved(link_target(path, member.link).lstrip("/"), root)
+            if target == new_path:  # It only led to the file that now has its place.
                 continue
             member = Member.link_to(relative_path(target, posixpath.dirname(new_path)))
-        files[new_path], origins[new_path] = member, path
-    return files, origins
+        yield new_path, member, path
 
 
 def mend_links_from_top(files: Tree) -> None:

@@ -3,18 +3,36 @@
 import io
 import stat
 import tarfile
-from typing import IO
+from typing import IO, Self
 
 from generator.archives import rpm
 from generator.archives.archive import Container
 from generator.archives.collecting import Collector
-from generator.archives.streams import compression_of, read_ahead, take
+from generator.archives.streams import compression_of, is_unusual_zstd, read_ahead, take
 from generator.archives.tree import CHUNK, Member
 from generator.archives.wrappers import Unreadable, other_format
 
 
+class _Header(tarfile.TarInfo):
+    """Only a block of zeros ends a tar. tarfile would take a cut or garbled header for the end."""
+
+    @classmethod
+    def fromtarfile(cls, tar: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(tar)
+        except tarfile.HeaderError as error:
+            if isinstance(error, tarfile.EOFHeaderError):  # type: ignore[attr-defined]
+                raise
+            raise tarfile.ReadError(error) from None
+
+
 def is_plain_tar(head: bytes) -> bool:
-    return head[257:262] == b"ustar"
+    """The oldest form, v7, has no magic word, so the checksum of its first header has to tell."""
+    try:
+        tarfile.TarInfo.frombuf(head[: tarfile.BLOCKSIZE], "utf-8", "surrogateescape")
+    except tarfile.HeaderError:
+        return head[257:262] == b"ustar"
+    return True
 
 
 def read_tar(collector: Collector, file: io.BufferedReader) -> Container:
@@ -23,6 +41,7 @@ def read_tar(collector: Collector, file: io.BufferedReader) -> Container:
         _read_members(collector, file)
         return Container.TAR
     if compression := compression_of(head):
+        _note_compression(collector, head)
         with read_ahead(compression.open(file)) as stream:
             _read_members(collector, stream)
         return compression.container
@@ -39,9 +58,14 @@ def read_tar(collector: Collector, file: io.BufferedReader) -> Container:
     )
 
 
+def _note_compression(collector: Collector, head: bytes) -> None:
+    if is_unusual_zstd(head):
+        collector.archive.oddity = "the kind of zstd"
+
+
 def _read_members(collector: Collector, stream: IO[bytes]) -> None:
     try:
-        tar = tarfile.TarFile(fileobj=stream, encoding="utf-8")
+        tar = tarfile.TarFile(fileobj=stream, encoding="utf-8", tarinfo=_Header)
     except tarfile.ReadError:
         is_cut = stream.tell() == 0  # zstd's reader takes a cut block for the end.
         if is_cut or isinstance(stream, io.BufferedReader):
@@ -52,25 +76,22 @@ def _read_members(collector: Collector, stream: IO[bytes]) -> None:
         for info in tar:
             collector.count(info.size)
             _add_member(collector, tar, stream, info)
-        # tarfile takes a cut or a garbled header for the end, and leaves the checksum unread.
-        has_end_mark = stream.tell() == tar.offset + tarfile.BLOCKSIZE
-        # The mark is two blocks of zeros. After a garbled header, the next one follows at once.
-        second_block = stream.read(tarfile.BLOCKSIZE)
-        follows_zeros = not second_block.strip(b"\0")
-        rest = _read_rest(collector, stream)
-        if has_end_mark and is_plain_tar(rest) and follows_zeros:
-            raise Unreadable("several tars, one after another. `tar --ignore-zeros` reads them all")
-        if rest or not (has_end_mark and follows_zeros):
-            raise EOFError("no end-of-archive mark")
+    # The end mark is two blocks of zeros. tarfile has read one, and anything may follow the other.
+    if stream.read(tarfile.BLOCKSIZE).strip(b"\0"):
+        raise EOFError("no end-of-archive mark")
+    if _read_rest(collector, stream):
+        raise Unreadable("several tars, one after another. `tar --ignore-zeros` reads them all")
 
 
-def _read_rest(collector: Collector, stream: IO[bytes]) -> bytes:
-    """Read to the end. Returns the first block after any zeros."""
-    first = b""
+def _read_rest(collector: Collector, stream: IO[bytes]) -> bool:
+    """Read to the end, which has the checksum checked. Returns whether more members follow."""
+    has_members = False
     while chunk := stream.read(CHUNK):
         collector.count(len(chunk), members=0)
-        first = first or chunk.lstrip(b"\0")[: tarfile.BLOCKSIZE]
-    return first
+        if data := chunk.lstrip(b"\0"):
+            collector.archive.oddity = "what follows the end mark"
+            has_members = has_members or is_plain_tar(data) or b"ustar" in data
+    return has_members
 
 
 def _add_member(
@@ -99,7 +120,9 @@ def read_rpm(collector: Collector, file: io.BufferedReader) -> Container:
     collector.archive.control = header.fields
     collector.count(header.size, members=0)
     start = file.tell()
-    compression = compression_of(file.read(tarfile.BLOCKSIZE))
+    head = file.read(tarfile.BLOCKSIZE)
+    compression = compression_of(head)
+    _note_compression(collector, head)
     file.seek(start)
     cpio = compression.open(file) if compression else file
     left = header.size + CHUNK  # Some tools leave the links' own bytes out of that size.
@@ -113,6 +136,8 @@ def read_rpm(collector: Collector, file: io.BufferedReader) -> Container:
         member = _stored(collector, cpio, entry.size, entry.mode)
         if stat.S_ISLNK(entry.mode):
             collector.add(path, Member.link_to(member.read().decode(errors="surrogateescape")))
+        elif stat.S_ISDIR(entry.mode):
+            collector.archive.folders.add(path)
         elif stat.S_ISREG(entry.mode):
             hard_links.setdefault(entry.inode, []).append(path)
             if entry.size or len(hard_links[entry.inode]) >= entry.links:

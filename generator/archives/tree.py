@@ -27,6 +27,8 @@ from generator.base.workers import in_parallel
 CHUNK = 1 << 20
 SMALL = 1 << 18
 _MEMORY_BUDGET = 64 << 20
+# A script, ELF, and Mach-O as it is and in a fat file.
+_STARTS_OF_PROGRAMS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 Buffer = bytes | mmap.mmap
 
@@ -99,7 +101,7 @@ class Scratch(ExitStack):
 class Member:
     """A file or a symbolic link. Its content can be a function, called on first use."""
 
-    __slots__ = ("_content", "_lock", "_sha256", "deflated", "executable", "link", "size")
+    __slots__ = ("_content", "_executable", "_lock", "_sha256", "deflated", "link", "size")
 
     def __init__(
         self,
@@ -114,7 +116,7 @@ class Member:
         self._lock = threading.Lock()
         self._sha256 = ""
         self.size = size
-        self.executable = executable
+        self._executable: bool | None = executable
         self.link = link
         self.deflated = deflated
 
@@ -127,6 +129,20 @@ class Member:
     @classmethod
     def link_to(cls, target: str) -> "Member":
         return cls(b"", 0, link=target)
+
+    @property
+    def executable(self) -> bool:
+        if self._executable is None:
+            self._executable = self.is_program()
+        return self._executable
+
+    def is_program(self) -> bool:
+        """Whether it starts as a script or a Unix binary does, whatever its mode."""
+        return self.head(4).startswith(_STARTS_OF_PROGRAMS)
+
+    def infer_mode(self) -> None:
+        """Have `is_program` say whether it is executable, if that is ever asked."""
+        self._executable = self._executable or None
 
     def with_mode(self, *, executable: bool) -> "Member":
         if executable == self.executable:

@@ -3,7 +3,9 @@
 import io
 import posixpath
 import stat
+import struct
 import zipfile
+import zlib
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -18,6 +20,7 @@ from generator.archives.wrappers import Unreadable
 _LONGEST_LINK = 4096
 _ENCRYPTED, _UTF8 = 0x1, 0x800
 _MADE_ON_UNIX = 3
+_UNICODE_PATH = 0x7075  # An extra field: a version, the CRC of the stored name, and the real name.
 _READABLE = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _OTHER_METHODS = {9: "Deflate64", 93: "zstd", 95: "xz", 98: "PPMd"}
 
@@ -38,17 +41,45 @@ def read_zip(
     collector.count(sum(info.file_size for info in members), len(members))
     for info in members:
         _add_member(collector, path, archive, info)
+    collector.archive.lacks_modes = not any(map(_is_unix_program, members))
     return Container.ZIP
+
+
+def _is_unix_program(info: zipfile.ZipInfo) -> bool:
+    """Some tools store no modes, and some store the same one for every file."""
+    is_executable = bool(info.external_attr >> 16 & stat.S_IXUSR)
+    is_file = not (info.is_dir() or stat.S_ISLNK(info.external_attr >> 16))
+    return info.create_system == _MADE_ON_UNIX and is_executable and is_file
+
+
+def _name_of(collector: Collector, info: zipfile.ZipInfo) -> str:
+    """As unzip reads it. zipfile's own `filename` differs between releases of Python."""
+    name, _, _ = info.orig_filename.partition("\0")
+    is_utf8 = info.flag_bits & _UTF8
+    stored = name.encode("utf-8" if is_utf8 else "cp437")
+    stated = _unicode_path(info.extra, stored)
+    if (stated and stated != stored) or not (is_utf8 or name.isascii()):
+        collector.archive.oddity = "the file names"
+    if is_utf8 or not (stated or info.create_system == _MADE_ON_UNIX):
+        return name
+    return (stated or stored).decode(errors="surrogateescape")  # Unix tools write no flag.
+
+
+def _unicode_path(extra: bytes, stored_name: bytes) -> bytes:
+    """Empty if there is none, or if a tool has since renamed the member and left the field."""
+    start = struct.pack("<BI", 1, zlib.crc32(stored_name))
+    while len(extra) >= 4:
+        kind, size = struct.unpack_from("<HH", extra)
+        field, extra = extra[4 : 4 + size], extra[4 + size :]
+        if kind == _UNICODE_PATH and field.startswith(start):
+            return field.removeprefix(start)
+    return b""
 
 
 def _add_member(
     collector: Collector, file: Path, archive: zipfile.ZipFile, info: zipfile.ZipInfo
 ) -> None:
-    name = info.filename
-    if not name.isascii() and not info.flag_bits & _UTF8:
-        collector.archive.has_odd_names = True
-        if info.create_system == _MADE_ON_UNIX:  # There, tools write UTF-8 and no flag.
-            name = name.encode("cp437").decode(errors="replace")
+    name = _name_of(collector, info)
     path, mode = collector.clean(name), info.external_attr >> 16
     if name.endswith(("/", "\\")):
         collector.archive.folders.add(path)

@@ -6,7 +6,7 @@ compressed and by what code, and that its bytes are still those which were writt
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -14,6 +14,7 @@ from pathlib import Path
 import zstandard
 from zlib_ng import zlib_ng
 
+from generator.archives.folders import walk
 from generator.archives.tree import Member
 from generator.base import resources
 from generator.base.atomic import write_atomically
@@ -30,7 +31,7 @@ class Stamps:
         # A record has the content of a folder's files that were taken, but not its links or modes.
         paths = [source.location for source in target.sources if source.kind == "path"]
         self.folders = [path for path in paths if Path(path).is_dir()]
-        listings = [sorted(_listing(folder)) for folder in self.folders]
+        listings = [_listing(Path(folder)) for folder in self.folders]
         settings = (levels, os.environ.get("SOURCE_DATE_EPOCH"), target.sources, target.tests)
         compressors = (zlib_ng.ZLIBNG_VERSION, zstandard.ZSTD_VERSION)
         self._making = _digest((settings, listings, compressors, _own_code()))
@@ -65,14 +66,13 @@ def _digest(value: object) -> str:
 
 @cache
 def _own_code() -> list[tuple[str, int, int, int]]:
-    return sorted(entry for entry in _listing(str(resources.PACKAGE)) if entry[0].endswith(".py"))
+    return [entry for entry in _listing(resources.PACKAGE) if entry[0].endswith(".py")]
 
 
-def _listing(folder: str) -> Iterator[tuple[str, int, int, int]]:
+def _listing(folder: Path) -> list[tuple[str, int, int, int]]:
     """The path, mode, size and time of change of everything in a folder."""
-    for entry in os.scandir(folder):
-        if not entry.is_dir(follow_symlinks=False):
-            status = entry.stat(follow_symlinks=False)
-            yield entry.path, status.st_mode, status.st_size, status.st_ctime_ns
-        elif entry.name != "__pycache__":
-            yield from _listing(entry.path)
+    listing = []
+    for _, entry in walk(folder):
+        status = entry.stat(follow_symlinks=False)
+        listing.append((entry.path, status.st_mode, status.st_size, status.st_ctime_ns))
+    return sorted(listing)

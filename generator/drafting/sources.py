@@ -82,11 +82,11 @@ def source_spec(source: Source, recipe_folder: Path) -> SourceSpec:
 
 
 def own_files(source: Source, recipe: Path) -> list[str]:
-    """Globs for what sdkpack itself writes into a source that is a folder."""
+    """Globs for the recipe and its lock, if they lie in a source that is a folder."""
     if source.kind != "path":
         return []
     globs = []
-    for path in (recipe, recipe.with_suffix(".lock"), Path("dist"), Path("rendered")):
+    for path in (recipe, recipe.with_suffix(".lock")):
         if path.resolve().is_relative_to(source.location):
             globs.append(literal(path.resolve().relative_to(source.location).as_posix()))
     return globs

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import msgspec
 
+from generator.archives.folders import MANIFEST
 from generator.archives.tree import Member, Tree
 from generator.base.atomic import partial_file, write_atomically
 from generator.base.checksums import file_sha256
 from generator.base.errors import SdkpackError
 
-MANIFEST = ".sdkpack-files.json"
 _MOST_DIFF_LINES = 8
 
 

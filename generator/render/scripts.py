@@ -1,19 +1,19 @@
 """The two forms of a rendered build script: plain commands, or a call of the engine."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from generator.analysis.checks.names import windows_fault
 from generator.archives.archive import Container
 from generator.archives.inputs import Input
-from generator.archives.tree import Member, Scratch, Tree, inside
+from generator.archives.tree import Member, Scratch, Tree, inside, paths_under
 from generator.building.plans import plan_for, recipe_licenses
 from generator.building.staging import StagedTarget, require_decided, stage_target
 from generator.building.steps import all_steps
 from generator.model.plan import Format, Source
-from generator.model.steps import CopyFile, CopyFolder, Edit, MarkPrefix, Step
+from generator.model.steps import Copy, CopyFolder, Edit, MarkPrefix, Step
 from generator.pack.distinfo import wheel_file_name
 from generator.recipe.target import Target
 from generator.render.explaining import explain
@@ -21,8 +21,6 @@ from generator.render.sources import ReadSource, read_source, rendered_sources
 from generator.sources.fetch import Fetcher
 from generator.templating.templates import Templates
 from generator.vendoring.stage import StagedPackage
-
-_NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]')
 
 
 @dataclass(frozen=True)
@@ -160,8 +158,8 @@ def _obstacles(script: PlainScript, inputs: list[Input]) -> Iterator[str]:
         script.format == Format.CONDA and script.target.platform.script_suffix == ".bat"
     )
     for opened in inputs:
-        if opened.archive.has_odd_names:
-            yield f"tools differ in how they read the file names in the source {opened.source.name}"
+        if oddity := opened.archive.oddity:
+            yield f"tools differ in how they read {oddity} in the source {opened.source.name}"
         if opened.archive.container == Container.WRAPPED:
             if needs_batch_file:
                 yield f"a .bat file cannot unpack the source {opened.source.name}"
@@ -172,6 +170,7 @@ def _obstacles(script: PlainScript, inputs: list[Input]) -> Iterator[str]:
     for source in script.sources:
         if source.url_variable and script.format == Format.CONDA:
             yield f"a conda builder would keep the secret address of the source {source.name}"
+    own_folders = {one.source.name: sorted(one.archive.own_folders) for one in inputs}
     for package in script.packages:
         for step in (*package.steps, *package.license_steps):
             if isinstance(step, Edit) and step.changes.sign_as:
@@ -180,6 +179,7 @@ def _obstacles(script: PlainScript, inputs: list[Input]) -> Iterator[str]:
                 yield f"patchelf cannot edit {step.destination}, which has no section headers"
             if needs_batch_file and isinstance(step, MarkPrefix):
                 yield f"a .bat file cannot put the prefix into {step.destination}"
-            path = step.path if isinstance(step, CopyFile | CopyFolder) else ""
-            if needs_batch_file and _NOT_ON_WINDOWS.search(path + step.destination):
-                yield f"a .bat file cannot name {step.destination}"
+            if needs_batch_file and isinstance(step, Copy) and windows_fault(step.path):
+                yield f"a .bat file cannot name {step.path}"
+            if isinstance(step, CopyFolder) and paths_under(own_folders[step.source], step.path):
+                yield f"a copy of the folder {step.path} would hold sdkpack's own output"

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from generator.archives.folders import CACHE_MARKER
 from generator.base.checksums import file_sha256
 from generator.base.errors import SdkpackError
 from generator.model.plan import Source
@@ -18,7 +19,6 @@ from generator.model.plan import Source
 SECTIONS = ("downloads", "conda", "tools", "stamps")
 
 _SUBFOLDER = "sdkpack-cache"
-_MARKER = "made-by-sdkpack"
 
 
 def cache_location() -> Path:
@@ -39,9 +39,9 @@ def cache_dir() -> Path:
             f"{folder}: the cache cannot be written to. Set SDKPACK_CACHE_DIR to a folder that "
             "you can write to."
         )
-    if not (folder / _MARKER).exists():
+    if not (folder / CACHE_MARKER).exists():
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / _MARKER).touch()
+        (folder / CACHE_MARKER).touch()
     return folder
 
 
@@ -94,7 +94,7 @@ def _chosen_folder() -> Path | None:
 def _own_subfolder(chosen: Path) -> Path:
     folder = Path(os.path.realpath(chosen / _SUBFOLDER))
     # The marker is the first thing put in the folder, so it is looked for last.
-    if folder.is_dir() and any(folder.iterdir()) and not (folder / _MARKER).exists():
+    if folder.is_dir() and any(folder.iterdir()) and not (folder / CACHE_MARKER).exists():
         raise SdkpackError(
             f"{folder}: sdkpack keeps its cache here, but did not make this folder. "
             "Move it away, or set SDKPACK_CACHE_DIR to another folder."

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from generator.analysis.checks import Finding, require_sound
+from generator.archives.folders import mark_as_output
 from generator.archives.reader import read_tree
 from generator.archives.tree import Scratch
 from generator.base.atomic import partial_file
@@ -25,6 +26,7 @@ def build_wheel(
     project = Path.cwd()
     with reported(), Scratch() as scratch:
         sources = read_plan(project).sources
+        mark_as_output(Path(wheel_directory), sources)
         paths = {source.name: fetch(source, project.parent / "sources") for source in sources}
         wheels = [_write(staged, project, scratch) for staged in stage(project, paths, scratch)]
         for wheel in wheels:

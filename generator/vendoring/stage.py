@@ -32,6 +32,7 @@ from generator.vendoring.offers.programs import launchers, offered_programs
 from generator.vendoring.offers.vendor_files import VendorFiles
 from generator.vendoring.paths.relocation import Relocator
 from generator.vendoring.placing.copies import copy_steps
+from generator.vendoring.placing.empty_folders import keeping_steps
 from generator.vendoring.placing.files import lay_out
 from generator.vendoring.placing.layout import Layout
 from generator.vendoring.placing.leftovers import account_for
@@ -87,14 +88,17 @@ class Stager:
         layout = lay_out(plan, picks, self._recipe_licenses, mentions)
         if not layout.entries:
             raise SdkpackError(f"{plan.name} would be empty. Correct its [[files]] rules.")
+        accounts = [note for opened in trees.values() for note in opened.notes]
         for name, leftovers in selection.leftovers.items():
-            account = account_for(plan, layout, trees[name], leftovers)
+            accounts.append(account_for(plan, layout, trees[name], leftovers))
+        for account in accounts:
             if account and account not in self._accounts:
                 self._accounts.add(account)
                 log.info("%s", account)
         relocator = Relocator(plan, layout, picks)
         mending = [*edit_steps(Linker(plan, layout, mentions)), *relocator.steps()]
         steps = {part: self._steps_for(part, plan, layout, mending) for part in plan.parts}
+        steps[plan.parts[0]] += keeping_steps(plan, layout, trees.values())
 
         # The checks judge the files as the steps really leave them, and the record describes those.
         files = {part: self._runner.run(steps[part], plan.platform) for part in plan.parts}
@@ -204,7 +208,10 @@ def _contents(plan: Plan, files: Tree, layout: Layout, mending: Sequence[Step]) 
         plan.floors,
         needs=plan.needs,
         libraries=libraries,
-        origins={placed.path: placed.pick.path for placed in layout.binaries},
+        origins={
+            path: (entry.pick.rule.source, entry.pick.path)
+            for path, entry in layout.entries.items()
+        },
         commands=tuple(filter(files.__contains__, offered_programs(plan, layout).values())),
         prefix_placeholders=tuple(
             step.placeholder for step in mending if isinstance(step, MarkPrefix)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from generator.analysis.checks import (
     binaries,
     floors,
+    names,
     needs,
     programs,
     refusals,
@@ -28,6 +29,7 @@ CHECKS: dict[str, Callable[[LoadSimulation], Iterable[Finding]]] = {
     "loader": refusals.check,
     "programs": programs.check,
     "contents": unwanted.check,
+    "names": names.check,
 }
 _MOST_FAILURES_SHOWN = 20
 

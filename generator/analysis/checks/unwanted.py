@@ -19,7 +19,8 @@ def check(simulation: LoadSimulation) -> Iterator[Finding]:
     contents = simulation.contents
     libraries = contents.shared_libraries()
     for path, binary in libraries.items():
-        if _in_stubs_folder(path) or _in_stubs_folder(contents.origins.get(path, "")):
+        _, original = contents.origins.get(path, ("", ""))
+        if _in_stubs_folder(path) or _in_stubs_folder(original):
             # conda-forge's development packages keep stubs where nothing loads them.
             is_harmless = contents.foreign and contents.format == Format.CONDA
             message = "it is a stub library, which links but cannot run. Leave it out."

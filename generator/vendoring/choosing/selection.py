@@ -171,11 +171,8 @@ def _pick(rule: FileRule, path: str, opened: Input) -> Pick | None:
     if rule.role in SHARED_ROLES or opened.keeps_tree:
         while (target := _text_link(opened, chain[-1])) and set(target).isdisjoint(chain):
             chain += target
-    if not opened.ambiguous.isdisjoint(chain):
-        raise SdkpackError(
-            f"{opened.label}: there are two different files named {path!r}. Repack it with one. "
-            f"Or: {how_to_leave_out(opened)}"
-        )
+    if clash := next((name for name in chain if name in opened.ambiguous), ""):
+        raise SdkpackError(f"{opened.label}: {opened.clash_at(clash)} {how_to_leave_out(opened)}")
     return Pick(rule, opened, chain, tree[chain[-1]])
 
 

@@ -1,0 +1,45 @@
+"""Walks a source that is a folder, and keeps sdkpack's own output from becoming a part of it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from generator.base.atomic import write_atomically
+from generator.base.errors import UsageError
+from generator.model.plan import Source
+
+# Each of sdkpack's folders holds one of these, so that every route knows it, also in a copy.
+CACHE_MARKER = "made-by-sdkpack"
+MANIFEST = ".sdkpack-files.json"  # Of a rendered folder.
+OUTPUT_MARKER = ".sdkpack-output"
+_MARKERS = {CACHE_MARKER, MANIFEST, OUTPUT_MARKER}
+_MARKER_TEXT = b"sdkpack writes to this folder, and leaves it out of any source that holds it.\n"
+
+
+def mark_as_output(out: Path, sources: Iterable[Source]) -> None:
+    """Mark an output folder that lies in one of the sources. Call this before they are read."""
+    folder = out.resolve()
+    for source in sources:
+        if source.kind != "path" or not Path(source.location).is_dir():
+            continue
+        if folder == Path(source.location):
+            raise UsageError(
+                f"{out}: the output folder is the source {source.name!r} itself, so the output "
+                "would be packaged. Choose another output folder."
+            )
+        if folder.is_relative_to(source.location) and not (folder / OUTPUT_MARKER).exists():
+            write_atomically(folder / OUTPUT_MARKER, _MARKER_TEXT)
+
+
+def walk(folder: Path, left_out: list[str] | None = None) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Each file, link and empty folder, by its path. sdkpack's folders are added to `left_out`."""
+    pending = [(entry.name, entry) for entry in os.scandir(folder)]
+    while pending:
+        path, entry = pending.pop()
+        inside = list(os.scandir(entry)) if entry.is_dir(follow_symlinks=False) else []
+        if not inside:
+            yield path, entry
+        elif _MARKERS.isdisjoint(one.name for one in inside):
+            pending += [(f"{path}/{one.name}", one) for one in inside]
+        elif left_out is not None:
+            left_out.append(path)
