@@ -22,8 +22,8 @@ class SystemNeed(NamedTuple):
     """Something that a binary asks of a Linux system."""
 
     path: str
-    name: str  # Of a symbol version, a library or a symbol.
-    reason: str = ""  # Why it needs a glibc that it does not name, or whose a symbol is.
+    name: str  # Of a symbol version, or of a library.
+    reason: str = ""  # Why it needs this release of glibc, if it does not ask for it by name.
 
 
 def version_in(text: str) -> Version:
@@ -69,13 +69,13 @@ def beyond_policy(needs: list[SystemNeed], policy: Policy, arch: str) -> Iterato
             yield need
 
 
-def forbidden_symbols(contents: PackageContents, policy: Policy) -> Iterator[SystemNeed]:
-    """The symbols that the binaries need, and that the policy forbids in a library they link."""
+def forbidden_symbols(contents: PackageContents, policy: Policy) -> Iterator[tuple[str, str]]:
+    """Each binary's path, with a symbol that it needs and the policy forbids."""
     for path, binary in contents.loadable().items():
         for library in binary.needed:
             for name in policy.forbidden.get(library, ()):
                 if (symbol := binary.imports().get(name)) and not symbol.weak:
-                    yield SystemNeed(path, name, f"from {library}")
+                    yield path, f"{name} from {library}"
 
 
 def beyond_baseline_cpu(contents: PackageContents) -> dict[str, int]:

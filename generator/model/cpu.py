@@ -22,6 +22,8 @@ CPU_FEATURES = {
     "sse4_2": CpuFeature(_LEAF_1_ECX + 20, 2, "sse4_1 popcnt"),
     "aes": CpuFeature(_LEAF_1_ECX + 25, None),
     "pclmulqdq": CpuFeature(_LEAF_1_ECX + 1, None),
+    "rdrand": CpuFeature(_LEAF_1_ECX + 30, None),
+    "adx": CpuFeature(_LEAF_7_EBX + 19, None),
     "avx": CpuFeature(_LEAF_1_ECX + 28, 3, "sse4_2"),
     "f16c": CpuFeature(_LEAF_1_ECX + 29, 3, "avx"),
     "fma": CpuFeature(_LEAF_1_ECX + 12, 3, "avx"),

@@ -63,6 +63,16 @@ def test_a_floor_that_is_too_low_fails():
     assert 'Add ["avx2"] to' in old_cpu(*packages('cpu_features = ["avx"]'))[1]
 
 
+def test_an_instruction_that_qemu_lacks_is_put_down_to_avx_512():
+    running_on_load("vpxord %zmm1,%zmm1,%zmm1")
+    assert old_cpu(*packages(""))[1].endswith("set x86_64_level = 4 under [floors].")
+
+
+def test_the_emulated_cpu_of_a_level_satisfies_glibcs_loader():
+    library("sdk/lib/libacme.so", flags=["-Wl,-z,x86-64-v3"])
+    assert old_cpu(*packages("x86_64_level = 3"))[0] == "passed"
+
+
 @pytest.mark.parametrize(
     ("floors", "level"),
     [

@@ -76,8 +76,8 @@ def _check_manylinux(
     if policies:
         for need in beyond_policy(system_needs(contents), policies[0], arch):
             unmet_by_path.setdefault(need.path, []).append(need)
-        for need in forbidden_symbols(contents, policies[0]):
-            yield Finding(need.path, f"it needs {need.name} {need.reason}, {unpromised}")
+        for path, symbol in forbidden_symbols(contents, policies[0]):
+            yield Finding(path, f"it needs {symbol}, {unpromised}")
     for path, needs in unmet_by_path.items():
         need = max(needs, key=lambda need: version_in(need.name))
         if need.reason:
