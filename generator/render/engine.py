@@ -17,6 +17,7 @@ ENGINE_PACKAGES = (
     "archives",
     "binaries",
     "analysis",
+    "sdk",
     "probes",
     "vendoring",
     "sources",
