@@ -108,20 +108,19 @@ class Loader:
         """The package's binary with the file name of this need, even if no rpath leads to it."""
         return self._paths_by_name.get(self.fold(basename(needed)))
 
-    def own_search_path(self, path: str) -> list[str]:
+    def own_search_path(self, path: str, binary: Binary) -> list[str]:
         """The folders in which a binary looks for its needs, whichever program has loaded it."""
-        binary = self.contents.binaries[path]
         if not self._platform.has_rpath:
             return [dirname(path)]
         reads_runpath = binary.runpath or self._platform.reads_only_runpath
         entries = binary.runpath if reads_runpath else binary.rpath
-        return list(filter(None, (self._expand_own(entry, path) for entry in entries)))
+        return list(filter(None, (self._expand_own(entry, path, binary) for entry in entries)))
 
-    def own_candidates(self, needed: str, path: str) -> list[str]:
+    def own_candidates(self, needed: str, path: str, binary: Binary) -> list[str]:
         """The paths at which a binary seeks a library, whichever program has loaded it."""
         if not self.is_searched_for(needed):
-            return list(filter(None, [self._expand_own(needed, path)]))
-        return [_in_folder(folder, needed) for folder in self.own_search_path(path)]
+            return list(filter(None, [self._expand_own(needed, path, binary)]))
+        return [_in_folder(folder, needed) for folder in self.own_search_path(path, binary)]
 
     def needs_of(self, path: str) -> list[Edge]:
         """Where a binary's own needs are met, if it is the one that is opened."""
@@ -173,8 +172,8 @@ class Loader:
         """A name as the loader compares it."""
         return name.lower() if self._platform.ignores_case else name
 
-    def _expand_own(self, entry: str, user: str) -> str | None:
-        if "@executable" in entry and self.contents.binaries[user].kind != "program":
+    def _expand_own(self, entry: str, user: str, binary: Binary) -> str | None:
+        if "@executable" in entry and binary.kind != "program":
             return None
         return self.expand(entry, user)
 

@@ -27,7 +27,6 @@ from generator.binaries.model import (
     DamagedBinary,
     Editor,
     Import,
-    Linkage,
     Trait,
 )
 from generator.model.platforms import BinaryFormat, Platform
@@ -35,7 +34,6 @@ from generator.model.steps import Changes
 
 __all__ = [
     "Binary",
-    "Linkage",
     "Trait",
     "apply_changes",
     "changes_for",
@@ -93,14 +91,14 @@ def exported_symbols(name: str, member: Member, binary: Binary) -> frozenset[str
 
 
 def changes_for(
-    name: str, member: Member, binary: Binary, linkage: Linkage, platform: Platform
+    name: str, member: Member, binary: Binary, wanted: Changes, platform: Platform
 ) -> Changes | None:
-    """What must change for the binary to have this linkage, or None if it already does."""
+    """The changes, with what else the binary's format takes to make them. None if none is left."""
     editor = _EDITORS.get(platform.binary_format)
     with _naming(name):
         if editor:
-            return editor.changes_for(member, binary, linkage, platform)
-        if linkage.add_needed:
+            return editor.changes_for(member, binary, wanted)
+        if wanted.add_needed:
             raise CannotEdit("imports cannot be added to a DLL. Use `opened_by`, not `linked_by`.")
     return None
 

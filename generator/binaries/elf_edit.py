@@ -15,7 +15,7 @@ from generator.archives.tree import Member, Scratch
 from generator.binaries import elf_symbols
 from generator.binaries.elf import DT_NEEDED, DT_RPATH, DT_RUNPATH, DT_SONAME, PT_LOAD, Elf
 from generator.binaries.elf_sections import with_section_headers
-from generator.binaries.model import Binary, CannotEdit, Linkage
+from generator.binaries.model import Binary, CannotEdit
 from generator.model.platforms import Platform
 from generator.model.steps import Changes
 from generator.model.tools import PATCHELF
@@ -46,26 +46,16 @@ _BUDGET = _Budget(1 << 30)
 _LARGEST_ALIGNMENT = 1 << 21  # A huge page. Anything more is damage.
 
 
-def changes_for(
-    member: Member, binary: Binary, linkage: Linkage, platform: Platform
-) -> Changes | None:
-    changes = Changes(
-        rpath=linkage.rpath,
-        soname=linkage.new_soname(binary),
-        rename_needed=linkage.rename_needed,
-        add_needed=linkage.add_needed,
-        clear_execstack=linkage.clear_execstack and binary.executable_stack,
-        interpreter=linkage.interpreter,
-    )
-    if changes == Changes():
+def changes_for(member: Member, binary: Binary, wanted: Changes) -> Changes | None:
+    if wanted == Changes():
         return None
     with member.view() as data:
         elf = Elf(data)
         # patchelf overwrites the old rpath in place, and mends only one of two.
         has_both_kinds = bool(binary.rpath and binary.runpath)
         return replace(
-            changes,
-            remove_rpath_first=linkage.rpath is not None
+            wanted,
+            remove_rpath_first=wanted.rpath is not None
             and (has_both_kinds or _rpath_shares_its_string(elf)),
             restore_section_headers=not elf.section_count,
             padding=_padding(elf),

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from generator.archives.tree import Member, Scratch
 from generator.binaries import codesign, macho
 from generator.binaries.macho import Command
-from generator.binaries.model import Binary, CannotEdit, DamagedBinary, Linkage
+from generator.binaries.model import Binary, CannotEdit, DamagedBinary
 from generator.model.platforms import Platform
 from generator.model.steps import Changes
 
@@ -16,18 +16,11 @@ _SEGMENTS = (macho.LC_SEGMENT, macho.LC_SEGMENT_64)
 _MH_EXECUTE = 2
 
 
-def changes_for(
-    member: Member, binary: Binary, linkage: Linkage, platform: Platform
-) -> Changes | None:
-    changes = Changes(
-        rpath=linkage.rpath,
-        soname=linkage.new_soname(binary) if binary.soname else "",  # A bundle can have none.
-        rename_needed=linkage.rename_needed,
-        add_needed=linkage.add_needed,
-    )
+def changes_for(member: Member, binary: Binary, wanted: Changes) -> Changes | None:
+    changes = wanted if binary.soname else replace(wanted, soname="")  # A bundle can have none.
     if changes == Changes() and not binary.bad_signature:
         return None
-    return replace(changes, sign_as=basename(linkage.soname or binary.soname) or "a.out")
+    return replace(changes, sign_as=basename(wanted.soname or binary.soname) or "a.out")
 
 
 def apply(member: Member, changes: Changes, platform: Platform, scratch: Scratch) -> Member:

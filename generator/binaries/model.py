@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from generator.archives.tree import Member, Scratch
 from generator.model.platforms import OS, PLATFORMS, BinaryFormat, Platform
-from generator.model.steps import Changes, Rename
+from generator.model.steps import Changes
 
 
 class CannotEdit(Exception):
@@ -110,27 +110,11 @@ class Binary(Struct, frozen=True, eq=False):
         return " ".join(filter(None, (self.os, self.machine, floats, self.format)))
 
 
-class Linkage(Struct, frozen=True):
-    """How a binary is to be linked in the package, whatever it is like now."""
-
-    rpath: tuple[str, ...] | None = None  # As the loader spells it. None if its own will do.
-    soname: str = ""  # Empty if any will do.
-    rename_needed: tuple[Rename, ...] = ()
-    add_needed: tuple[str, ...] = ()
-    clear_execstack: bool = False
-    interpreter: str = ""  # Empty if its own will do.
-
-    def new_soname(self, binary: Binary) -> str:
-        return self.soname if self.soname != binary.soname else ""
-
-
 class Editor(Protocol):
     """What the module that edits a binary format provides."""
 
-    def changes_for(
-        self, member: Member, binary: Binary, linkage: Linkage, platform: Platform
-    ) -> Changes | None:
-        """What must change for the binary to have this linkage, or None if it already does."""
+    def changes_for(self, member: Member, binary: Binary, wanted: Changes) -> Changes | None:
+        """The changes, with what else this format takes to make them. None if none is left."""
 
     def apply(
         self, member: Member, changes: Changes, platform: Platform, scratch: Scratch

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from generator.model.plan import DEV_PART, FileRule, Plan, Provider
-from generator.vendoring.placing.folders import rule_folder
+from generator.vendoring.choosing.arranging import rule_folder
 
 
 def explain(plan: Plan) -> Iterator[str]:

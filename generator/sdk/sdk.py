@@ -52,7 +52,7 @@ class Sdk:
         """
         if user.binary.format == BinaryFormat.MACHO and name_pattern(APPLES_OWN).match(needed):
             return None
-        for path in self.loader.own_candidates(needed, user.file):
+        for path in self.loader.own_candidates(needed, user.file, user.binary):
             if library := self.at(path):
                 return Resolution(library, path)
         if not (namesakes := self.named(needed)):

@@ -8,7 +8,7 @@ from generator.base.workers import in_parallel
 from generator.binaries import apply_changes
 from generator.model.platforms import Platform
 from generator.model.steps import Changes, CopyFile, CopyFolder, Edit, Link, MarkPrefix, Step, Write
-from generator.vendoring.placing.folders import joined
+from generator.vendoring.folders import joined
 
 
 class StepRunner:

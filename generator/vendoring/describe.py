@@ -16,11 +16,11 @@ from generator.model.plan import Call, Format, Plan, Provider, provider_of
 from generator.model.platforms import BinaryFormat
 from generator.model.record import Library, Origin, Record
 from generator.vendoring.choosing.picks import Pick
-from generator.vendoring.linking.opening import is_for_any_caller, named, stated_callers
-from generator.vendoring.offers.environment import prefix_of, variables
+from generator.vendoring.folders import folders, top_of
+from generator.vendoring.linking.opening import stated_callers
+from generator.vendoring.offers.environment import variables
 from generator.vendoring.offers.interface import Interface, linked_by_default
 from generator.vendoring.offers.programs import offered_programs
-from generator.vendoring.placing.folders import folders
 from generator.vendoring.placing.layout import Layout
 
 
@@ -36,7 +36,7 @@ def libraries_of(plan: Plan, layout: Layout) -> dict[str, Library]:
             at_startup=placed.rule.at_startup,
             from_program=placed.rule.from_program,
             callers=tuple(stated_callers(layout, placed)),
-            any_caller=is_for_any_caller(placed),
+            any_caller=placed.pick.is_for_any_caller,
             unmodified=placed.rule.unmodified,
         )
         for placed in layout.binaries
@@ -51,11 +51,12 @@ def describe(
     sources: Iterable[Origin],
 ) -> Record:
     """The record of a package that has passed the checks."""
-    openers = {need.library: named(layout, need.opened_by) for need in plan.needs}
+    openers = {need.library: layout.named(need.opened_by) for need in plan.needs}
     stated = (simulation.contents.libraries or {}).values()
     at_startup = [library.path for library in stated if library.at_startup]
     libraries = [_with_simulated_needs(one, simulation, openers, at_startup) for one in stated]
     public = [library.path for library in libraries if library.role == "library"]
+    linkable = [*public, *interface.offered]
     one_of_each_role = {entry.pick.rule.role: path for path, entry in layout.entries.items()}
     return Record(
         name=plan.name,
@@ -74,8 +75,8 @@ def describe(
         sdk=plan.sdk,
         programs=offered_programs(plan, layout),
         env=variables(plan),
-        prefix=prefix_of(plan),
-        library_dir=_library_dir(plan, layout, [*public, *interface.offered]),
+        prefix=top_of(plan),
+        library_dir=dirname(linkable[0]) if linkable else folders(plan).library,
         include_dirs=interface.include_dirs,
         link=interface.linked,
         cflags=interface.compiler_flags,
@@ -83,13 +84,6 @@ def describe(
         cpu_features={name: CPU_FEATURES[name].bit for name in plan.cpu_features},
         musl=musl.version.release if (musl := musl_floor(simulation.contents)) else (),
     )
-
-
-def _library_dir(plan: Plan, layout: Layout, offered: list[str]) -> str:
-    """In a tree, it is the folder of the first library."""
-    if offered and layout.entries[offered[0]].pick.in_tree:
-        return dirname(offered[0])
-    return folders(plan).library
 
 
 def origin_of(opened: Input, picks: list[Pick]) -> Origin:
@@ -139,7 +133,7 @@ def _needs_in_use(plan: Plan, libraries: list[Library]) -> tuple[Provider, ...]:
 
 def _located(call: Call, public: list[str], layout: Layout, simulation: LoadSimulation) -> Call:
     """The test call, with the path of the library that defines its function."""
-    for path in named(layout, call.library) or public:
+    for path in layout.named(call.library) or public:
         binary = simulation.contents.binaries[path]
         if binary.format != BinaryFormat.ELF or binary.defines(call.function):
             return msgspec.structs.replace(call, library=path)

@@ -19,12 +19,13 @@ from generator.model.record import Record, record_path
 from generator.model.steps import CopyFile, Link, MarkPrefix, Step, Write
 from generator.model.system import system_libraries
 from generator.vendoring.carry_out import StepRunner
+from generator.vendoring.choosing.arranging import arrange
 from generator.vendoring.choosing.builders import as_builders_keep
+from generator.vendoring.choosing.empty_folders import keeping_steps
 from generator.vendoring.choosing.selection import select
 from generator.vendoring.describe import describe, libraries_of, origin_of
 from generator.vendoring.dividing import Division
 from generator.vendoring.linking.edits import edit_steps
-from generator.vendoring.linking.linker import Linker
 from generator.vendoring.offers.environment import activation_scripts
 from generator.vendoring.offers.interface import Interface, interface_of
 from generator.vendoring.offers.own_target import cmake_files, pkg_config_anchor, pkg_config_file
@@ -32,12 +33,10 @@ from generator.vendoring.offers.programs import launchers, offered_programs
 from generator.vendoring.offers.vendor_files import VendorFiles
 from generator.vendoring.paths.relocation import Relocator
 from generator.vendoring.placing.copies import copy_steps
-from generator.vendoring.placing.empty_folders import keeping_steps
 from generator.vendoring.placing.files import lay_out
 from generator.vendoring.placing.layout import Layout
 from generator.vendoring.placing.leftovers import account_for
 from generator.vendoring.placing.links import link_steps
-from generator.vendoring.placing.mentions import Mentions
 
 
 class StagedPackage(Struct, frozen=True):
@@ -84,8 +83,8 @@ class Stager:
         trees = merged_inputs({one.name: self._inputs[one.name] for one in plan.sources})
         selection = select(plan, trees)
         picks = as_builders_keep(selection.picks, plan)
-        mentions = Mentions(picks, plan.platform)
-        layout = lay_out(plan, picks, self._recipe_licenses, mentions)
+        tree = arrange(plan, picks, self._recipe_licenses)
+        layout = lay_out(plan, tree)
         if not layout.entries:
             raise SdkpackError(f"{plan.name} would be empty. Correct its [[files]] rules.")
         accounts = [note for opened in trees.values() for note in opened.notes]
@@ -96,9 +95,9 @@ class Stager:
                 self._accounts.add(account)
                 log.info("%s", account)
         relocator = Relocator(plan, layout, picks)
-        mending = [*edit_steps(Linker(plan, layout, mentions)), *relocator.steps()]
+        mending = [*edit_steps(plan, layout), *relocator.steps()]
         steps = {part: self._steps_for(part, plan, layout, mending) for part in plan.parts}
-        steps[plan.parts[0]] += keeping_steps(plan, layout, trees.values())
+        steps[plan.parts[0]] += keeping_steps(plan, tree, trees.values())
 
         # The checks judge the files as the steps really leave them, and the record describes those.
         files = {part: self._runner.run(steps[part], plan.platform) for part in plan.parts}
@@ -112,7 +111,7 @@ class Stager:
         packages = []
         for part in plan.parts:
             record = division.record_of(part, whole)
-            generated = launchers(plan, layout, record)
+            generated = launchers(plan, record)
             if not part.name:
                 generated += activation_scripts(plan, whole)
                 if plan.has_dev_part and plan.platform.has_rpath:

@@ -13,7 +13,8 @@ from generator.analysis.contents import contents_by_platform
 from generator.analysis.loader import Loader
 from generator.archives.reader import read_tree
 from generator.archives.tree import Member, Scratch
-from generator.binaries import Linkage, apply_changes, changes_for, read_binary, strings
+from generator.binaries import apply_changes, changes_for, read_binary, strings
+from generator.model.steps import Changes
 from tests.delivery.making import WRAPPERS, acme, deb, rpm, under
 from tests.support.compilers import library, program, static_library
 from tests.support.sdks import demo_sdk, extract, recipe, rules, tarball
@@ -132,7 +133,7 @@ def test_a_damaged_binary_is_read_and_edited_or_refused(kind):
                     binary.imports(), binary.exports()
                     strings.file_names(member), strings.absolute_paths(member)
                     if changes := changes_for(
-                        "sample", member, binary, Linkage(("$ORIGIN/x",)), platform
+                        "sample", member, binary, Changes(("$ORIGIN/x",)), platform
                     ):
                         apply_changes("sample", member, changes, platform, scratch)
             except api.SdkpackError:

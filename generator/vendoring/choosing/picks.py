@@ -6,8 +6,10 @@ from msgspec import Struct
 
 from generator.archives.inputs import Input
 from generator.archives.tree import Member, Tree
+from generator.base.errors import SdkpackError
 from generator.base.globs import kept_path
-from generator.model.plan import FileRule
+from generator.binaries import Binary
+from generator.model.plan import SHARED_ROLES, FileRule
 
 THE_REST = "**"  # The glob of the rule that takes what no other rule of a tree does.
 LINKED_ROLES = ("library", "bundled")
@@ -22,6 +24,10 @@ class Pick(Struct, frozen=True, eq=False):
     opened: Input
     chain: list[str]  # The matched path, then each link's target down to the regular file.
     member: Member
+    binary: Binary | None = None
+    # A library keeps the names that no binary uses, for the vendor's build files and scripts.
+    keeps_all_names: bool = True
+    is_for_any_caller: bool = False  # A plugin has lost its place beside whichever binary opens it.
 
     @property
     def path(self) -> str:
@@ -41,6 +47,20 @@ class Pick(Struct, frozen=True, eq=False):
     def is_named_as_debug_file(self) -> bool:
         """Such a file is only for a debugger, even if it looks loadable."""
         return self.path.endswith((".debug", ".dbg"))
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether it is packaged as a shared library or as a program that is no script."""
+        is_loadable = self.binary and self.binary.loadable and not self.is_named_as_debug_file
+        return bool(is_loadable) and self.rule.role in (*SHARED_ROLES, "program")
+
+    @property
+    def is_library(self) -> bool:
+        return self.rule.role in SHARED_ROLES and self.is_loaded
+
+    @property
+    def must_keep_bytes(self) -> bool:
+        return self.rule.unmodified or bool(checksum_beside(self.opened.tree, self.chain))
 
     @property
     def in_tree(self) -> bool:
@@ -66,8 +86,8 @@ def checksum_beside(tree: Tree, chain: list[str]) -> str:
     return ""
 
 
-def how_to_leave_out(opened: Input) -> str:
-    """In a tree, a file that its rule excludes is still packaged."""
-    if opened.keeps_tree:
-        return "Leave it out with a `skip` rule."
-    return "Add it to the rule's `exclude`."
+def clash(first: Pick, second: Pick, path: str) -> SdkpackError:
+    return SdkpackError(
+        f"{first.path} and {second.path} would both be installed as {path}. "
+        "Leave one out with a `skip` rule, or move it with `to`."
+    )

@@ -15,9 +15,9 @@ from generator.base.globs import alternatives, matching
 from generator.binaries import read_binary
 from generator.model.plan import SHARED_ROLES, FileRule, Plan
 from generator.vendoring.choosing.exclusion import left_out, without_top
-from generator.vendoring.choosing.picks import LINKED_ROLES, THE_REST, Pick, how_to_leave_out
+from generator.vendoring.choosing.picks import LINKED_ROLES, THE_REST, Pick
+from generator.vendoring.choosing.roles import with_settled_roles
 from generator.vendoring.choosing.rule_slips import RuleMatch, check_rules
-from generator.vendoring.choosing.tree_roles import with_tree_roles
 
 UNINSTALLABLE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff\\]")
 _LINKER_SCRIPT = re.compile(rb"(?:INPUT|GROUP)\s*\(\s*([^\s),]+)")
@@ -67,7 +67,7 @@ def select(plan: Plan, inputs: Mapping[str, Input]) -> Selection:
             f"{MAX_BYTES >> 30} GiB. Take fewer."
         )
     prefetch(pick.member for pick in picks)
-    return Selection(with_tree_roles(picks, plan.platform), leftovers)
+    return Selection(with_settled_roles(picks, plan.platform), leftovers)
 
 
 def stale_rules(plan: Plan, inputs: Mapping[str, Input]) -> dict[FileRule, str]:
@@ -157,7 +157,7 @@ def _pick(rule: FileRule, path: str, opened: Input) -> Pick | None:
     if UNINSTALLABLE.search(path + rule.to):
         raise SdkpackError(
             f"{opened.label}: installers cannot take the name {path!r}, which has a backslash, a "
-            "control character or bytes that are not UTF-8. " + how_to_leave_out(opened)
+            "control character or bytes that are not UTF-8. Leave it out with a `skip` rule."
         )
     tree = opened.tree
     chain = follow(tree, path)
@@ -166,13 +166,15 @@ def _pick(rule: FileRule, path: str, opened: Input) -> Pick | None:
             return None
         raise SdkpackError(
             f"{opened.label}: the link {path!r} points to {tree[path].link!r}, which the source "
-            "does not hold. " + how_to_leave_out(opened)
+            "does not hold. Leave it out with a `skip` rule."
         )
     if rule.role in SHARED_ROLES or opened.keeps_tree:
         while (target := _text_link(opened, chain[-1])) and set(target).isdisjoint(chain):
             chain += target
     if clash := next((name for name in chain if name in opened.ambiguous), ""):
-        raise SdkpackError(f"{opened.label}: {opened.clash_at(clash)} {how_to_leave_out(opened)}")
+        raise SdkpackError(
+            f"{opened.label}: {opened.clash_at(clash)} Leave it out with a `skip` rule."
+        )
     return Pick(rule, opened, chain, tree[chain[-1]])
 
 

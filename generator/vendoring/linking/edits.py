@@ -1,12 +1,15 @@
-"""Turns each binary's linkage into an edit step, with the reasons for it."""
+"""Gives each binary that must change an edit step, with the reasons for it."""
 
 import re
 from collections.abc import Iterator
 from posixpath import basename
 
+from msgspec.structs import replace
+
 from generator.base.errors import SdkpackError, some
 from generator.base.progress import log
 from generator.binaries import Binary, changes_for, strings
+from generator.model.plan import FileRule, Plan
 from generator.model.steps import Changes, Edit
 from generator.vendoring.choosing.picks import checksum_beside
 from generator.vendoring.linking.linker import Linker
@@ -15,20 +18,29 @@ from generator.vendoring.placing.layout import Layout, PlacedBinary
 _LIST_OF_CHECKSUMS = re.compile(r"(md5|sha\d*|check)sums?(\.\w+)?", re.IGNORECASE)
 
 
-def edit_steps(linker: Linker) -> list[Edit]:
+def edit_steps(plan: Plan, layout: Layout) -> list[Edit]:
     """An edit for each binary that needs one, and that may have one."""
-    edits = {}
-    for placed in linker.layout.binaries:
-        if placed.rule.unmodified:
+    linker = Linker(plan, layout)
+    edits = []
+    for placed in layout.binaries:
+        pick, binary = placed.pick, placed.binary
+        if pick.rule.unmodified:
             continue
-        pick, linkage = placed.pick, linker.linkage(placed)
-        changes = changes_for(pick.path, pick.member, placed.binary, linkage, linker.plan.platform)
-        if changes:
-            edits[placed.path] = Edit(placed.path, changes, tuple(_reasons(placed, changes)))
-            _guard_checksum(linker.layout, placed, edits[placed.path])
+        wanted = replace(
+            linker.changes(placed),
+            clear_execstack=pick.rule.clear_execstack and binary.executable_stack,
+        )
+        if changes := changes_for(pick.path, pick.member, binary, wanted, plan.platform):
+            edits.append(Edit(placed.path, changes, tuple(_reasons(placed, changes))))
+            _guard_checksum(layout, placed, edits[-1])
     if edits:
-        _warn_of_stale_lists(linker.layout, list(edits))
-    return list(edits.values())
+        _warn_of_stale_lists(layout, [edit.destination for edit in edits])
+    return edits
+
+
+def with_needed_edits(rule: FileRule, binary: Binary) -> FileRule:
+    """For `init`: the rule, with each key for an edit that the binary cannot do without."""
+    return replace(rule, clear_execstack=binary.executable_stack and binary.kind == "library")
 
 
 def _guard_checksum(layout: Layout, placed: PlacedBinary, edit: Edit) -> None:

@@ -7,21 +7,16 @@ from posixpath import dirname
 from generator.model.plan import Format, Plan
 from generator.model.record import Record
 from generator.model.steps import Write
-from generator.vendoring.placing.folders import folders, joined
+from generator.vendoring.folders import folders, joined, top_of
 
 ROOT = "${root}"  # Stands for site-packages or the conda prefix.
 _REASON = "is run by conda, to {} the package's variables"
 
 
-def prefix_of(plan: Plan) -> str:
-    """The folder that holds the SDK's files."""
-    return plan.tree_folder if plan.has_tree else folders(plan).top
-
-
 def variables(plan: Plan) -> dict[str, str]:
     """Each variable's value, in which the package's folders start at ROOT."""
     places = folders(plan)
-    named = {"prefix": prefix_of(plan), "lib": places.library, "data": places.data}
+    named = {"prefix": top_of(plan), "lib": places.library, "data": places.data}
     return {
         name: re.sub(r"\$\{(prefix|lib|data)\}", lambda at: joined(ROOT, named[at[1]]), value)
         for name, value in plan.env.items()

@@ -9,9 +9,8 @@ from generator.base.errors import SdkpackError, did_you_mean
 from generator.model.frameworks import InFramework, in_framework
 from generator.model.plan import DEV_PART, SHARED_ROLES, FileRule, Plan
 from generator.model.platforms import BinaryFormat
-from generator.vendoring.choosing.picks import Pick
+from generator.vendoring.folders import joined, standing_include_dirs
 from generator.vendoring.offers.environment import ROOT
-from generator.vendoring.placing.folders import folders, joined, third_party_folder
 from generator.vendoring.placing.layout import Layout, PlacedBinary
 
 # Between these, a linker keeps even a library of which nothing is called.
@@ -132,19 +131,15 @@ def _abi_define(plan: Plan, linked: list[PlacedBinary]) -> list[str]:
 
 
 def _include_dirs(plan: Plan, layout: Layout) -> tuple[str, ...]:
-    """In a tree, a header rule's folder is the one where its `**` starts."""
-    default = folders(plan).header
-    found = [] if plan.has_tree else [default]
+    """A header rule's folder is the one where its `**` starts."""
     headers = layout.with_role("header")
-    starts: dict[tuple[str, FileRule], Pick] = {}
+    starts: dict[tuple[str, FileRule], None] = {}
     for path in {dirname(path): path for path in headers}.values():  # One of each folder will do.
         pick = layout.entries[path].pick
-        starts.setdefault((path.removesuffix(pick.relative).rstrip("/"), pick.rule), pick)
-    for (start, rule), pick in starts.items():
-        if pick.in_tree:
-            found.append(start.removesuffix(rule.to).rstrip("/"))
-        else:
-            found.append(joined(default, third_party_folder(plan)) if rule.third_party else default)
+        starts[path.removesuffix(pick.relative).rstrip("/"), pick.rule] = None
+    found = standing_include_dirs(plan)
+    for start, rule in starts:
+        found.append(start.removesuffix(rule.to).rstrip("/"))
         found += [_existing_folder(start, subfolder, headers) for subfolder in rule.include]
     return tuple(dict.fromkeys(found))
 

@@ -8,6 +8,7 @@ from packaging.version import Version
 from generator.archives.tree import relative_path
 from generator.model.plan import Plan
 from generator.model.steps import Write
+from generator.vendoring.folders import folders
 from generator.vendoring.offers.environment import ROOT
 from generator.vendoring.offers.interface import KEEP_LINKED, STOP_KEEPING, Interface
 from generator.vendoring.offers.vendor_files import (
@@ -16,7 +17,6 @@ from generator.vendoring.offers.vendor_files import (
     forwarding,
     library_stem,
 )
-from generator.vendoring.placing.folders import folders
 
 _CMAKE_CONFIG = """\
 # Defines {target}, which links the SDK's public libraries, and any targets for just one.

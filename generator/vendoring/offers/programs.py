@@ -7,8 +7,8 @@ from generator.archives.tree import relative_path
 from generator.model.plan import Format, Plan
 from generator.model.record import Record
 from generator.model.steps import Write
+from generator.vendoring.folders import folders
 from generator.vendoring.offers.environment import ROOT, batch_text, dll_folders, shell_word
-from generator.vendoring.placing.folders import folders
 from generator.vendoring.placing.layout import Layout
 
 _COMMAND = re.compile(r"\w[\w.+-]*")
@@ -33,19 +33,19 @@ def offered_programs(plan: Plan, layout: Layout) -> dict[str, str]:
             command, has_suffix = _WINDOWS_SUFFIX.subn("", command)
             if not has_suffix:
                 continue
-        if _COMMAND.fullmatch(command) and not (pick.in_tree and pick.rule.third_party):
+        if _COMMAND.fullmatch(command) and not pick.rule.third_party:
             programs.setdefault(command, path)
     return programs
 
 
-def launchers(plan: Plan, layout: Layout, record: Record) -> list[Write]:
-    """For each program that stays in the vendor's tree, a script on conda's PATH that runs it."""
+def launchers(plan: Plan, record: Record) -> list[Write]:
+    """For each program that does not lie on conda's PATH, a script there that runs it."""
     if plan.format != Format.CONDA:
         return []
     on_path = folders(plan).program
     writes = []
     for command, path in record.programs.items():
-        if not layout.entries[path].pick.in_tree or dirname(path) == on_path:
+        if dirname(path) == on_path:
             continue
         reason = f"runs {path}"
         if plan.platform.has_rpath:

@@ -10,9 +10,9 @@ from generator.archives.tree import relative_path
 from generator.model.plan import Plan
 from generator.model.steps import Write
 from generator.sdk.file_kinds import cmake_package_name, is_build_file, is_example
+from generator.vendoring.folders import folders
 from generator.vendoring.offers.interface import Interface
 from generator.vendoring.paths.relocation import Relocator
-from generator.vendoring.placing.folders import folders
 from generator.vendoring.placing.layout import Layout
 
 _VERSION_ENDINGS = ("Version.cmake", "-version.cmake")

@@ -21,12 +21,12 @@ from generator.sdk.file_kinds import (
     may_be_read_at_run_time,
 )
 from generator.vendoring.choosing.picks import Pick
+from generator.vendoring.folders import joined
 from generator.vendoring.paths.certificates import lone_bundles
 from generator.vendoring.paths.prefixes import Prefixes, PrefixFinder, is_searched, system_folders
 from generator.vendoring.paths.quoting import Quoting, Script
 from generator.vendoring.paths.reading import ReadFiles, is_code, is_command
 from generator.vendoring.paths.shell_scripts import is_shell_script
-from generator.vendoring.placing.folders import joined
 
 # Other software lies under these too, so not every path that starts with one is the SDK's.
 _SHARED_PREFIXES = ("/usr", "/usr/local", "/opt", "/opt/local", "/opt/homebrew", "/etc", "/var")

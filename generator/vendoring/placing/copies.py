@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from generator.archives.inputs import Input
 from generator.archives.tree import paths_under
 from generator.model.steps import CopyFile, CopyFolder, Step
-from generator.vendoring.placing.folders import joined
+from generator.vendoring.folders import joined
 from generator.vendoring.placing.layout import Entry
 
 # Libraries and programs are always named one by one, which is how a reviewer wants to see them.

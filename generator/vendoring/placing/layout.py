@@ -4,10 +4,13 @@ from posixpath import dirname
 
 from msgspec import Struct
 
-from generator.base.errors import SdkpackError
+from generator.base.errors import SdkpackError, did_you_mean
+from generator.base.globs import fits
 from generator.binaries import Binary
 from generator.model.plan import FileRule
-from generator.vendoring.choosing.picks import Pick
+from generator.sdk.library import Library
+from generator.sdk.sdk import Sdk
+from generator.vendoring.choosing.picks import Pick, clash
 
 
 class Entry(Struct, frozen=True):
@@ -29,11 +32,15 @@ class PlacedBinary(Struct, frozen=True):
 
     path: str
     pick: Pick
-    binary: Binary
+    library: Library
     name: str  # What other binaries are to ask for.
     aliases: frozenset[str]  # Every name that it had.
-    links: tuple[str, ...] = ()  # The other paths that lead to it.
     new_soname: str = ""  # If it has to be asked for by `name` alone, as when that is private.
+    links: tuple[str, ...] = ()  # The other paths that lead to it.
+
+    @property
+    def binary(self) -> Binary:
+        return self.library.binary
 
     @property
     def rule(self) -> FileRule:
@@ -41,7 +48,8 @@ class PlacedBinary(Struct, frozen=True):
 
 
 class Layout(Struct):
-    allows_case_twins: bool = False  # Two files of a tree may differ by letter case alone.
+    sdk: Sdk  # The libraries as they were arranged, before any was renamed.
+    ignores_case: bool  # As the disks of its platform do.
     entries: dict[str, Entry] = {}
     folder_links: dict[str, str] = {}  # Each stands for entries under it.
     licenses: dict[str, Entry] = {}
@@ -50,17 +58,25 @@ class Layout(Struct):
     _spellings: dict[str, str] = {}
 
     def add(self, path: str, entry: Entry) -> None:
-        """Two files for one place are refused, even by letter case: many disks ignore it."""
-        first_spelling = self._spellings.setdefault(path.casefold(), path)
-        if self.allows_case_twins and entry.pick.in_tree:
-            first_spelling = path
+        """Two different files for one place are refused."""
+        folded = path.casefold() if self.ignores_case else path
+        first_spelling = self._spellings.setdefault(folded, path)
         first = self.entries.setdefault(first_spelling, entry)
         if first_spelling != path or not first.same_content(entry):
-            way = "a `skip` rule" if entry.pick.in_tree else "`exclude`"
+            raise clash(first.pick, entry.pick, path)
+
+    def named(self, glob: str) -> list[str]:
+        """The paths of the binaries that a recipe means by a file name."""
+        if not glob:
+            return []
+        paths = [one.path for one in self.binaries if any(fits(name, glob) for name in one.aliases)]
+        if not paths:
+            names = (name for one in self.binaries for name in one.aliases)
             raise SdkpackError(
-                f"{first.pick.path} and {entry.pick.path} would both be installed as {path}. "
-                f"Leave one out with {way}, or move it with `to`."
+                f"the recipe names the binary {glob!r}, which is not in the package. "
+                + did_you_mean(glob, names)
             )
+        return paths
 
     def with_role(self, *roles: str) -> list[str]:
         return [path for path, entry in self.entries.items() if entry.pick.rule.role in roles]

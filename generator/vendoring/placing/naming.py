@@ -3,116 +3,90 @@
 import hashlib
 from posixpath import basename
 
-from msgspec import Struct
-
-from generator.archives.tree import Member
-from generator.binaries import Binary
 from generator.model.plan import Plan
 from generator.model.system import GNU_OPENMP, LLVM_OPENMP, name_pattern
-from generator.sdk.library import HASHED_NAME
-from generator.vendoring.choosing.picks import Pick, checksum_beside
-from generator.vendoring.placing.mentions import Mentions
+from generator.sdk.library import HASHED_NAME, Library, needed_names
+from generator.sdk.sdk import Sdk
+from generator.vendoring.choosing.arranging import ArrangedTree
+from generator.vendoring.choosing.picks import Pick
 
 # A process must hold only one of each of these, so they keep the names that others know them by.
 _SINGLE = f"{GNU_OPENMP} {LLVM_OPENMP} libmpi[._]* libpython3* libstdc++.* libgcc_s.*"
 
 
-class Library(Struct, frozen=True):
-    """The links to one library, and its copies. The pick with the most public role is first."""
-
-    picks: list[Pick]
-    binary: Binary
-
-    @property
-    def first(self) -> Pick:
-        return self.picks[0]
-
-    @property
-    def members(self) -> set[Member]:
-        return {pick.member for pick in self.picks}
-
-    @property
-    def soname(self) -> str:
-        return basename(self.binary.soname)
-
-    @property
-    def matched_names(self) -> list[str]:
-        """Those that rules took, the shortest first."""
-        names = {basename(pick.path) for pick in self.picks}
-        return sorted(names, key=lambda name: (len(name), name))
-
-    @property
-    def names(self) -> list[str]:
-        """All that it has: its SONAME, then the matched ones, then those that its links lead to."""
-        linked_to = [basename(path) for pick in self.picks for path in pick.chain]
-        return list(filter(None, dict.fromkeys([self.soname, *self.matched_names, *linked_to])))
-
-
 class Namer:
-    """Knows which names the binaries of a package link, and which they may open."""
+    """`picks` has the pick whose rule decides for each shared library."""
 
-    def __init__(self, plan: Plan, binaries: dict[Pick, Binary], mentions: Mentions) -> None:
+    def __init__(
+        self, plan: Plan, sdk: Sdk, tree: ArrangedTree, picks: dict[Library, Pick]
+    ) -> None:
+        self.picks = picks
         self._plan = plan
-        self._mentions = mentions
-        self.needed: set[str] = set()
-        self._needed_by_fixed: set[str] = set()  # By binaries that must keep their bytes.
-        for pick, binary in binaries.items():
-            self.needed.update(map(basename, binary.needed))
-            if _must_keep_bytes(pick):
-                self._needed_by_fixed.update(map(basename, binary.needed))
+        self._sdk = sdk
+        self._unchangeable = {
+            library
+            for library in sdk.libraries
+            if any(tree.picks[path].must_keep_bytes for path in library.paths)
+        }
+        self._fixed_names = needed_names(library.binary for library in self._unchangeable)
 
     def vendors_name(self, library: Library) -> str:
         """A linked name can be rewritten in its users, but the text passed to dlopen cannot."""
-        rule = library.first.rule
-        if rule.role == "library" and library.soname:
+        pick = self.picks[library]
+        role = pick.rule.role
+        if role == "library" and library.soname:
             return library.soname  # Programs that are linked against it will ask for this.
-        linked = [name for name in library.names if name in self.needed]
-        may_be_opened = rule.opened_by or (library.first.in_tree and rule.role != "library")
-        if rule.role == "plugin" or (may_be_opened and not linked):
+        linked = [name for name in library.names if name in self._sdk.needed_names]
+        may_be_opened = pick.rule.opened_by or (pick.keeps_all_names and role != "library")
+        if role == "plugin" or (may_be_opened and not linked):
             return self._likeliest_opened(library)
         return linked[0] if linked else library.names[0]
 
     def private_name(self, library: Library) -> str:
         """A name that no other wheel's library has, unless this one must keep its own."""
-        rule, names = library.first.rule, set(library.names)
+        rule, names = self.picks[library].rule, library.names
         if not self._plan.has_stand_ins or rule.role != "bundled" or rule.keep_name:
             return ""
-        if names.isdisjoint(self.needed) or any(map(name_pattern(_SINGLE).match, names)):
+        if not self._sdk.is_linked(library) or any(map(name_pattern(_SINGLE).match, names)):
             return ""
-        if any(map(_must_keep_bytes, library.picks)) or not names.isdisjoint(self._needed_by_fixed):
+        if library in self._unchangeable or not self._fixed_names.isdisjoint(names):
             return ""
-        if hashed := [name for name in library.names if HASHED_NAME.search(name)]:
+        if hashed := [name for name in names if HASHED_NAME.search(name)]:
             return hashed[0]
-        if rule.opened_by or any(self.is_named(name, library) for name in names):
+        if rule.opened_by or any(self._sdk.spelled_names.has(name, library) for name in names):
             return ""
         owner = f"{self._plan.name} {self._plan.version}"
         stem, dot, rest = self.vendors_name(library).partition(".so")
         return f"{stem}-{hashlib.sha256(owner.encode()).hexdigest()[:8]}{dot}{rest}"
 
-    def is_named(self, name: str, library: Library) -> bool:
-        """Whether another file of the SDK spells out this name of the library."""
-        return self._mentions.is_named(name, library.members)
+    def name_for_both_uses(self, library: Library) -> str:
+        """A public library's name for the linker, if it is opened by that name too.
+
+        No stand-in serves both the linker and the loader, so one takes the SONAME instead.
+        """
+        pick = self.picks[library]
+        if self._plan.has_stand_ins and pick.keeps_all_names and pick.rule.role == "library":
+            for name in map(basename, sorted(library.paths)):
+                if name.endswith(".so") and name != library.soname:
+                    return name if self.may_be_opened(name, library) else ""
+        return ""
 
     def may_be_opened(self, name: str, library: Library) -> bool:
         """Whether the SDK may open the library by this name, be it spelled out or not."""
-        rule = library.first.rule
-        if rule.role == "plugin" or rule.opened_by or self.is_named(name, library):
+        rule, spelled_names = self.picks[library].rule, self._sdk.spelled_names
+        if rule.role == "plugin" or rule.opened_by or spelled_names.has(name, library):
             return True
-        is_spare = name.endswith(".so") and self.needed.isdisjoint(library.names)
+        is_spare = name.endswith(".so") and not self._sdk.is_linked(library)
         # A mere guess is not worth an edit, or an allocator that is loaded too late to take over.
         if not is_spare or library.binary.versions_defined or library.binary.defines("malloc"):
             return False
-        return self._mentions.is_any_name_made_up(library.members)
+        return spelled_names.has_made_up_name(library)
 
     def _likeliest_opened(self, library: Library) -> str:
-        names = library.matched_names
+        names = library.file_names
         if len(names) == 1:
             return names[0]
-        spelled = [name for name in names if self.is_named(name, library)]
-        if not spelled and library.first.rule.role == "bundled" and library.soname in names:
+        spelled = [name for name in names if self._sdk.spelled_names.has(name, library)]
+        if not spelled and self.picks[library].rule.role == "bundled" and library.soname in names:
             return library.soname
-        return min(spelled or names, key=lambda name: name in self.needed)
-
-
-def _must_keep_bytes(pick: Pick) -> bool:
-    return pick.rule.unmodified or bool(checksum_beside(pick.opened.tree, pick.chain))
+        return min(spelled or names, key=lambda name: name in self._sdk.needed_names)

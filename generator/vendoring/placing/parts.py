@@ -4,7 +4,7 @@ from generator.base.errors import SdkpackError, did_you_mean
 from generator.base.globs import fits
 from generator.model.plan import DEV_PART, Plan
 from generator.sdk.file_kinds import is_build_file
-from generator.vendoring.placing.folders import folders
+from generator.vendoring.folders import top_of
 from generator.vendoring.placing.layout import Entry, Layout
 
 
@@ -12,7 +12,7 @@ def part_of_each(plan: Plan, layout: Layout) -> dict[str, str]:
     """By path, but for the main package's. A file and all the links to it stay together."""
     if len(plan.parts) < 2:
         return {}
-    top = (plan.tree_folder if plan.has_tree else folders(plan).top) + "/"
+    top = top_of(plan) + "/"
     names = {
         path: (*entry.pick.chain, path.removeprefix(top)) for path, entry in layout.entries.items()
     }

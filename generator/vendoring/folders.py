@@ -1,12 +1,11 @@
-"""A file's place, which follows from its role or from the vendor's tree."""
+"""The folders that a package has for each role."""
 
 from functools import cache
 
 from msgspec import Struct
 
-from generator.model.plan import SHARED_ROLES, FileRule, Format, Plan
+from generator.model.plan import Format, Plan
 from generator.model.platforms import PLATFORMS, Platform
-from generator.vendoring.choosing.picks import Pick
 
 
 class Folders(Struct, frozen=True):
@@ -34,26 +33,14 @@ def _folders(package_format: Format, name: str, platform_name: str) -> Folders:
     return _conda_folders(name, platform)
 
 
-def place_of(pick: Pick, plan: Plan) -> str:
-    """Where a file goes. A library may then get another name in that folder."""
-    rule = pick.rule
-    if pick.in_tree and not rule.to:
-        return joined(plan.tree_folder, pick.path)
-    return joined(rule_folder(rule, plan, in_tree=pick.in_tree), pick.relative)
+def top_of(plan: Plan) -> str:
+    """The folder that holds the SDK's files."""
+    return plan.tree_folder if plan.has_tree else folders(plan).top
 
 
-def rule_folder(rule: FileRule, plan: Plan, *, in_tree: bool) -> str:
-    """Where a rule puts the files that it moves."""
-    if in_tree:
-        return joined(plan.tree_folder, rule.to)
-    if rule.role == "data" and rule.match.endswith("share/**"):
-        # A vendor's own share folder keeps its place, where its libraries look for it.
-        folder = folders(plan).share
-    else:
-        folder = getattr(folders(plan), "library" if rule.role == "plugin" else rule.role)
-    if rule.third_party and rule.role not in SHARED_ROLES:
-        folder = joined(folder, third_party_folder(plan))
-    return joined(folder, rule.to)
+def standing_include_dirs(plan: Plan) -> list[str]:
+    """Those that are offered whatever headers the package has."""
+    return [] if plan.has_tree else [folders(plan).header]
 
 
 def joined(*parts: str) -> str:

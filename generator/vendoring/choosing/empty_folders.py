@@ -11,12 +11,12 @@ from generator.archives.inputs import Input
 from generator.archives.tree import paths_under
 from generator.model.plan import Plan
 from generator.model.steps import Write
+from generator.vendoring.choosing.arranging import ArrangedTree
 from generator.vendoring.choosing.exclusion import left_out
-from generator.vendoring.placing.folders import joined
-from generator.vendoring.placing.layout import Layout
+from generator.vendoring.folders import joined
 
 
-def keeping_steps(plan: Plan, layout: Layout, inputs: Iterable[Input]) -> Iterator[Write]:
+def keeping_steps(plan: Plan, tree: ArrangedTree, inputs: Iterable[Input]) -> Iterator[Write]:
     """An empty file for each empty folder that no rule skips or moves. `inputs` are merged."""
     for opened in inputs:
         if not opened.keeps_tree:
@@ -28,7 +28,7 @@ def keeping_steps(plan: Plan, layout: Layout, inputs: Iterable[Input]) -> Iterat
                 unwanted |= left_out(rule.match, keepers, opened, any_depth=False)
         for keeper in keepers:
             path = joined(plan.tree_folder, keeper)
-            is_blocked = any(str(one) in layout.entries for one in PurePosixPath(path).parents)
+            is_blocked = any(str(one) in tree.files for one in PurePosixPath(path).parents)
             if keeper not in unwanted and not is_blocked:
                 yield Write(path, b"", reason="keeps its folder, which is empty")
 
