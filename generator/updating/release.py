@@ -12,11 +12,11 @@ from generator.archives.tree import paths_under
 from generator.base.errors import SdkpackError
 from generator.model.plan import Format, Plan
 from generator.recipe.target import Target
+from generator.vendoring.choosing.arranging import arrange
 from generator.vendoring.choosing.exclusion import left_out
 from generator.vendoring.choosing.selection import select, stale_rules
 from generator.vendoring.offers.environment import ROOT, variables
 from generator.vendoring.placing.files import lay_out
-from generator.vendoring.placing.mentions import Mentions
 
 SourceFile = tuple[str, str]  # A source's name, and a path in it.
 # A value may list several paths, and a space may part two or be in one.
@@ -80,7 +80,7 @@ class Release(Struct, frozen=True, dict=True):
             trees = merged_inputs({one.name: self.inputs[one.name] for one in plan.sources})
             try:
                 picks = select(plan, trees).picks
-                layout = lay_out(plan, picks, (), Mentions(picks, plan.platform))
+                layout = lay_out(plan, arrange(plan, picks, ()))
             except SdkpackError:
                 continue
             packaged[package_format] = sorted(layout.entries)
