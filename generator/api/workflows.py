@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import re
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from generator.api.arguments import Globs, PathLike, Paths, as_list
 from generator.api.rendering import Rendered
@@ -11,6 +13,7 @@ from generator.base.errors import SdkpackError, UsageError
 from generator.base.progress import log
 from generator.base.secrets import redact
 from generator.publish.places import CREDENTIAL_VARIABLES, Kind, Place, parse_place
+from generator.publish.rules import is_pypi
 from generator.recipe.catalog import Catalog, with_dependencies
 from generator.recipe.target import Target
 from generator.render.workflow import artifacts_to_build_on, jobs_for
@@ -42,6 +45,8 @@ def workflow(
     if not places:
         raise UsageError("name a destination with --to. There is no default.")
     _require_no_secrets(places, install)
+    _require_usable_on(runner, places)
+    _require_own_sdkpack(install)
     if any(place.kind == Kind.FOLDER for place in places):
         log.warning("A published folder lasts only on a runner of your own: see --runner")
 
@@ -58,6 +63,7 @@ def workflow(
         runner=runner,
         places=[os.fspath(argument) for argument in as_list(to)],
         secrets=_credential_variables(places),
+        trusted_publishing=any(map(_is_pypi, places)),
     )
     text = _with_checksum(body)
 
@@ -86,6 +92,32 @@ def _require_no_secrets(places: list[Place], install: str) -> None:
                 f"{redact(address)}: the workflow would hold its credentials. Leave them out, "
                 "and keep them in the repository's secrets."
             )
+
+
+def _require_usable_on(runner: str, places: list[Place]) -> None:
+    for place in places:
+        if place.kind == Kind.PYPIRC and not _is_pypi(place) and runner.startswith("ubuntu-"):
+            raise UsageError(
+                f"pypirc:{place.address}: GitHub's runners have no ~/.pypirc. Give --to that "
+                "section's `repository` URL, and store its user name and password as the secrets "
+                "TWINE_USERNAME and TWINE_PASSWORD. Or name a runner of your own with --runner."
+            )
+
+
+def _require_own_sdkpack(install: str) -> None:
+    is_by_name = re.fullmatch(r"(?i)\s*sdkpack\s*(\[.*\])?\s*([<>=!~][^+]*)?", install)
+    if is_by_name:
+        raise UsageError(
+            f"--install {install}: pip would look for that on the public index, where it could be "
+            "a stranger's package. Give a path, such as ./tools/sdkpack, or a URL."
+        )
+
+
+def _is_pypi(place: Place) -> bool:
+    """twine knows two sections without a ~/.pypirc."""
+    if place.kind == Kind.PYPIRC:
+        return place.address in ("pypi", "testpypi")
+    return place.kind == Kind.UPLOAD_URL and is_pypi(urlsplit(place.address).hostname or "")
 
 
 def _credential_variables(places: list[Place]) -> list[str]:

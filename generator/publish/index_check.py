@@ -17,7 +17,9 @@ from generator.publish.server import UnclearAnswerError, redirect_target, stop_a
 from generator.sources.simple_index import HEADERS, Link, Page, last_segment, page_url
 
 
-def published_links(session: requests.Session, index: str, project: str) -> dict[str, Link]:
+def published_links(
+    session: requests.Session, index: str, project: str, *, has_root: bool
+) -> dict[str, Link]:
     """The project's files by name. There are none if the index does not have the project."""
     project = canonicalize_name(project)
     try:
@@ -33,7 +35,8 @@ def published_links(session: requests.Session, index: str, project: str) -> dict
 
     if reply.status_code == 404 and _is_page_of(project, reply.url):
         reply.close()
-        _require_index(session, index)
+        if has_root:
+            _require_index(session, index)
         return {}
     reply.raise_for_status()
     page = Page(reply.url, reply.text)

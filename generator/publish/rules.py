@@ -22,10 +22,10 @@ def objections(
 
     `public` says that anyone can read the destination. `max_size` is in MiB.
     """
-    if package.private and (public or _is_pypi(host) or _is_public_conda_host(host)):
+    if package.private and (public or is_pypi(host) or _is_public_conda_host(host)):
         yield "it is marked private, and this index is public. Publish it to an internal one."
 
-    if max_size is None and _is_pypi(host):
+    if max_size is None and is_pypi(host):
         max_size = _PYPI_MAX_SIZE
     if max_size and package.size > max_size * MIB:
         yield (
@@ -34,7 +34,7 @@ def objections(
             + _how_to_split(package, int(max_size * MIB))
         )
 
-    if package.format == Format.WHEEL and _is_pypi(host):
+    if package.format == Format.WHEEL and is_pypi(host):
         from generator.publish.pypi_rules import pypi_objections
 
         yield from pypi_objections(package.path)
@@ -83,7 +83,7 @@ def conda_domain() -> str:
     return _domain(urlsplit(Channel("conda-forge").base_url).hostname or "")
 
 
-def _is_pypi(host: str) -> bool:
+def is_pypi(host: str) -> bool:
     return bool(host) and _domain(host) == pypi_domain()
 
 

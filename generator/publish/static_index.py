@@ -98,7 +98,8 @@ class Project(Listing):
 
     def _foreign_files(self) -> list[Path]:
         pages = [self.folder / "index.html", self.folder.parent / "index.html"]
-        return [page for page in pages if page.exists() and _OUR_MARK not in page.read_bytes()]
+        written = [page for page in pages if page.exists() and page.stat().st_size]
+        return [page for page in written if _OUR_MARK not in page.read_bytes()]
 
 
 def root_pages(index: Path) -> Pages:

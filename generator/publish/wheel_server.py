@@ -1,6 +1,7 @@
 """A PyPI-style server. twine supplies its settings, its credentials and a wheel's form fields."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -25,6 +26,11 @@ from generator.publish.server import Server, package_sha256, transfer_timeout
 from generator.sources.client import Client, basic_token, origin
 from generator.sources.simple_index import Link, page_url
 
+# Where Gitea and Forgejo, and CodeArtifact, take uploads.
+_GITEA_PATH = re.compile(r".*/api/packages/[^/]+/pypi/?")
+_CODEARTIFACT_PATH = re.compile(r"/pypi/[^/]+/?")
+_CODEARTIFACT_USER = "aws"
+
 
 class WheelServer(Server):
     """Give the upload's URL, or the name of a section of ~/.pypirc."""
@@ -40,8 +46,9 @@ class WheelServer(Server):
             self._settings = Settings(
                 repository_url=url or None,
                 repository_name=section,
-                username=os.getenv("TWINE_USERNAME"),
-                password=os.getenv("TWINE_PASSWORD"),
+                # A CI system gives a secret that is not stored as an empty variable.
+                username=os.getenv("TWINE_USERNAME") or None,
+                password=os.getenv("TWINE_PASSWORD") or None,
                 cacert=os.getenv("TWINE_CERT"),
                 non_interactive=True,
             )
@@ -99,7 +106,7 @@ class WheelServer(Server):
         if project not in self._links:
             with self._explaining(f"the index of {self.label} could not be read"):
                 self._links[project] = published_links(
-                    self._index_session, self._index_url, project
+                    self._index_session, self._index_url, project, has_root=self._index_has_root
                 )
         return self._links[project]
 
@@ -116,6 +123,19 @@ class WheelServer(Server):
         parts = urlsplit(self._upload_url)
         top = parts._replace(path=parts.path.rstrip("/").removesuffix("/legacy"))
         return page_url(top.geturl(), name)
+
+    @cached_property
+    def _index_has_root(self) -> bool:
+        """False for the servers that have no list of projects, if the index is at its one place.
+
+        It then lies under the upload's address, so if that is wrong the upload fails too.
+        """
+        if public_url(page_url(self._index_url)) != page_url(self.label, "simple"):
+            return True
+        path = urlsplit(self.label).path
+        if _CODEARTIFACT_PATH.fullmatch(path):
+            return self._upload_login()[0] != _CODEARTIFACT_USER
+        return not _GITEA_PATH.fullmatch(path)
 
     @cached_property
     def _upload_session(self) -> Client:
@@ -150,9 +170,9 @@ class WheelServer(Server):
         return Client(url, {"Authorization": f"Basic {token}"})
 
     def _upload_login(self) -> tuple[str, str]:
-        """The user name and the password: those stated, or from ~/.netrc, or from the keyring."""
+        """Those stated, or from ~/.netrc or the keyring, or for PyPI by trusted publishing."""
         settings = self._settings
-        stated = "TWINE_PASSWORD" in os.environ or settings.repository_config.get("password")
+        stated = os.getenv("TWINE_PASSWORD") or settings.repository_config.get("password")
         if not stated and (netrc := requests.utils.get_netrc_auth(self._upload_url)):
             return netrc
         try:

@@ -22,13 +22,10 @@ def set_yanked(root: Path, wanted: Wanted, reason: str | None) -> list[Path]:
             listing.catch_up()
             everything += listing.listed_files()
         files, in_doubt = builds_of(wanted, everything, root)
-        if reason is None:
-            files = _restore(files, listings)
-            if not files:
-                raise UsageError(f"{root}: {wanted} is not yanked.")
-        else:
-            files = _yank(files, listings, reason)
+        files = _restore(files, listings) if reason is None else _yank(files, listings, reason)
         refresh_root(root / "simple")
+    if reason is None and not files:
+        raise UsageError(f"{root}: {wanted} is not yanked.")
 
     if left := [file for file in in_doubt if file.is_yanked == (reason is None)]:
         _warn(

@@ -198,7 +198,10 @@ def take_a_step(chance, model, lots):
             require_honest_report(model)
             if chance.random() < 0.5:
                 return model
-            command()
+            try:
+                command()
+            except api.SdkpackError as error:  # An undo was killed when its work was done.
+                assert "is not yanked" in str(error) and model == after
     else:
         command()
     assert pages_agree_with(after)

@@ -292,3 +292,27 @@ def test_a_login_that_rattler_stored(serve, monkeypatch, store, form, login, hea
     server = serve()
     api.publish("dist", to=form.format(server.url))
     assert len(server.uploads) == 1 and all(header in request for request in server.seen)
+
+
+@pytest.mark.parametrize(
+    ("user", "upload", "index", "free"),
+    [
+        ("me", "/git/api/packages/me/pypi", "", True),
+        ("me", "/api/packages/me/pypi/", "/api/packages/me/pypi/simple", True),
+        ("aws", "/pypi/sdks/", "", True),
+        ("me", "/api/packages/me/pypi", "/api/packages/you/pypi/simple", False),
+        ("aws", "/pypi/sdks/", "/simple", False),
+        ("me", "/pypi/upload/", "", False),
+    ],
+)
+def test_only_a_server_that_is_known_to_have_no_front_page_may_lack_one(
+    serve, monkeypatch, user, upload, index, free
+):
+    monkeypatch.setenv("TWINE_USERNAME", user)
+    server = serve(lambda path: Answer(404))
+    options = {"to": server.url + upload, "index_url": index and server.url + index}
+    if free:
+        api.publish("dist", **options)
+    else:
+        assert "there is no simple index here" in refusal(**options)
+    assert len(server.uploads) == free

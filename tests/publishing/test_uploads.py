@@ -19,6 +19,7 @@ from tests.publishing.stand_ins import plain_conda, plain_wheel
 from tests.support.commands import run, sdkpack
 from tests.support.hosting import QuietHandler, free_port, hosted, python_tools, running
 from tests.support.sdks import write
+from tests.support.tools import conda_tool
 
 PASSWORD, WRONG = "right-Pa55word", "wrong-Pa55word"
 QUETZ = """
@@ -243,3 +244,40 @@ def test_a_new_project_on_a_pypiserver_that_falls_back_to_a_public_index(dist):
                 assert Path("store", wheel.name).read_bytes() == wheel.read_bytes()
             assert "other bytes" in publish("other", "--to", url, status=1, **login())
         assert select.select([public], [], [], 0) == ([], [], [])
+
+
+GITEA = """\
+I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
+WORK_PATH = {folder}
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = http://127.0.0.1:{port}/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+[security]
+INSTALL_LOCK = true
+[cron.update_checker]
+ENABLED = false
+"""
+
+
+@pytest.mark.large
+def test_gitea_takes_a_projects_first_wheel(dist):
+    port, home = free_port(), Path("gitea").absolute()
+    settings = write(home / "app.ini", GITEA.format(folder=home, port=port))
+    gitea, environment = [conda_tool("gitea"), "-c", settings], os.environ | {"HOME": str(home)}
+    run(*gitea, "migrate", env=environment)
+    user = ["--username=me", f"--password={PASSWORD}", "--email=me@sdks.example"]
+    run(*gitea, "admin", "user", "create", *user, "--must-change-password=false", env=environment)
+    with running(*gitea, "web", port=port, HOME=str(home)) as top:
+        url = f"{top}/api/packages/me/pypi"
+        output = publish("dist", "--to", url, **login())
+        assert "has it" in publish("dist", "--to", url, **login())
+        assert "other bytes" in publish("other", "--to", url, status=1, **login())
+        wrong = f"--index-url={top}/api/packages/you/pypi/simple"
+        assert "no simple index" in publish("other", "--to", url, wrong, status=1, **login())
+        index, pin = re.search(r"--extra-index-url (\S+) (\S+)", output).groups()
+        assert wheel_answer(wheel_install("pip", "--index-url", index, pin)) == "42"

@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from generator import api
+from generator.publish.wheel_server import WheelServer
 from tests.publishing.stand_ins import HOSTILE, snapshot
 from tests.support.commands import run, sdkpack
 from tests.support.compilers import library
@@ -144,7 +145,7 @@ def test_a_recipe_made_private_later_stops_the_old_workflows_upload(monkeypatch,
     ],
 )
 def test_a_hand_edit_is_kept_unless_forced(edit):
-    arguments = {"to": "pypirc:ours", "install": "./tools/sdkpack"}
+    arguments = {"to": "pypirc:pypi", "install": "./tools/sdkpack"}
     api.workflow("poros", runner="earlier", **arguments)
     api.workflow("poros", **arguments)
     written = WORKFLOW.read_text()
@@ -153,12 +154,12 @@ def test_a_hand_edit_is_kept_unless_forced(edit):
     with pytest.raises(api.SdkpackError, match=r"edited by hand.*--force"):
         api.workflow("poros", **arguments)
     assert WORKFLOW.read_text() == edit(written)
-    sdkpack("workflow", "poros", "--to", "pypirc:ours", *INSTALL, "--force")
+    sdkpack("workflow", "poros", "--to", "pypirc:pypi", *INSTALL, "--force")
     assert WORKFLOW.read_text() == written
 
 
 def test_check_reports_drift_and_a_handwritten_workflow_is_kept():
-    arguments = ["workflow", "poros", "--to", "pypirc:ours", *INSTALL]
+    arguments = ["workflow", "poros", "--to", "pypirc:pypi", *INSTALL]
     assert "Unpinned" in sdkpack(*arguments).stderr
     before = snapshot(".github")
     sdkpack(*arguments, "--check")
@@ -187,3 +188,33 @@ def test_a_recipe_outside_the_repository_is_refused():
     Path("repository").mkdir()
     done = sdkpack("workflow", "../demo", "--to=site", *INSTALL, status=2, cwd="repository")
     assert "root of its repository" in done.stderr
+
+
+def test_a_section_of_pypirc_needs_a_runner_that_has_the_file():
+    arguments = {"to": "pypirc:ours", "install": "./tools/sdkpack"}
+    with pytest.raises(api.SdkpackError, match=r"no ~/\.pypirc.*`repository` URL"):
+        api.workflow("poros", **arguments)
+    assert not WORKFLOW.exists()
+    api.workflow("poros", runner="ours", **arguments)
+    assert "id-token" not in WORKFLOW.read_text()
+
+
+def test_only_the_job_that_publishes_to_pypi_may_ask_for_a_token():
+    found = jobs("graphengine", "--to", "pypirc:testpypi")
+    assert found.pop("publish")["permissions"] == {"contents": "read", "id-token": "write"}
+    assert not any("permissions" in job for job in found.values())
+
+
+def test_secrets_that_are_not_stored_leave_the_login_to_trusted_publishing(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("TWINE_USERNAME", "TWINE_PASSWORD"):
+        monkeypatch.setenv(name, "")
+    # twine makes this exchange with PyPI alone, which a test does not reach.
+    monkeypatch.setattr("twine.auth.Resolver.make_trusted_publishing_token", lambda _: "minted")
+    assert WheelServer(section="pypi")._upload_login() == ("__token__", "minted")
+
+
+@pytest.mark.parametrize("install", ["sdkpack", "SdkPack[emulate]>=0.1"])
+def test_sdkpack_is_not_installed_by_name(install):
+    with pytest.raises(api.SdkpackError, match="stranger's package"):
+        api.workflow("poros", to="pypirc:pypi", install=install)

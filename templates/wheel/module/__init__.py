@@ -182,7 +182,7 @@ def _load_library(library: dict[str, Any]) -> ctypes.CDLL:
     if not _file_of(library).exists():
         raise LoadError(
             f"{_file_of(library)} is missing. pip can remove a file that an upgrade moves between "
-            f"packages. Install {_PACKAGE} again, with --force-reinstall."
+            f"packages. Install {_PACKAGE}=={__version__} again, with --force-reinstall."
         )
     for name in library.get("needs", ()):
         _load_need(name)

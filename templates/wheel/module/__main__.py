@@ -56,7 +56,8 @@ def _program_for(script_name: str) -> Path:
     for name, path in _RECORD["programs"].items():
         if script_name in (name, f"{name}-{_RECORD['variant']}"):
             return _SITE_PACKAGES / path
-    sys.exit(f"{_RECORD['name']} has no program {script_name}. Install it again.")
+    pin = f"{_RECORD['name']}=={_RECORD['version']}"
+    sys.exit(f"{_RECORD['name']} has no program {script_name}. Install {pin} again.")
 
 
 def _own_interpreter(program: str) -> list[str]:

@@ -1,0 +1,38 @@
+"""What is left in an output folder from earlier builds."""
+
+from pathlib import Path
+
+import pytest
+
+from generator import api
+from tests.support.compilers import library
+from tests.support.sdks import recipe, rules
+
+
+def built(part, build=0):
+    if not Path("sdk").exists():
+        library("sdk/lib/libdemo.so")
+        library("sdk/lib/libmore.so")
+    parts = f'[parts.{part}]\nmatch = ["lib/libmore.so"]' if part else ""
+    return set(api.build(recipe(rules(library="lib/*") + parts, package=f"build = {build}")))
+
+
+def sent():
+    return set(api.publish("dist", to="site", allow_moves=True)[0].sent)
+
+
+@pytest.mark.parametrize("build", [0, 1])
+@pytest.mark.parametrize("part", ["", "renamed"])
+def test_a_removed_or_renamed_part_is_not_published(part, build, caplog):
+    built("more")
+    assert built(part, build) == sent()
+    assert "Leaving out dist/demo_more-" in caplog.text
+
+
+def test_the_part_of_a_refused_build_is_not_published_beside_the_rebuild():
+    built("")
+    sent()
+    built("more")
+    with pytest.raises(api.SdkpackError, match="Raise `build`"):
+        sent()
+    assert built("more", 1) == sent()

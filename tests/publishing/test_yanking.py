@@ -1,0 +1,146 @@
+"""What `yank` takes and names, and what `published` finds."""
+
+from pathlib import Path
+
+import pytest
+
+from generator import api
+from tests.publishing.stand_ins import plain_conda, plain_wheel, snapshot
+from tests.support.compilers import library
+from tests.support.sdks import recipe, rules
+
+
+def released(version="1.0", build=0, more="", summary="", **options):
+    if not Path("sdk").exists():
+        library("sdk/lib/libdemo.so")
+    package = f'build = {build}\nsummary = "{summary}"'
+    folder = recipe(rules(library="lib/*") + more, version=version, package=package)
+    paths = api.build(folder, **options)
+    api.publish(paths, to="site")
+    return paths
+
+
+def names(paths):
+    return {path.name for path in paths}
+
+
+def conditions():
+    return {file.path.name: file.condition for file in api.published("site") if file.is_faulty}
+
+
+def yanked():
+    return {file.path.name for file in api.published("site") if file.yanked is not None}
+
+
+def test_a_vendors_post_release_is_not_a_rebuild():
+    unlabelled = '[wheel]\nlabel = ""'
+    ours = released("1.0", 0, unlabelled) + released("1.0", 2, unlabelled)
+    vendors = released("1.0.post1", 0, unlabelled)
+    assert names(api.yank("demo", "1.0", folder="site")) == names(ours)
+    assert names(api.yank("demo", "1.0.post1", folder="site")) == names(vendors)
+
+
+def test_a_variant_with_its_own_name_goes_with_the_sdk_and_can_go_alone():
+    paths = released(more='[variants.cpu]\n[variants.gpu]\npackage.name = "fast"', variants="*")
+    alone = api.yank("fast", "1.0", folder="site", reason="Slow.")
+    assert names(alone) == {name for name in names(paths) if name.startswith("fast")}
+    assert names(api.yank("demo", "1.0", folder="site")) == names(paths)
+    assert {file.yanked for file in api.published("site")} == {"", "Slow."}
+
+
+def test_one_build_is_yanked_and_a_dotted_label_is_no_build(caplog):
+    first, second = (released("1.0", build, '[wheel]\nlabel = "cu11.8"') for build in (0, 2))
+    assert not caplog.messages
+    released("1.0", 1, '[wheel]\nlabel = "cu11.8"')
+    assert f"since {second[0].name} is there" in caplog.text
+    assert names(api.yank("demo", "1.0", folder="site", build=0)) == names(first) == yanked()
+    with pytest.raises(api.SdkpackError, match=r"It has: 1.0 \(build 0 and 1 and 2\)"):
+        api.yank("demo", "1.0", folder="site", build=8)
+
+
+def test_every_package_that_is_stranded_is_named_and_no_other(caplog):
+    needs = {
+        "pinned": "base==1.0",
+        "further": "pinned",
+        "ranged": "base>=1",
+        "on_ranged": "ranged",
+        **{f"many{number}": "base<2" for number in range(15)},
+    }
+    for version in ("1.0", "2.0"):
+        plain_wheel("dist", "base", version)
+        plain_conda("dist", "base", version, "linux-64")
+    for name, need in needs.items():
+        plain_wheel("dist", name, "1", f"Requires-Dist: {need}")
+        index = {"name": name, "version": "1", "build": "0", "depends": [need]}
+        plain_conda("dist", name, "1", index=index)
+    plain_wheel("dist", "optional", "1", 'Requires-Dist: base==1.0; extra == "more"')
+    api.publish("dist", to="site")
+    api.yank("base", "1.0", folder="site")
+    [message] = caplog.messages
+    named = sorted(Path(line).name.split("-")[0] for line in message.splitlines()[1:])
+    assert named == sorted([*needs.keys() - {"ranged", "on_ranged"}] * 2)
+
+
+def test_a_mended_file_is_on_offer_and_the_bad_one_stays_yanked(caplog):
+    bad = released()
+    api.yank("demo", "1.0", folder="site")
+    for summary, out, expected in (("Mended", "mended", set()), ("", "dist", names(bad))):
+        for path in bad:
+            next(Path("site").rglob(path.name)).unlink()
+        released(summary=summary, out=out)
+        assert yanked() == expected and not conditions()
+    assert "stay yanked" in caplog.text
+    assert api.publish(bad, to="site")[0].commands == ()
+
+
+@pytest.mark.parametrize("undo", [False, True])
+def test_notes_that_the_pages_do_not_follow_are_found_and_the_same_command_mends_that(undo):
+    paths = released()
+    if undo:
+        api.yank("demo", "1.0", folder="site")
+    for path in paths:
+        note = Path(f"{next(Path('site').rglob(path.name))}.yanked")
+        note.unlink() if undo else note.write_text("")
+    found = conditions()
+    assert {found[path.name] for path in paths} == {f"unfinished {'undo' if undo else 'yank'}"}
+    api.yank("demo", "1.0", folder="site", undo=undo)
+    assert not conditions() and yanked() == (set() if undo else names(paths))
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_text("")])
+@pytest.mark.parametrize(
+    ("glob", "condition"),
+    [
+        ("simple/demo/*.metadata", "bad metadata"),
+        ("simple/demo/index.html", "out of date"),
+        ("simple/index.json", "out of date"),
+        ("conda/noarch/repodata.json", "out of date"),
+    ],
+)
+def test_a_lost_page_is_found_and_any_publication_writes_it_again(glob, condition, damage):
+    others = [plain_wheel("dist", "other", "1"), plain_conda("dist", "other", "1", "osx-64")]
+    api.publish([plain_wheel("dist", "demo", "1"), *others], to="site")
+    [path] = Path("site").glob(glob)
+    whole = path.read_bytes()
+    damage(path)
+    assert set(conditions().values()) == {condition}
+    api.publish(others, to="site")
+    assert path.read_bytes() == whole and not conditions()
+
+
+def test_stray_and_damaged_files_do_not_stop_a_yank():
+    wheel = plain_wheel("dist", "demo", "1.0")
+    api.publish(wheel, to="site")
+    strays = ["demo-old.whl", "demo-1.1-py3-none-any.whl"]
+    for name in (*strays, wheel.name):
+        Path("site/simple/demo", name).write_bytes(b"PK")
+    assert names(api.yank("demo", "1.0", folder="site")) == {wheel.name} == yanked()
+    assert conditions() == {wheel.name: "changed"} | dict.fromkeys(strays, "not listed")
+
+
+def test_a_reason_that_is_not_utf8_is_refused():
+    api.publish(plain_wheel("dist", "demo", "1.0"), to="site")
+    before = snapshot("site")
+    with pytest.raises(api.SdkpackError, match="not valid UTF-8"):
+        api.yank("demo", "1.0", folder="site", reason="d\udce9faut")
+    assert snapshot("site") == before
