@@ -105,10 +105,10 @@ def _require_public_addresses(targets: list[Target]) -> None:
         for source in rendered_sources(target, Format.CONDA):
             if source.url_variable:
                 raise target.recipe.error(
-                    f"the address of the source {source.name!r}, {source.location}, has a token or "
-                    "a query, which a feedstock would publish. Give an address that works without "
-                    f"it with --source {source.name}=URL; a password can go in ~/.netrc. If it is "
-                    "no secret, set `public_url = true` on the source."
+                    f"the address of the source {source.name!r}, {source.location}, has a key, a "
+                    "token or a query, which a feedstock would publish. Give an address that works "
+                    f"without it with --source {source.name}=URL; a password can go in ~/.netrc. "
+                    "If it is no secret, set `public_url = true` on the source."
                 )
 
 

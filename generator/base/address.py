@@ -15,6 +15,8 @@ _FROM_SERVER_ON = re.compile(r"([^/;?#]*)([^?#]*)([^#]*)(.*)", re.DOTALL)
 _HOST_AND_PORT = re.compile(r"(?P<host>\[[0-9a-fA-F:.]+\]|[^\s:\[\]\\]+)(:\d{0,5})?")
 _TOKEN = re.compile(r"/t/(?P<token>[^/;?#\s]+)")
 _PARAMETERS = re.compile(r";[^/]*")
+_LIKE_A_KEY = re.compile(r"(?![a-z]{16})[A-Za-z0-9]{16}|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}")
+_FILE_NAME = re.compile(r".+\.\w{1,5}")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -65,9 +67,10 @@ class Address:
         return WebOrigin(self.scheme, host, parts.port or _DEFAULT_PORTS.get(self.scheme))
 
     @property
-    def name(self) -> str:
-        """The name of the file or the folder that it points to."""
-        return unquote(self.public.path.rstrip("/").rpartition("/")[2])
+    def file_name(self) -> str:
+        """Empty unless its path ends in a name with a suffix, since anything else may be a key."""
+        name = unquote(self.public.path.rpartition("/")[2])
+        return name if _FILE_NAME.fullmatch(name) else ""
 
     @property
     def token(self) -> str:
@@ -86,6 +89,15 @@ class Address:
             return self
         path = replace_tokens(_PARAMETERS.sub("", self.path), "")
         return Address(self.scheme, "", self.server, path)
+
+    @property
+    def without_keys(self) -> "Address":
+        """With KEY for each folder that looks like a customer's key. That is only a guess."""
+        names = self.path.split("/")
+        for number, name in enumerate(names[:-1] if self.file_name else names):
+            if _LIKE_A_KEY.search(name):
+                names[number] = "KEY"
+        return replace(self, path="/".join(names))
 
     @property
     def holds_secret(self) -> bool:

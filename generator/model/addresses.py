@@ -8,7 +8,6 @@ from generator.base.errors import UsageError
 from generator.base.secrets import public_url
 from generator.model.plan import Source
 
-_FILE_NAME = re.compile(r".+\.\w{1,5}")
 _PASSWORD_AND_HOST = re.compile(r"(\w+:?/+)?[^/:]+:[^/]+@")
 
 
@@ -56,8 +55,7 @@ def packaged_location(source: Source) -> str:
     """Name a source in a package. Any folder of an address may be a key, so none is named."""
     if source.kind == "url":
         address = Address.of(source.location)
-        name = address.name if _FILE_NAME.fullmatch(address.name) else "a file"
-        return f"{name} from {address.origin.host}"
+        return f"{address.file_name or 'a file'} from {address.origin.host}"
     channel, _, spec = source.location.rpartition("::")
     if source.kind == "conda" and (address := Address.of(channel)).is_remote:
         return f"conda:{spec} ({source.tag}) from {address.origin.host}"

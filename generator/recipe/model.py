@@ -46,7 +46,8 @@ class SourceSpec(Table, frozen=True):
     ] = ""
     mirrors: Annotated[tuple[str, ...], doc("Addresses to try when `url` fails.")] = ()
     public_url: Annotated[
-        bool, doc("The query in `url` is no secret, so rendered files may hold it.")
+        bool,
+        doc("The folders and the query of `url` are no secret, so rendered files may hold them."),
     ] = False
     inner: Annotated[
         tuple[str, ...], doc("A glob for the archive to open inside it, then for one inside that.")

@@ -14,7 +14,7 @@ from generator.recipe.target import Target
 from generator.render.conda_script import CondaCell
 from generator.render.engine import engine_zip
 from generator.render.selectors import Field, Values, exactly, fields
-from generator.render.sources import RecipeFormat
+from generator.render.sources import RecipeFormat, may_hold_key
 from generator.standalone.cell import LICENSE_FOLDER
 from generator.templating.templates import Templates
 
@@ -160,6 +160,8 @@ class CondaRecipe:
     def _may_include_recipe(self, cell: CondaCell) -> bool:
         """Whether a copy of the recipe may go into the package, as builders like to put it."""
         if any(source.is_local for source in cell.sources):
+            return False
+        if any(map(may_hold_key, cell.script.sources)):
             return False
         # conda-build's test runs Jinja and selectors again, over a copy that has no escapes.
         package = cell.target.package

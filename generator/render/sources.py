@@ -84,10 +84,22 @@ def without_secrets(source: Source) -> Source:
     variable = "SDKPACK_URL_" + source.name.upper().replace("-", "_")
     return msgspec.structs.replace(
         source,
-        location=str(address.public),
-        mirrors=tuple(str(mirror.public) for mirror in mirrors if not mirror.holds_secret),
-        url_variable=variable if address.holds_secret else "",
+        location=str(address.public.without_keys),
+        mirrors=tuple(str(mirror.public) for mirror in mirrors if not _may_be_secret(mirror)),
+        url_variable=variable if _may_be_secret(address) else "",
     )
+
+
+def _may_be_secret(address: Address) -> bool:
+    return address.holds_secret or address.without_keys != address
+
+
+def may_hold_key(source: Source) -> bool:
+    """Any folder of an address may be a key, unless the recipe says that it is public."""
+    if source.public_url:
+        return False
+    addresses = map(Address.of, (source.location, *source.mirrors))
+    return any(one.is_remote and one.path != f"/{one.file_name}" for one in addresses)
 
 
 def urls_of(source: Source, addresses: Addresses) -> tuple[str, ...]:

@@ -63,7 +63,7 @@ class Client(requests.Session):
             with self._request_once("GET", url, headers=headers, stream=True) as reply:
                 if reply.ok:
                     version = reply.headers.get("ETag") or reply.headers.get("Last-Modified")
-                    _save(reply, destination, Address.of(url).name)
+                    _save(reply, destination, Address.of(url).file_name or "a file")
             return reply
 
         return with_retries(get_the_rest, after=_BREAKS)

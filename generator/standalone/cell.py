@@ -104,8 +104,8 @@ def _with_full_address(source: Source) -> Source:
     if url := os.environ.get(source.url_variable, "").strip():
         return replace(source, location=url)
     raise SdkpackError(
-        f"{source.location}: the full address has a token or a query, which rendered files leave "
-        f"out. Put it in the environment variable {source.url_variable}."
+        f"{source.location}: the full address has a key, a token or a query, which rendered files "
+        f"leave out. Put it in the environment variable {source.url_variable}."
     )
 
 
