@@ -19,8 +19,8 @@ from generator.model.plan import Format
 from generator.model.platforms import OS, this_platform
 from generator.probes import load_test
 from generator.probes.load_test import ProbeFailure
+from generator.sdk.build_files import is_only_for_bundled, library_stem
 from generator.sdk.file_kinds import cmake_package_name, is_build_file, is_example
-from generator.vendoring.offers.vendor_files import is_only_for_bundled, library_stem
 from generator.verify.compilers import compiler_for
 from generator.verify.installation import Installation
 from generator.verify.report import Check, NotRun

@@ -8,6 +8,7 @@ from packaging.version import Version
 from generator.archives.tree import relative_path
 from generator.model.plan import Plan
 from generator.model.steps import Write
+from generator.sdk.build_files import library_stem
 from generator.vendoring.folders import folders
 from generator.vendoring.offers.environment import ROOT
 from generator.vendoring.offers.interface import KEEP_LINKED, STOP_KEEPING, Interface
@@ -15,7 +16,6 @@ from generator.vendoring.offers.vendor_files import (
     CMakePackage,
     cmake_text,
     forwarding,
-    library_stem,
 )
 
 _CMAKE_CONFIG = """\

@@ -1,7 +1,7 @@
 """Lets CMake and pkg-config find the vendor's own files, under the vendor's names."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from posixpath import basename, dirname
 
 from msgspec import Struct
@@ -9,6 +9,7 @@ from msgspec import Struct
 from generator.archives.tree import relative_path
 from generator.model.plan import Plan
 from generator.model.steps import Write
+from generator.sdk.build_files import is_only_for_bundled, library_stem
 from generator.sdk.file_kinds import cmake_package_name, is_build_file, is_example
 from generator.vendoring.folders import folders
 from generator.vendoring.offers.interface import Interface
@@ -16,7 +17,6 @@ from generator.vendoring.paths.relocation import Relocator
 from generator.vendoring.placing.layout import Layout
 
 _VERSION_ENDINGS = ("Version.cmake", "-version.cmake")
-_LIBRARY_STEM = re.compile(r"(?:/lib|\s-l:?(?:lib)?|/(?=[\w+-]+\.(?:dll|lib)\b))([\w+-]+)")
 _LIBS_LINE = re.compile(r"^Libs\s*:[^\r\n]*", re.MULTILINE)
 _CFLAGS_LINE = re.compile(r"^Cflags\s*:[^\r\n]*", re.MULTILINE)
 _SYSTEM_PREFIX = re.compile(rb"^\w+\s*=\s*/usr\b", re.MULTILINE)
@@ -175,15 +175,3 @@ class VendorFiles:
                     return "-l" + placed.name.removeprefix("lib").removesuffix(".dylib")
                 return f"-l:{placed.name}"
         return f"-l{stem}"
-
-
-def is_only_for_bundled(text: str, stems_by_role: Mapping[str, set[str]]) -> bool:
-    """Whether a CMake or pkg-config file names a bundled library, and no public one."""
-    named = set(_LIBRARY_STEM.findall(text))
-    return named.isdisjoint(stems_by_role["library"]) and bool(named & stems_by_role["bundled"])
-
-
-def library_stem(file_name: str) -> str:
-    """What comes between `lib` and the first dot."""
-    stem, _, _ = file_name.removeprefix("lib").partition(".")
-    return stem
