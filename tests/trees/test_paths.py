@@ -173,6 +173,13 @@ def test_a_guessed_prefix_changes_nothing_until_the_recipe_states_it(package_for
     assert packaged(package_format).run("show") == "42"
 
 
+def test_a_script_that_only_users_run_has_its_prefix_drafted():
+    library("sdk/lib/libacme.so")
+    write("sdk/share/acme/db", "")
+    script("sdk/share/tools/show", "#!/bin/sh\ncat /opt/acme/share/acme/db\n")
+    assert 'prefix = "/opt/acme"' in draft().read_text()
+
+
 def test_several_prefixes_are_drafted_and_each_finds_its_folder():
     write("sdk/one/share/acme/db", "4")
     write("sdk/two/etc/acme/rc", "2")
@@ -217,21 +224,26 @@ def test_a_folder_in_a_search_list_is_asked_about():
 
 
 def test_only_the_files_that_the_sdk_may_read_are_asked_about():
-    program(
-        "sdk/usr/bin/acme", returning('number_in(beside("../share/acme/rc"))') + PRINTS_ACME[18:]
-    )
+    program("sdk/usr/bin/acme", returning('number_in("%s/systemd")') + "\n" + PRINTS_ACME)
     holders = {
         "read": "usr/share/acme/rc",
         "backup": "usr/share/acme/rc.d/a.conf.orig",
-        "unit": "usr/lib/systemd/system/acme.service",
         "mailcap": "usr/lib/mime/packages/acme",
         "rotated": "etc/logrotate.d/acme",
     }
     write("sdk/usr/share/acme/rc.d/a.conf", "")
+    write("sdk/usr/lib/systemd/system/acme.service", "ExecStart=/usr/bin/acme\n")
     for target, holder in holders.items():
         write(f"sdk/{holder}", f"run /usr/share/acme/{target}\n")
         write(f"sdk/usr/share/acme/{target}", "")
     assert questions(system_package()) == ("share/acme/read",)
+
+
+def test_a_folder_of_another_name_is_read_if_a_binary_names_it():
+    library("sdk/usr/lib/libacme.so", returning('number_in("%s/presets/%s")'))
+    write("sdk/usr/share/presets/fast", "/usr/share/acme/db\n")
+    write("sdk/usr/share/acme/db", "")
+    assert questions(system_package()) == ("share/acme/db",)
 
 
 def test_a_list_of_modules_gives_its_paths_away():

@@ -57,6 +57,8 @@ class BakedPaths:
         self._picks = {pick.archive_path: pick for pick in picks}
         self._paths = sorted(self._picks)
         self._scanned: dict[Member, set[str]] = {}
+        # A conda package lists its paths. Of files that were picked one by one, few can be sought.
+        self._may_guess = opened.keeps_tree and not opened.is_conda_package
         stated, guessed = self._find_prefixes()
         self.guesses = guessed.keys()  # No path under one of these may be changed.
         self._prefixes = stated | guessed
@@ -73,7 +75,7 @@ class BakedPaths:
         if not opened.is_conda_package:
             finder = PrefixFinder(self._picks, self._absolute_paths)
             stated |= finder.in_build_files()
-            if not opened.archive.is_system_package:
+            if self._may_guess and not opened.archive.is_system_package:
                 guessed = finder.guesses()
         for prefix in self.in_recipe:
             stated[prefix] = (guessed | stated).get(prefix, opened.root)
@@ -155,8 +157,10 @@ class BakedPaths:
         for match, meaning in self._in_text(text_of(holder), holder):
             if match["prefix"] in self.guesses and (meaning.is_in_sdk or _is_interpreter(match)):
                 prefixes[meaning.target] = match["prefix"]
-        is_used = prefixes and (is_build_file(holder.path) or holder in self._read_files)
-        return prefixes if is_used else {}
+        is_script = holder.member.head(2) == b"#!" or holder.path.endswith(".sh")  # Users run it.
+        if not prefixes or is_script or is_build_file(holder.path):
+            return prefixes
+        return prefixes if holder in self._read_files else {}
 
     def unmendable(self, holder: Pick, package_format: Format) -> set[str]:
         """The targets that a file may miss as it runs, after all that can be done to its text."""
@@ -181,12 +185,10 @@ class BakedPaths:
                 yield meaning.target
 
     def lone_certificate_bundles(self, variables: Iterable[str]) -> dict[str, Pick]:
-        """Each bundle that only some systems have, with a binary of a tree that relies on it."""
-        if self._os != OS.LINUX or self._opened.is_conda_package:
-            return {}
+        """Each bundle that only some systems have, with a binary that relies on it."""
         bundles: dict[str, Pick] = {}
-        for pick in self._picks.values():
-            if pick.in_tree and is_code(pick):
+        if self._may_guess and self._os == OS.LINUX:
+            for pick in filter(is_code, self._picks.values()):
                 bundles |= dict.fromkeys(lone_bundles(self._absolute_paths(pick), variables), pick)
         return bundles
 

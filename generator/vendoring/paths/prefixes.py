@@ -45,7 +45,7 @@ class PrefixFinder:
         return prefixes
 
     def guesses(self) -> Prefixes:
-        """Those that the strings of a tree's binaries, scripts and settings suggest."""
+        """Those that the strings of binaries, scripts and settings suggest."""
         witnesses = self._witnesses()
         commands = {basename(path) for path, pick in self._picks.items() if is_command(pick)}
         guesses: Prefixes = {}
@@ -67,7 +67,7 @@ class PrefixFinder:
 
     def _witnesses(self) -> list[Pick]:
         """Other files, such as sources and samples, name paths that mean nothing."""
-        picks = [pick for pick in self._picks.values() if pick.in_tree]
+        picks = self._picks.values()
         # A list of modules lies beside them, or beside their folder.
         by_modules = {dirname(pick.path) for pick in picks if pick.rule.role == "plugin"}
         by_modules |= set(map(dirname, by_modules))
