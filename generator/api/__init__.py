@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from generator.api.comparing import diff
     from generator.api.drafting import init
     from generator.api.feedstocks import feedstock
+    from generator.api.folders import published, yank
     from generator.api.housekeeping import cache, schema
     from generator.api.listing import list_cells
     from generator.api.locking import lock
-    from generator.api.publishing import publish, published, yank
+    from generator.api.publishing import publish
     from generator.api.rendering import render
     from generator.api.updating import update
     from generator.api.workflows import workflow
@@ -34,8 +35,8 @@ _MODULES = {
     "list_cells": "listing",
     "lock": "locking",
     "publish": "publishing",
-    "published": "publishing",
-    "yank": "publishing",
+    "published": "folders",
+    "yank": "folders",
     "diff": "comparing",
     "update": "updating",
     "render": "rendering",

@@ -1,22 +1,19 @@
-"""`publish`, and `yank` and `published` for a folder."""
+"""`publish`."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from generator.api.arguments import PathLike, Paths, as_list
+from generator.api.arguments import Paths, as_list
 from generator.api.checking import package_files
 from generator.base.errors import SdkpackError, UsageError, some
 from generator.base.progress import log
 from generator.model.plan import Format
 from generator.publish.advice import install_commands
-from generator.publish.builds import Wanted
 from generator.publish.destination import Destination
-from generator.publish.holdings import PublishedFile, holdings
 from generator.publish.packages import CheckedPackage, check_packages
-from generator.publish.places import destination_at, expand_home, parse_place
+from generator.publish.places import destination_at, parse_place
 from generator.publish.rules import objections
 from generator.publish.stale import without_stale
-from generator.publish.yanking import set_yanked
 
 PackagesByDestination = dict[Destination, list[CheckedPackage]]
 
@@ -81,42 +78,6 @@ def publish(
         )
         publications.append(publication)
     return publications
-
-
-def yank(
-    name: str,
-    version: str,
-    *,
-    folder: PathLike,
-    build: int | None = None,
-    reason: str = "",
-    undo: bool = False,
-) -> list[Path]:
-    """Have installers skip a version, or one build of it, or take it again. Returns its files."""
-    if undo and reason:
-        raise UsageError("--undo takes no --reason.")
-    if "+" in version:
-        raise UsageError(
-            f"give the SDK's version, {version.partition('+')[0]}. To take only one of its "
-            "builds, add --build and the number."
-        )
-    try:
-        reason.encode()
-    except UnicodeEncodeError:
-        raise UsageError("the reason is not valid UTF-8. Write it in UTF-8 or ASCII.") from None
-    one_line = None if undo else " ".join(reason.split())
-    return set_yanked(_folder(folder), Wanted(name, version, build), one_line)
-
-
-def published(folder: PathLike, *, check: bool = True) -> list[PublishedFile]:
-    """The packages in a published folder. With `check`, each is held to its hash."""
-    return holdings(_folder(folder), check=check)
-
-
-def _folder(argument: PathLike) -> Path:
-    if "://" in str(argument):
-        raise UsageError("this takes a published folder. For a server, use the server's own tools.")
-    return expand_home(str(argument))
 
 
 def _require_installable(assigned: PackagesByDestination, new: PackagesByDestination) -> None:

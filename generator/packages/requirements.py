@@ -12,6 +12,7 @@ from generator.base.secrets import redact
 from generator.model.plan import Format
 from generator.model.platforms import OS, Platform
 from generator.packages.file_names import FileName
+from generator.packages.package import Package
 
 _NAME = re.compile(r"[\w.-]*")
 _PLATFORM_SYSTEMS = {
@@ -71,3 +72,18 @@ def may_meet(file: FileName, requirement: str) -> bool:
         return MatchSpec(requirement).matches(record)
     except (InvalidMatchSpecError, InvalidVersionError):
         return False
+
+
+def require_valid_conda_requirements(package: Package) -> None:
+    """Refuse a requirement that does not parse: it can stop a solver for the whole channel."""
+    from rattler import MatchSpec
+    from rattler.exceptions import InvalidMatchSpecError
+
+    for requirement in package.requires + package.constrains:
+        try:
+            MatchSpec(requirement)
+        except InvalidMatchSpecError as error:
+            raise SdkpackError(
+                f"{package.path}: conda cannot read its requirement {requirement!r} ({error}). "
+                "Correct the recipe, and build it again."
+            ) from error

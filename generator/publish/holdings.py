@@ -58,23 +58,25 @@ def listing_folders(root: Path) -> Iterator[tuple[type[Listing], Path]]:
 
 def holdings(root: Path, *, check: bool) -> list[PublishedFile]:
     """With `check`, each package is read and held to the hash that installers are given."""
-
-    def describe(listing: Listing, name: str, stated: str | None) -> PublishedFile:
-        condition = _fault_of(listing, name, stated) or "not checked"
-        if check and stated and condition == "not checked":
-            condition = "sound" if file_sha256(listing.folder / name) == stated else "changed"
-        return _row(root, listing.folder / name, condition, listing.yank_reason(name))
-
-    files = []
+    files, to_hash = [], {}
     stale = stale_pages(root_pages(root / "simple"))
     for kind, folder in listing_folders(root):
         listing = kind(folder)
         stated = listing.stated_sha256s()
-        names = sorted({*stated, *listing.package_names()})
-        files += [(listing, name, stated.get(name)) for name in names]
+        for name in sorted({*stated, *listing.package_names()}):
+            fault = _fault_of(listing, name, stated.get(name))
+            files.append((folder / name, fault, listing.yank_reason(name)))
+            if check and not fault and stated[name]:
+                to_hash[folder / name] = stated[name]
         stale += stale_pages(listing.pages())
-    packages = in_parallel(lambda file: describe(*file), files)
-    return packages + [_row(root, page, "out of date", None) for page in stale]
+
+    verdicts: dict[Path, Condition] = {}
+    for path, sha256 in zip(to_hash, in_parallel(file_sha256, to_hash), strict=True):
+        verdicts[path] = "sound" if sha256 == to_hash[path] else "changed"
+    rows = []
+    for path, fault, reason in files:
+        rows.append(_row(root, path, fault or verdicts.get(path, "not checked"), reason))
+    return rows + [_row(root, page, "out of date", None) for page in stale]
 
 
 def _fault_of(listing: Listing, name: str, stated: str | None) -> Condition | None:

@@ -16,6 +16,7 @@ from generator.base.workers import in_parallel
 from generator.model.plan import Format
 from generator.packages.package import Package, open_package
 from generator.packages.releases import cell_name, possible_releases
+from generator.packages.requirements import require_valid_conda_requirements
 from generator.publish.pins import Pin, pins_of
 from generator.publish.wheel_names import competing_wheels
 from generator.verify.integrity import check_archive
@@ -69,21 +70,6 @@ def check_packages(paths: Sequence[Path]) -> list[CheckedPackage]:
     packages = list(by_location.values())
     _require_no_competing_wheels(packages)
     return packages
-
-
-def require_valid_conda_requirements(package: Package) -> None:
-    """Refuse a requirement that does not parse: it can stop a solver for the whole channel."""
-    from rattler import MatchSpec
-    from rattler.exceptions import InvalidMatchSpecError
-
-    for requirement in package.requires + package.constrains:
-        try:
-            MatchSpec(requirement)
-        except InvalidMatchSpecError as error:
-            raise SdkpackError(
-                f"{package.path}: conda cannot read its requirement {requirement!r} ({error}). "
-                "Correct the recipe, and build it again."
-            ) from error
 
 
 def _check_package(path: Path) -> CheckedPackage:

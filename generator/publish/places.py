@@ -5,10 +5,13 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from generator.base.address import http_url
 from generator.base.errors import UsageError
-from generator.publish.destination import Destination
+
+if TYPE_CHECKING:  # It brings all the checks with it, which `yank` and `published` do not need.
+    from generator.publish.destination import Destination
 
 
 class Kind(Enum):
@@ -59,7 +62,7 @@ def parse_place(argument: str | os.PathLike[str]) -> Place:
     )
 
 
-def destination_at(place: Place, *, served_at: str = "", index_url: str = "") -> Destination:
+def destination_at(place: Place, *, served_at: str = "", index_url: str = "") -> "Destination":
     """The folder or the server at a place. Nothing is read from it yet."""
     if place.kind == Kind.FOLDER:
         from generator.publish.folder import Folder

@@ -9,8 +9,8 @@ import msgspec
 from generator.archives.tree import Scratch
 from generator.base.checksums import file_sha256
 from generator.packages.package import open_package
+from generator.packages.requirements import require_valid_conda_requirements
 from generator.publish.listings import JsonObject, Listing, Pages, json_bytes
-from generator.publish.packages import require_valid_conda_requirements
 
 # The table of repodata.json that lists each kind of file.
 _TABLES = {".tar.bz2": "packages", ".conda": "packages.conda"}
