@@ -21,6 +21,7 @@ from generator.binaries import (
     macho_edit,
     pe,
 )
+from generator.binaries.exports import Exports
 from generator.binaries.model import (
     Binary,
     CannotEdit,
@@ -34,6 +35,7 @@ from generator.model.steps import Changes
 
 __all__ = [
     "Binary",
+    "Exports",
     "Trait",
     "apply_changes",
     "changes_for",
@@ -81,13 +83,10 @@ def read_slices(name: str, member: Member) -> list[Binary]:
     return [binary for machine in machines if (binary := read_binary(name, member, machine))]
 
 
-def exported_symbols(name: str, member: Member, binary: Binary) -> frozenset[str]:
+def exported_symbols(name: str, member: Member, binary: Binary) -> Exports:
     """All that a library offers, as its own format spells it."""
     with _naming(name), member.view() as data:
-        if binary.format == BinaryFormat.MACHO:
-            return frozenset(exports.of_macho(data, macho.pick_slice(data, binary.machine).start))
-        read = exports.of_elf if binary.format == BinaryFormat.ELF else exports.of_pe
-        return frozenset(read(data))
+        return exports.read(data, binary)
 
 
 def changes_for(

@@ -32,7 +32,7 @@ def _member_spans(data: Buffer, start: int, end: int) -> Iterator[tuple[int, int
     """Where the content of each member starts and ends, leaving out the archive's indexes."""
     for name, span in members(data, start, end):
         if not _is_index(name):
-            yield span.start + _long_name_length(name), span.stop
+            yield span.start + long_name_length(name), span.stop
 
 
 def _is_index(name: bytes) -> bool:
@@ -40,7 +40,7 @@ def _is_index(name: bytes) -> bool:
     return name.startswith(b"/") and not name[1:].isdigit()
 
 
-def _long_name_length(name: bytes) -> int:
+def long_name_length(name: bytes) -> int:
     length = name.removeprefix(_BSD_LONG_NAME)
     return int(length) if name.startswith(_BSD_LONG_NAME) and length.isdigit() else 0
 

@@ -189,6 +189,7 @@ def read(data: Buffer, start: int, end: int) -> Binary | None:
         soname=install_names[0] if install_names else "",
         needed=_texts(load_commands, *REQUIRED_DYLIBS),
         optional=_texts(load_commands, LC_LOAD_WEAK_DYLIB),
+        reexported=_texts(load_commands, LC_REEXPORT_DYLIB),
         rpath=_texts(load_commands, LC_RPATH),
         min_os=target.release,
         traits=frozenset(trait for trait, is_there in traits.items() if is_there),

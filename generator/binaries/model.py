@@ -56,6 +56,7 @@ class Binary(Struct, frozen=True, eq=False):
     soname: str = ""  # An install name, on Apple's platforms.
     needed: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()  # Weak or delay-loaded: the file loads without them.
+    reexported: tuple[str, ...] = ()  # Needs whose symbols it offers as its own, in Mach-O.
     rpath: tuple[str, ...] = ()
     runpath: tuple[str, ...] = ()
     versions_needed: dict[str, tuple[str, ...]] = {}

@@ -13,6 +13,7 @@ _TITLES = {
     "platform": "Platforms",
     "library": "Libraries",
     "soname": "SONAMEs",
+    "name": "Libraries' file names",
     "symbols": "Symbols",
     "program": "Programs",
     "header": "Headers",

@@ -17,6 +17,7 @@ from generator.compare.pairing import pair, without_numbers
 from generator.model.cpu import with_implied
 from generator.model.floors import FloorKind
 from generator.sdk.file_kinds import HEADER_SUFFIXES, is_example, is_license, is_script
+from generator.sdk.sdk import Sdk
 from generator.verify.opening import Opened
 
 _UP_TO_INCLUDE = re.compile(r"^(.*?/)??(include|inc|Headers)/")
@@ -41,10 +42,11 @@ def _platform_changes(old: Opened, new: Opened) -> Iterator[Change]:
         elif name not in before:
             yield Change("platform", "added", name)
         else:
+            sdks = Sdk(before[name]), Sdk(after[name])
             changes = [
-                *library_changes(before[name], after[name], same_layout=same_kind),
+                *library_changes(*sdks, same_layout=same_kind),
                 *_program_changes(before[name], after[name]),
-                *_need_changes(before[name], after[name]),
+                *_need_changes(*sdks),
                 *_floor_changes(before[name], after[name], by_claims=same_kind),
             ]
             yield from (replace(change, platform=name) for change in changes)
@@ -72,10 +74,10 @@ def _programs(contents: PackageContents) -> set[str]:
     return {basename(path) for path in names if not is_example(path)}
 
 
-def _need_changes(old: PackageContents, new: PackageContents) -> Iterator[Change]:
+def _need_changes(old: Sdk, new: Sdk) -> Iterator[Change]:
     before, after = _outside_needs(old), _outside_needs(new)
     for name in sorted(after.keys() - before.keys()):
-        provider = new.provider(name)
+        provider = new.contents.provider(name)
         if provider and provider.package:  # An installer brings that along.
             yield Change("need", "added", name, False, f"from {provider.package}")
         else:
@@ -84,16 +86,15 @@ def _need_changes(old: PackageContents, new: PackageContents) -> Iterator[Change
         yield Change("need", "removed", name)
 
 
-def _outside_needs(contents: PackageContents) -> dict[str, str]:
-    """The libraries that neither it nor the system has, each with a binary that needs it."""
-    held = {name.lower() for name in contents.file_names}
-    held.update(basename(binary.soname).lower() for binary in contents.binaries.values())
-    return {
-        basename(name): path
-        for path, binary in sorted(contents.loadable().items(), reverse=True)
-        for name in binary.needed
-        if basename(name).lower() not in held and not contents.system.match(name)
-    }
+def _outside_needs(sdk: Sdk) -> dict[str, str]:
+    """The names that neither its files nor the system has, each with a binary that needs it."""
+    held = set(map(sdk.loader.fold, sdk.contents.file_names))
+    needs: dict[str, str] = {}
+    for library in sdk.libraries:
+        for name in library.binary.needed:
+            if sdk.loader.fold(basename(name)) not in held and not sdk.contents.system.match(name):
+                needs.setdefault(basename(name), library.file)
+    return needs
 
 
 def _floor_changes(

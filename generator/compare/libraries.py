@@ -1,109 +1,101 @@
-"""Compares the shared libraries of two releases for one platform."""
+"""Compares the libraries of two releases for one platform.
 
-from collections.abc import Iterable, Iterator
+Each old library is judged by a program that uses all of it. That program must run on the new
+release as it is, and must link against the new release with the same options.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from posixpath import basename, dirname
 
-import pycxxfilt
-
-from generator.analysis.contents import PackageContents
-from generator.archives.tree import identical
-from generator.binaries import exported_symbols
-from generator.compare.model import Change, Symbol
-from generator.compare.pairing import (
-    library_family,
-    library_name,
-    library_place,
-    pair,
-    without_numbers,
-)
-from generator.model.platforms import BinaryFormat
-from generator.sdk.library import HASHED_NAME
+from generator.compare.model import Action, Change
+from generator.compare.pairing import without_numbers
+from generator.compare.successors import Succession, Successors, asked_name, is_offered
+from generator.compare.symbols import SymbolTables, readable
+from generator.sdk.library import Library
+from generator.sdk.sdk import Sdk
 
 # Linkers of some releases export these, and no program uses them.
 _LINKERS_OWN = {"_init", "_fini", "_end", "_edata", "__bss_start"}
 
 
-def library_changes(
-    old: PackageContents, new: PackageContents, *, same_layout: bool
-) -> Iterator[Change]:
+def library_changes(old: Sdk, new: Sdk, *, same_layout: bool) -> Iterator[Change]:
     """With `same_layout`, both are of one kind, so users count on a library's folder."""
-    keys = library_place, library_name, library_family
-    removed, added, pairs = pair(_libraries(old), _libraries(new), *keys)
-    for path in removed:
-        yield Change("library", "removed", path, breaks=_is_offered(old, path))
-    for path in added:
-        yield Change("library", "added", path)
-    for before, after in pairs.items():
-        is_offered = _is_offered(old, before)
-        if same_layout and without_numbers(dirname(before)) != without_numbers(dirname(after)):
-            yield Change("library", "moved", before, is_offered, f"to {after}")
-        old_name, new_name = _linked_name(old, before), _linked_name(new, after)
-        if old_name != new_name:
-            yield Change("soname", "changed", old_name, is_offered, f"to {new_name}")
-        if not old.files[before].same_content(new.files[after]):
-            yield from _symbol_changes(old, before, new, after)
+    successors = Successors(old, new, same_layout=same_layout)
+    before, after = SymbolTables(old), SymbolTables(new)
+    predecessors: dict[Library | None, list[Library]] = defaultdict(list)
+    for succession in successors.successions:
+        predecessors[succession.new].append(succession.old)
+        changes = [
+            *_name_changes(succession, old, new, same_layout=same_layout),
+            *_lost_symbols(succession, before, after),
+        ]
+        has_users = is_offered(old, succession.old)
+        yield from (replace(change, breaks=change.breaks and has_users) for change in changes)
+    for library in successors.new_libraries:
+        yield from _additions(library, predecessors[library], before, after)
 
 
-def _libraries(contents: PackageContents) -> list[str]:
-    """A wheel or a zip often has a copy for each link. The shortest name stands for them all."""
-    paths = {contents.files[path]: path for path in contents.shared_libraries()}
-    chosen: dict[tuple[int, str], str] = {}
-    for number, copies in enumerate(identical(paths)):
-        for path in sorted((paths[copy] for copy in copies), key=len):
-            chosen.setdefault((number, library_place(path)), path)
-    return list(chosen.values())
-
-
-def _is_offered(contents: PackageContents, path: str) -> bool:
-    """Only a record can tell that no user has to do with a library."""
-    recorded = contents.recorded(path)
-    return recorded is None or recorded.role != "bundled"
-
-
-def _linked_name(contents: PackageContents, path: str) -> str:
-    """What a program that is linked to it asks for, as the vendor spelled it."""
-    return HASHED_NAME.sub(".", basename(contents.binaries[path].soname or path))
-
-
-def _symbol_changes(
-    old: PackageContents, before: str, new: PackageContents, after: str
+def _name_changes(
+    succession: Succession, before: Sdk, after: Sdk, *, same_layout: bool
 ) -> Iterator[Change]:
-    had, has = _symbols(old, before), _symbols(new, after)
-    # A program that asks for no version takes a symbol that has gained one.
-    gained_version = {name for name in has - had if name.partition("@")[0] in had}
-    removed = had - has - {name.partition("@")[0] for name in gained_version}
-    added = has - had - gained_version
-    name = basename(after)
-    if moved := removed and removed & _inherited(new, after):
-        yield Change(
-            "symbols", "moved", name, False, "to a library that it links", symbols=_readable(moved)
-        )
-    if removed := removed - moved:
-        breaks = _is_offered(old, before) and not removed <= _LINKERS_OWN
-        yield Change("symbols", "removed", name, breaks, symbols=_readable(removed))
-    if added:
-        yield Change("symbols", "added", name, symbols=_readable(added))
+    old, new = succession.old, succession.new
+    if new is None:
+        yield Change("library", "removed", old.file, breaks=True)
+        return
+    was, now = ({without_numbers(dirname(path)) for path in one.paths} for one in (old, new))
+    if same_layout and was.isdisjoint(now):
+        yield Change("library", "moved", old.file, True, f"to {new.file}")
+    asked, asked_now = asked_name(before, old), asked_name(after, new)
+    if old.binary.loadable and after.loader.fold(asked) != after.loader.fold(asked_now):
+        yield Change("soname", "changed", asked, not succession.is_found, f"to {asked_now}")
+    elif not succession.is_found:
+        yield Change("name", "removed", asked, True, f"of {new.file}")
+    for name in succession.lost_names:
+        yield Change("name", "removed", name, True, f"of {new.file}")
 
 
-def _symbols(contents: PackageContents, path: str) -> frozenset[str]:
-    return exported_symbols(path, contents.files[path], contents.binaries[path])
+def _lost_symbols(
+    succession: Succession, before: SymbolTables, after: SymbolTables
+) -> Iterator[Change]:
+    old, new = succession.old, succession.new
+    if new is None:
+        return
+    used = dict.fromkeys([new, *succession.relinked])
+    if all(old.member.same_content(library.member) for library in used):
+        return
+    had = before.offered_by(old)
+    removed = after.not_loaded(frozenset().union(*(table.symbols for table in had)), new)
+    yield from _symbol_change(new, "removed", removed)
+    names = frozenset().union(*(table.linkable for table in had))
+    names -= {symbol.partition("@")[0] for symbol in removed}
+    for library in dict.fromkeys(succession.relinked):
+        lost = after.not_linked(names, library)
+        gone = after.not_linked_with_needs(lost, library)
+        detail = "to a library that it links, which programs must now link too"
+        yield from _symbol_change(library, "moved", lost - gone, detail)
+        yield from _symbol_change(library, "removed", gone, "for programs that are linked again")
+    for library in used:
+        if (undefined := after.undefined(library)) and before.undefined(old) == []:
+            yield from _symbol_change(library, "added", undefined, "that it uses and nothing has")
 
 
-def _inherited(contents: PackageContents, path: str) -> frozenset[str]:
-    """An ELF program finds a symbol in any library of its process."""
-    binary = contents.binaries[path]
-    if binary.format != BinaryFormat.ELF:
-        return frozenset()
-    linked = [other for other, one in contents.binaries.items() if one.soname in binary.needed]
-    return frozenset().union(*(_symbols(contents, other) for other in linked))
+def _symbol_change(
+    library: Library, action: Action, names: Collection[str], detail: str = ""
+) -> Iterator[Change]:
+    if names:
+        name, breaks = basename(library.file), not _LINKERS_OWN.issuperset(names)
+        yield Change("symbols", action, name, breaks, detail, symbols=readable(names))
 
 
-def _readable(names: Iterable[str]) -> tuple[Symbol, ...]:
-    return tuple(Symbol(name, _demangled(name)) for name in sorted(names))
-
-
-def _demangled(name: str) -> str:
-    try:  # Mach-O puts one more underscore before each name.
-        return pycxxfilt.demangle(name[1:] if name.startswith("__Z") else name) or name
-    except ValueError:  # Old releases of GCC made names that LLVM does not read.
-        return name
+def _additions(
+    new: Library, olds: list[Library], before: SymbolTables, after: SymbolTables
+) -> Iterator[Change]:
+    """A symbol that has only gained a version is not new."""
+    if not olds:
+        yield Change("library", "added", new.file)
+    elif not any(old.member.same_content(new.member) for old in olds):
+        had = frozenset().union(*(before.of(old).symbols for old in olds))
+        if added := [one for one in after.of(new).symbols - had if one.split("@")[0] not in had]:
+            yield Change("symbols", "added", basename(new.file), symbols=readable(added))

@@ -4,7 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 Kind = Literal[
-    "platform", "library", "soname", "symbols", "program", "header", "need", "floor", "license"
+    "platform",
+    "library",
+    "soname",
+    "name",
+    "symbols",
+    "program",
+    "header",
+    "need",
+    "floor",
+    "license",
 ]
 Action = Literal["added", "removed", "changed", "moved"]
 

@@ -3,12 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from posixpath import basename, dirname
+from posixpath import basename
 from typing import NamedTuple
 
 from generator.sdk.library import HASHED_NAME
 
-_LIBRARY_ENDING = re.compile(r"([-.][\d.]+)?\.(so([.-].*)?|dylib|dll)$", re.IGNORECASE)
+_LIBRARY_ENDING = re.compile(r"([-.][\d.]+)?\.(so([.-].*)?|dylib|dll|a|lib)$", re.IGNORECASE)
 
 
 class Pairing(NamedTuple):
@@ -33,15 +33,11 @@ def pair(old: Iterable[str], new: Iterable[str], *keys: Callable[[str], str]) ->
 
 def library_name(path: str) -> str:
     """A library's file name, without its version, its suffix or a private mark."""
-    return _LIBRARY_ENDING.sub("", HASHED_NAME.sub(".", basename(path)))
+    return _LIBRARY_ENDING.sub("", HASHED_NAME.sub(".", basename(path))).lower()
 
 
 def library_family(path: str) -> str:
     return without_numbers(library_name(path)).removeprefix("lib")
-
-
-def library_place(path: str) -> str:
-    return f"{without_numbers(dirname(path))}/{library_name(path)}"
 
 
 def without_numbers(text: str) -> str:

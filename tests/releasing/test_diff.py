@@ -4,20 +4,22 @@ import json
 import random
 import re
 import shutil
+import struct
 import zipfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from generator import api
 from generator.archives.tree import Member
-from generator.binaries import exported_symbols, read_binary
+from generator.binaries import exported_symbols, macho, read_binary
 from generator.model.plan import Source
 from generator.sources.cache import exclusively
 from generator.sources.download import cached_file
 from tests.engine.test_properties import SAMPLES, damaged
 from tests.support.commands import build, run, sdkpack
-from tests.support.compilers import library, program
+from tests.support.compilers import library, program, static_library
 from tests.support.sdks import recipe, rules, tarball, write
 
 TWO = "int one(void) { return 1; } int two(void) { return 2; }"
@@ -79,7 +81,7 @@ CHANGES = {
     "symbol moved": (
         with_symbol_in_a_neighbour,
         {("symbols", "moved", "libacme.so.1"), ("library", "added", "lib/libtwo.so")},
-        False,
+        True,
     ),
     "program removed": (
         lambda: Path("new/bin/tool").rename("new/bin/other"),
@@ -125,16 +127,12 @@ def test_each_kind_of_change(releases, name):
 
 
 def test_a_symbol_that_loses_its_version_breaks_and_one_that_gains_one_does_not():
-    def versioned(folder, version):
-        script = write("versions", version + " { global: one; }; V0 {};")
-        library(f"{folder}/libacme.so", ONE, flags=[f"-Wl,--version-script={script}"])
-
     library("plain/libacme.so", ONE)
-    versioned("old", "V1")
-    versioned("new", "V2")
+    versioned("old/libacme.so", ONE, "V1 { one; };")
+    versioned("new/libacme.so", ONE, "V2 { one; };")
     assert not api.diff("plain", "old").breaks
     removed = api.diff("old", "new").changes[0]
-    assert (removed.breaks, [symbol.name for symbol in removed.symbols]) == (True, ["V1", "one@V1"])
+    assert (removed.breaks, [symbol.name for symbol in removed.symbols]) == (True, ["one@V1"])
 
 
 def test_packages_and_archives_compare_with_each_other(releases):
@@ -222,7 +220,7 @@ def test_the_symbols_of_a_damaged_library_are_read_or_refused(kind):
         member = Member.of(damaged(sound, chance))
         try:
             if (binary := read_binary("sample", member)) and binary.loadable:
-                read += bool(exported_symbols("sample", member, binary))
+                read += bool(exported_symbols("sample", member, binary).symbols)
         except api.SdkpackError:
             pass
     assert read
@@ -232,3 +230,96 @@ def test_a_name_that_cannot_be_demangled_is_shown_as_it_is(releases):
     library("new/lib/libacme.so.1", TWO + "int _ZN3odd;")
     [change] = api.diff("old", "new").changes
     assert change.symbols[0].readable == "_ZN3odd"
+
+
+def versioned(path, code, script, *needs):
+    library(path, code, *needs, flags=[f"-Wl,--version-script={write('versions', script)}"])
+
+
+def test_a_dated_soname_is_a_soname():
+    library("old/lib/libacme-20240115.so")
+    library("new/lib/libacme-20250301.so")
+    assert summary() == ({("soname", "changed", "libacme-20240115.so")}, True)
+
+
+def test_a_library_that_auditwheel_renamed_breaks_nobody():
+    library("old/acme.libs/libfar-0123abcd.so.1", TWO)
+    library("new/acme.libs/libfar-4567cdef.so.1", ONE)
+    for side in ("old", "new"):
+        write(f"{side}/README", "")
+    assert summary() == ({("symbols", "removed", "libfar-4567cdef.so.1")}, False)
+
+
+def test_a_version_cannot_move_to_another_library_or_stop_being_the_default():
+    versioned("old/lib/libacme.so", TWO, "V1 { one; }; V2 { two; };")
+    core = "moved/lib/libcore.so"
+    versioned(core, ONE, "V1 { one; };")
+    versioned("moved/lib/libacme.so", "int two;", "V2 { two; };", core)
+    hidden = 'int two; int inner(void) { return 1; } __asm__(".symver inner,one@V1");'
+    versioned("hidden/lib/libacme.so", hidden, "V1 { local: inner; }; V2 { two; };")
+    for new, name in (("moved", "one@V1"), ("hidden", "one")):
+        [change] = (change for change in api.diff("old", new).changes if change.breaks)
+        assert (change.action, change.symbols[0].name) == ("removed", name)
+
+
+@pytest.mark.parametrize("link", ["libacme.so.1", "libacme.so"])
+def test_a_lost_link_breaks(link):
+    library("old/lib/libacme.so.1.0", soname="libacme.so.1")
+    for name in ("libacme.so.1", "libacme.so"):
+        Path("old/lib", name).symlink_to("libacme.so.1.0")
+    shutil.copytree("old", "new", symlinks=True)
+    Path("new/lib", link).unlink()
+    assert summary() == ({("name", "removed", link)}, True)
+    write("new/lib/libacme.so.new", "INPUT(libacme.so.1)").replace("new/lib/libacme.so")
+    assert api.diff("old", "new").breaks == (link != "libacme.so")
+
+
+@pytest.mark.parametrize("platform", ["linux-64", "osx-arm64", "win-64"])
+def test_static_libraries_are_compared_by_their_symbols(platform):
+    for side, code in (("old", TWO), ("new", ONE)):
+        static_library(f"{side}/lib/libacme.a", platform, code)
+        static_library(f"{side}/lib/libkept.a", platform)
+    [change] = api.diff("old", "new").changes
+    assert (change.breaks, change.symbols[0].name.lstrip("_")) == (True, "two")
+    assert not api.diff("new", "old").breaks
+    Path("new/lib/libacme.a").unlink()
+    assert summary() == ({("library", "removed", "lib/libacme.a")}, True)
+
+
+def test_a_dll_is_found_in_any_case_and_needs_its_import_library():
+    code = "__declspec(dllexport) " + ONE
+    library("old/bin/acme.dll", code, platform="win-64")
+    shutil.copytree("old", "new")
+    Path("new/bin/acme.dll").rename("new/bin/ACME.DLL")
+    assert summary() == (set(), False)
+    Path("new/bin/acme.lib").unlink()
+    assert summary() == ({("library", "removed", "bin/acme.lib")}, True)
+
+
+def test_on_macos_a_symbol_may_move_only_to_a_library_that_is_re_exported():
+    def dylib(side, name, code, *needs):
+        path = f"{side}/lib/{name}"
+        return library(path, code, *needs, soname=f"@rpath/{name}", platform="osx-arm64")
+
+    dylib("old", "libacme.dylib", TWO)
+    core = dylib("new", "libcore.dylib", "int two(void) { return 2; }")
+    acme = dylib("new", "libacme.dylib", "int two(void); int one(void) { return two(); }", core)
+    assert api.diff("old", "new").breaks
+    data = acme.read_bytes()
+    command_at = data.index(b"@rpath/libcore.dylib") - 24
+    reexport = struct.pack("<I", macho.LC_REEXPORT_DYLIB)
+    acme.write_bytes(data[:command_at] + reexport + data[command_at + 4 :])
+    assert "reexport" in run("llvm-objdump", "--macho", "--dylibs-used", acme).stdout
+    assert not api.diff("old", "new").breaks
+
+
+def test_a_library_that_many_plugins_link_is_read_once(monkeypatch):
+    big = library("old/lib/libbig.so")
+    shutil.copytree("old", "new")
+    for number in range(3):
+        library(f"old/lib/libplugin{number}.so", TWO, big)
+        library(f"new/lib/libplugin{number}.so", ONE, big)
+    read = Mock(wraps=exported_symbols)
+    monkeypatch.setattr("generator.compare.symbols.exported_symbols", read)
+    assert api.diff("old", "new").breaks
+    assert [call.args[0] for call in read.call_args_list].count("lib/libbig.so") == 1
