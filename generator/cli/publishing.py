@@ -84,8 +84,8 @@ def published(as_json: bool, **arguments: Any) -> None:
     if faulty := [file for file in files if file.is_faulty]:
         raise api.SdkpackError(
             f"{counted(len(faulty), 'file')} and the index disagree. Restore each that is changed "
-            "or missing. Run an unfinished yank or undo again. For anything else, or to drop a "
-            "file that is gone, publish any package of that format there."
+            "or missing. If one is half yanked, run its yank or undo again. Otherwise, or to drop "
+            "a file that is gone, publish any package of that format there."
         )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from generator.archives.tree import Scratch
-from generator.base.errors import SdkpackError, UsageError, explained
+from generator.base.errors import SdkpackError, UsageError, explained, some
 from generator.base.progress import log, task
 from generator.base.secrets import public_url
 from generator.model.plan import Format
@@ -93,7 +93,7 @@ class Folder(Destination):
                     self._listing_of(package).add(package.path)
             own = list(self._listings.values())
             for listing in own:
-                listing.refresh()
+                _refresh(listing)
             self._refresh_others({type(listing) for listing in own})
             if any(package.format == Format.WHEEL for package in packages):
                 refresh_root(self._index)
@@ -104,7 +104,7 @@ class Folder(Destination):
         for kind, folder in listing_folders(self._root):
             if kind in kinds and folder not in self._listings:
                 try:
-                    kind(folder).refresh()
+                    _refresh(kind(folder))
                 except (SdkpackError, OSError) as error:
                     log.warning("%s", explained(error))
 
@@ -118,6 +118,13 @@ class Folder(Destination):
         if folder not in self._listings:
             self._listings[folder] = kind(folder)
         return self._listings[folder]
+
+
+def _refresh(listing: Listing) -> None:
+    """The pages then agree with the notes, and so no longer show that a yank was cut short."""
+    if names := list(filter(listing.is_half_yanked, listing.package_names())):
+        log.warning("A yank or an undo of %s was not finished. Run it again", some(names))
+    listing.refresh()
 
 
 def _files_of(wheel: Path) -> set[str]:

@@ -20,8 +20,7 @@ Condition = Literal[
     "missing",
     "not listed",
     "bad metadata",
-    "unfinished yank",
-    "unfinished undo",
+    "half yanked",
     "out of date",  # For a page.
 ]
 
@@ -87,9 +86,7 @@ def _fault_of(listing: Listing, name: str, stated: str | None) -> Condition | No
         return "not listed"
     if listing.lacks_metadata(name):
         return "bad metadata"
-    if (reason := listing.yank_reason(name)) != listing.stated_yank_reason(name):
-        return "unfinished undo" if reason is None else "unfinished yank"
-    return None
+    return "half yanked" if listing.is_half_yanked(name) else None
 
 
 def _row(root: Path, path: Path, condition: Condition, yanked: str | None) -> PublishedFile:

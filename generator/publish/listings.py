@@ -109,10 +109,13 @@ class Listing(ABC):
         """None unless the package is yanked."""
         if _note_of(name) in self._files:
             return (self.folder / _note_of(name)).read_text("utf-8", "replace").strip()
-        return self.stated_yank_reason(name) if self.is_yanked_by_hand(name) else None
+        return self._stated_yank_reason(name) if self.is_yanked_by_hand(name) else None
 
-    def stated_yank_reason(self, name: str) -> str | None:
-        """What the JSON page says."""
+    def is_half_yanked(self, name: str) -> bool:
+        """Whether a listed package's note and its entry disagree."""
+        return name in self._entries and self.yank_reason(name) != self._stated_yank_reason(name)
+
+    def _stated_yank_reason(self, name: str) -> str | None:
         stated = self._entries.get(name, {}).get("yanked") or None
         return "" if stated is True else stated
 
@@ -133,7 +136,8 @@ class Listing(ABC):
             self.refresh()
         if _note_of(package.name) in self._files:
             log.warning("An earlier file named %s was yanked. This one is on offer", package.name)
-            self._remove(_note_of(package.name))
+            (self.folder / _note_of(package.name)).unlink()
+            self._files.remove(_note_of(package.name))
         self._make_folder()
         with replacing(self.folder / package.name, self._like) as partial:
             shutil.copyfile(package, partial)
@@ -144,14 +148,11 @@ class Listing(ABC):
         write_if_changed(self.folder / _note_of(name), f"{reason}\n".encode(), self._like)
         self._files.add(_note_of(name))
 
-    def restore(self, names: list[str]) -> None:
-        """Undo yanks. The notes go last, so that an undo which was cut short can be run again."""
-        for name in names:
-            self._files.discard(_note_of(name))
-            self._entries[name].pop("yanked", None)
-        self.refresh()
-        for name in names:
-            self._remove(_note_of(name))
+    def restore(self, name: str) -> Path:
+        """Have `refresh` offer a package again. Returns its note, for the caller to remove then."""
+        self._files.discard(_note_of(name))
+        self._entries[name].pop("yanked", None)
+        return self.folder / _note_of(name)
 
     def catch_up(self) -> None:
         """Have an entry for each package that is here, and no other. Only new ones are read."""
@@ -205,10 +206,6 @@ class Listing(ABC):
             self._files.remove(old)
             self._files.add(new)
 
-    def _remove(self, name: str) -> None:
-        (self.folder / name).unlink(missing_ok=True)
-        self._files.discard(name)
-
     def _read(self) -> None:
         if foreign := self._foreign_files():
             raise SdkpackError(
@@ -244,10 +241,7 @@ def stale_pages(pages: Pages) -> list[Path]:
 
 
 def write_pages(pages: Pages, like: list[Path]) -> None:
-    """Write pages, and clear their folder of what a killed writer left. It needs the lock."""
     for path, data in pages.items():
-        for leftover in path.parent.glob(".*.part"):
-            leftover.unlink()
         write_if_changed(path, data, like)
 
 

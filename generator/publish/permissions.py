@@ -51,12 +51,15 @@ class _Access:
 
 @contextmanager
 def locked(root: Path) -> Iterator[None]:
-    """Wait for other publishers. Whoever may write to `root` may take its lock."""
+    """Wait for other writers, and clear up after killed ones. Whoever may write here may lock."""
     root.mkdir(parents=True, exist_ok=True)
     folder = _Access.of(root)
     access = replace(folder, mode=folder.mode & _EVERYONE_READ_WRITE)
     with FileLock(root / ".lock", mode=access.mode):
         access.give_to(root / ".lock")
+        for leftover in (*root.glob("simple/**/.*.part"), *root.glob("conda/*/.*.part")):
+            with suppress(PermissionError):
+                leftover.unlink()
         yield
 
 

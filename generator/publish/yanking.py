@@ -64,8 +64,12 @@ def _restore(files: list[ListedFile], listings: list[Listing]) -> list[ListedFil
     if noted and by_hand:
         _warn("These were yanked with no note. To restore them too, undo once more", by_hand)
     restored = noted or by_hand
+    notes = [file.listing.restore(file.path.name) for file in restored]
     for listing in listings:
-        listing.restore([file.path.name for file in restored if file.listing is listing])
+        listing.refresh()
+    # The notes go after all the pages, so that an undo which is cut short can be seen to be.
+    for note in notes:
+        note.unlink(missing_ok=True)
     return restored
 
 

@@ -194,7 +194,9 @@ def take_a_step(chance, model, lots):
         return model
     if chance.random() < 0.6:
         if killed_at(chance.randrange(chance.choice([12, 45])), command):
-            model = after_a_kill(model, after)
+            before, model = model, after_a_kill(model, after)
+            if model not in (before, after):
+                assert any(file.is_faulty for file in api.published(SITE))
             require_honest_report(model)
             if chance.random() < 0.5:
                 return model

@@ -102,9 +102,16 @@ def test_notes_that_the_pages_do_not_follow_are_found_and_the_same_command_mends
         note = Path(f"{next(Path('site').rglob(path.name))}.yanked")
         note.unlink() if undo else note.write_text("")
     found = conditions()
-    assert {found[path.name] for path in paths} == {f"unfinished {'undo' if undo else 'yank'}"}
+    assert {found[path.name] for path in paths} == {"half yanked"}
     api.yank("demo", "1.0", folder="site", undo=undo)
     assert not conditions() and yanked() == (set() if undo else names(paths))
+
+
+def test_a_publication_that_hides_an_unfinished_yank_says_so(caplog):
+    wheel, _ = released()
+    Path(f"site/simple/demo/{wheel.name}.yanked").write_text("")
+    api.publish(plain_wheel("more", "other", "1"), to="site")
+    assert f"{wheel.name} was not finished" in caplog.text
 
 
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_text("")])
