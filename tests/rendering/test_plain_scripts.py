@@ -225,11 +225,10 @@ def test_the_wheel_script_unpacks_each_kind_of_source_and_checks_its_checksum():
 
 
 def test_the_wheel_script_fails_and_writes_nothing_when_auditwheel_objects():
-    # manylinux_2_5 promises libz, but not this newer symbol of it.
-    zlib = library("system/libz.so.1", "int uncompress2(void) { return 0; }")
-    library("sdk/libtop.so", "int top(void) { return uncompress2(); }", zlib)
-    needs = '[needs."libz.so.1"]\nconda = "libzlib"'
-    sdkpack("render", recipe(rules(library="*") + needs), "--plain")
+    library("sdk/libtop.so")
+    # A build does not look for binaries among the headers, and auditwheel looks everywhere.
+    library("sdk/odd.h", "int top(void) { return getrandom(0, 0, 0); }")
+    sdkpack("render", recipe(rules(library="*.so", header="*.h")), "--plain")
     failed = run(CELL / "wheel/build_wheel.sh", "out", env=without_sdkpack(), status=1)
     assert "auditwheel" in failed.stderr and not list(Path("out").iterdir())
 

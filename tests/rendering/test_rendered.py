@@ -52,10 +52,10 @@ def test_gpu_cu116_renders_offline_and_conda_build_parses_it(empty_cache, monkey
 
 
 def test_the_script_fails_and_writes_nothing_when_auditwheel_disagrees_with_the_tag():
-    # manylinux_2_5 promises libz, but not this newer symbol of it.
-    zlib = library("system/libz.so.1", "int uncompress2(void) { return 0; }")
-    library("sdk/libtop.so", "int top(void) { return uncompress2(); }", zlib)
-    sdkpack("render", recipe(rules(library="*") + '[needs."libz.so.1"]\nconda = "libzlib"'))
+    library("sdk/libtop.so")
+    # A build does not look for binaries among the headers, and auditwheel looks everywhere.
+    library("sdk/odd.h", "int top(void) { return getrandom(0, 0, 0); }")
+    sdkpack("render", recipe(rules(library="*.so", header="*.h")))
     build("demo", "--format", "wheel")
     script = "rendered/demo/default/linux-64/wheel/build_wheel.sh"
     failed = run(script, "out", env=without_sdkpack(), status=1)
