@@ -78,7 +78,8 @@ def _lost_symbols(
         yield from _symbol_change(library, "removed", gone, "for programs that are linked again")
     for library in used:
         if (undefined := after.undefined(library)) and before.undefined(old) == []:
-            yield from _symbol_change(library, "added", undefined, "that it uses and nothing has")
+            detail = "to those that it uses, which no library defines"
+            yield from _symbol_change(library, "added", undefined, detail)
 
 
 def _symbol_change(

@@ -151,7 +151,7 @@ def require_same_rules(old: Target, before: Release | None, new: Release, reques
             )
         elif was.match == now.match:
             _require_none(old, was.match, meant - taken - skipped, "pass over")
-        kept = new.named_by(now.match, now.source, any_depth=False) - skipped
+        kept = new.matched_by(now) - skipped
         for glob in now.exclude:
             kept -= new.named_by(glob, now.source)
         for glob in was.exclude:

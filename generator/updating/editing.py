@@ -10,7 +10,7 @@ import tomlkit
 from tomlkit.items import String
 
 from generator.recipe.catalog import Catalog
-from generator.recipe.layers import SOURCE_KINDS, Keys, Section, look_up
+from generator.recipe.layers import SOURCE_KINDS, Keys, look_up
 from generator.recipe.matrix import Cell
 from generator.recipe.target import Target
 
@@ -48,9 +48,10 @@ class RecipeText:
                 return True
             return str(other) in along and _stated(other.tables, keys) == old
 
+        overruling = {other: _layers_that_overrule(other, keys) for other in self.cells.values()}
         fitting = {}
-        for layer in _layers_that_overrule(cell, keys):
-            reached = [other for other in self.cells.values() if _would_hold(layer, other, keys)]
+        for layer in overruling[cell]:
+            reached = [other for other, layers in overruling.items() if layer in layers]
             if all(map(may_change, reached)):
                 fitting[layer] = len(reached)
         if not fitting:
@@ -58,7 +59,7 @@ class RecipeText:
                 f"no table sets {'.'.join(keys)} for this variant alone. Choose the variants that "
                 "share it too, or give this one a table of its own under [variants]."
             )
-        layer = max(fitting, key=fitting.__getitem__)  # Among equals the first, which states it.
+        layer = max(fitting, key=fitting.__getitem__)  # Among equals, the first.
         document = tomlkit.parse(self.text)
         if _is_location(keys) and (source := look_up(document, (*layer, *keys[:-1]))):
             for key in () if keys[-1] in source else (*SOURCE_KINDS, "tag"):
@@ -109,19 +110,12 @@ def _line_of(cell: Cell, keys: Keys) -> tuple[Keys, Path | None]:
     return section.keys, section.files[0].path if section.files else None
 
 
-def _own_sections(cell: Cell, keys: Keys) -> list[Section]:
-    """The layers in which this file can overrule the cell's present value."""
-    return [one for one in cell.sections[_writer(cell, keys) :] if cell.recipe in one.files]
-
-
 def _layers_that_overrule(cell: Cell, keys: Keys) -> list[Keys]:
-    layers = [section.keys for section in _own_sections(cell, keys)]
+    """Those of this file. First is the one that states the setting, and then the widest."""
+    writer, *later = cell.sections[_writer(cell, keys) :]
+    later.sort(key=lambda section: len(section.keys))
+    layers = [section.keys for section in (writer, *later) if cell.recipe in section.files]
     return layers + [(*layer, "on", cell.platform) for layer in layers]
-
-
-def _would_hold(layer: Keys, cell: Cell, keys: Keys) -> bool:
-    """Whether a value that is written in the layer would be the cell's."""
-    return layer in _layers_that_overrule(cell, keys)
 
 
 def _set(table: Any, keys: Keys, value: Any) -> None:

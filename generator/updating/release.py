@@ -10,7 +10,7 @@ from generator.archives.inputs import Input
 from generator.archives.merging import merged_inputs
 from generator.archives.tree import paths_under
 from generator.base.errors import SdkpackError
-from generator.model.plan import Format, Plan
+from generator.model.plan import FileRule, Format, Plan
 from generator.recipe.target import Target
 from generator.vendoring.choosing.arranging import arrange
 from generator.vendoring.choosing.exclusion import left_out
@@ -41,12 +41,15 @@ class Release(Struct, frozen=True, dict=True):
                 found.update((name, path) for path in paths)
         return found
 
+    def matched_by(self, rule: FileRule) -> set[SourceFile]:
+        return self.named_by(rule.match, rule.source, any_depth=False)
+
     def with_rule(self, *, skip: bool) -> set[SourceFile]:
         """The files that `skip` rules name, or else those that the other rules name."""
         found: set[SourceFile] = set()
         for rule in self.target.settings.files:
             if (rule.role == "skip") == skip:
-                found |= self.named_by(rule.match, rule.source, any_depth=False)
+                found |= self.matched_by(rule)
         return found
 
     def working_plan(self, package_format: Format) -> tuple[Plan, list[str]]:

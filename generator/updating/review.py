@@ -55,6 +55,18 @@ def not_offered(old: Release, new: Release) -> Iterator[str]:
         yield f"No rule names the new headers, such as {headers[0]}. Give them the role `header`."
 
 
+def idle_settings(old: Release | None, new: Release) -> Iterator[str]:
+    """Words on what has no effect now. The vendor may have dropped its files, or renamed them."""
+    if old is None:  # Then no check has told whether these ever led anywhere.
+        for variable, value in new.target.settings.env.items():
+            if "}/" in value and new.can_be_laid_out and not new.paths_found(value):
+                yield f"The variable {variable} leads to nothing in the package. Check its path."
+        return
+    for was, now in zip(old.target.settings.files, new.target.settings.files, strict=True):
+        if was.role == "skip" and old.matched_by(was) and not new.matched_by(now):
+            yield f"The skip rule {now.match!r} now leaves out nothing. See if its files moved."
+
+
 def _without_rule(release: Release) -> list[str]:
     files = release.named_by("**") - release.with_rule(skip=True) - release.with_rule(skip=False)
     return [path for _, path in sorted(files) if not is_example(path)]

@@ -92,6 +92,7 @@ class Trial:
             self._judge(old, before, after)
             if before:
                 self._compare(before, after)
+            self.hints |= dict.fromkeys(review.idle_settings(before, after))
             self.to_do[name] = list(review.obstacles(after, scratch))
         return after.target
 

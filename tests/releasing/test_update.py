@@ -110,6 +110,7 @@ def test_a_recipe_that_extends_another_overrules_its_version():
     api.update(write("mine/recipe.toml", 'extends = "../demo"\n'), version="2.0")
     assert [cell.version for cell in api.list_cells("./mine")] == ["2.0"]
     assert saved(base) == before
+    assert tomllib.loads(Path("mine/recipe.toml").read_text())["package"] == {"version": "2.0"}
 
 
 def test_variants_at_different_versions_move_apart():
@@ -334,3 +335,26 @@ def test_a_recipe_keeps_carriage_returns_as_its_line_ends():
     path.write_bytes(old := path.read_bytes().replace(b"\n", b"\r"))
     api.update(path, version="2.0")
     assert path.read_bytes() == old.replace(b'"1.0"', b'"2.0"')
+
+
+def test_one_variant_of_an_extended_recipe_gets_its_file_and_the_other_keeps_its_own():
+    for name in ("cpu-1.0", "gpu-1.0", "cpu-2.0", "gpu-r3"):
+        publish(name, "a.txt", mark=name)
+    source = 'path = "../site/acme-{variant}-{version}.tgz"\nlayout = "tree"'
+    versioned("[variants.cpu]\n[variants.gpu]\n", source=source)
+    mine = write("deep/mine/recipe.toml", 'extends = "../../demo"\n').parent
+    given = {"version": "2.0", "sources": {"sdk": "site/acme-gpu-r3.tgz"}}
+    assert "is one file" in refusal(mine, **given)
+    api.update(mine, variants="gpu", **given)
+    assert b"cpu-2.0" in packaged(mine, variants="cpu").values()
+    assert b"gpu-r3" in packaged(mine, variants="gpu").values()
+
+
+def test_what_may_have_been_renamed_is_pointed_out():
+    old = publish("1.0", "keys/a", "models/a")
+    publish("2.0", "weights/a")
+    [hint] = api.update(versioned(rules(skip="keys/**")), version="2.0").hints
+    assert "'keys/**' now leaves out nothing" in hint
+    old.unlink()
+    [hint] = api.update(versioned('[env]\nMODELS = "{prefix}/models"'), version="2.0").hints
+    assert "MODELS leads to nothing" in hint
