@@ -22,26 +22,29 @@ from generator.updating.release import Release, SourceFile
 _BY_HAND = "Make this change in the recipe by hand."
 
 
-def require_same_cell(old: Target, new: Target, downloads: Downloads) -> None:
+def require_same_cell(old: Target, new: Target) -> None:
     """For a cell that is not to move."""
-    for keys in _changed_settings(old, new):
+    if keys := next(iter(_changed_settings(old, new)), None):
         raise _refusal(old, f"it is not to move, but its {'.'.join(keys)} would change. {_BY_HAND}")
-    for source in old.with_pins().sources:
-        if source.sha256 not in ("", downloads.pin_of(source)):
+
+
+def require_same_pins(new: Target, request: Request, downloads: Downloads) -> None:
+    """Only a source that is given again may get another file from its address."""
+    given = request.places.get(str(new), {})
+    for source in new.with_pins().sources:
+        if source.name not in given and source.sha256 not in ("", downloads.pin_of(source)):
             raise _refusal(
-                old,
-                f"it is not to move, but it shares the pin of {public_location(source)}, which "
-                "now gives another file. Choose it too with --variant.",
+                new,
+                f"the source {source.name} shares the pin of {public_location(source)}, which "
+                "would change. If it should, choose it too, with --variant and --source.",
             )
 
 
 def require_moved_cell(old: Target, new: Target, request: Request) -> None:
     """Apart from what was asked for, a setting may only spell the new version for the old."""
     places = request.places[str(old)]
-    is_as_asked = (new.package.version, new.package.build) == (
-        request.new["version"],
-        request.build_after(old),
-    )
+    is_as_asked = new.package.version == request.new["version"]
+    is_as_asked &= new.package.build == request.build_after(old)
     for name, given in places.items():
         is_as_asked &= source_named(new, name).location == as_written(given, old).location
     if not is_as_asked:

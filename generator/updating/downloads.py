@@ -67,7 +67,12 @@ class Downloads:
             self._lock.record(source, source.sha256)
 
     def _pin(self, source: Source, file: Path) -> None:
-        self._pins[lock_key(source)] = replace(source, sha256=file.name)
+        pinned = self._pins.setdefault(lock_key(source), replace(source, sha256=file.name))
+        if pinned.sha256 != file.name:
+            raise UsageError(
+                f"{public_location(source)}: two sources differ only in a part of this address "
+                "that may be secret. Download them, and give their paths."
+            )
 
 
 def _opened(source: Source, file: Path, scratch: Scratch) -> Input:

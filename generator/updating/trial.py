@@ -57,10 +57,12 @@ class Trial:
 
     def _require_cells_as_asked(self) -> None:
         for name, old in self._original.targets.items():
+            new = self.recipe.targets[name]
             if name in self._request.places:
-                checks.require_moved_cell(old, self.recipe.targets[name], self._request)
+                checks.require_moved_cell(old, new, self._request)
             else:
-                checks.require_same_cell(old, self.recipe.targets[name], self.downloads)
+                checks.require_same_cell(old, new)
+            checks.require_same_pins(new, self._request, self.downloads)
 
     def _fetch_given_addresses(self) -> None:
         addresses = {}

@@ -287,7 +287,7 @@ def test_a_file_that_the_vendor_replaced_is_pinned_for_all_that_share_it_or_for_
         api.lock(folder)
         publish("1.0", "a.txt", mark="second")
         again = {"version": "1.0", "sources": {"sdk": f"{url}/acme-1.0.tgz"}}
-        assert "Choose it too" in refusal(folder, variants="gpu", **again)
+        assert "choose it too" in refusal(folder, variants="gpu", **again)
         api.update(folder, **again)
     assert b"second" in packaged(folder, variants="cpu", offline=True).values()
 
@@ -358,3 +358,12 @@ def test_what_may_have_been_renamed_is_pointed_out():
     old.unlink()
     [hint] = api.update(versioned('[env]\nMODELS = "{prefix}/models"'), version="2.0").hints
     assert "MODELS leads to nothing" in hint
+
+
+def test_two_files_cannot_share_an_address_that_has_lost_its_query(empty_cache):
+    for version in ("1.0", "2.0", "3.0"):
+        release(version)
+    folder = versioned('[sources.more]\npath = "../site/acme-1.0.tgz"\nlayout = "tree"')
+    with hosted("site", ByQuery) as url:
+        given = {"sdk": f"{url}/get?file=acme-2.0.tgz", "more": f"{url}/get?file=acme-3.0.tgz"}
+        assert "differ only in a part" in refusal(folder, version="2.0", sources=given)
