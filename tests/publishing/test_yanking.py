@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 from generator import api
+from tests.publishing.installers import wheel_install
 from tests.publishing.stand_ins import plain_conda, plain_wheel, snapshot
+from tests.support.commands import run
 from tests.support.compilers import library
 from tests.support.sdks import recipe, rules
 
@@ -79,6 +81,10 @@ def test_every_package_that_is_stranded_is_named_and_no_other(caplog):
     [message] = caplog.messages
     named = sorted(Path(line).name.split("-")[0] for line in message.splitlines()[1:])
     assert named == sorted([*needs.keys() - {"ranged", "on_ranged"}] * 2)
+    index = ["--index-url", Path("site/simple").absolute().as_uri()]
+    wheel_install("uv", *index, "on_ranged")
+    wheel_install("uv", *index, "further", status=1)
+    run(wheel_install("pip", *index, "further"), "-c", "import base")
 
 
 def test_a_mended_file_is_on_offer_and_the_bad_one_stays_yanked(caplog):
