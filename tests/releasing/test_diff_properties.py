@@ -28,7 +28,7 @@ class Shared:
     links: set
     versions: set = field(default_factory=set)  # Those that it defines although no symbol has one.
     needs: list = field(default_factory=list)
-    calls: list = field(default_factory=list)
+    calls: set = field(default_factory=set)
 
     @property
     def asked_name(self):
@@ -39,7 +39,8 @@ class Shared:
         return f"lib{self.name}.so" if f"lib{self.name}.so" in self.links else self.soname
 
     def write_to(self, folder):
-        code = [f"void {name}(void); void *use_{name} = {name};" for name in self.calls]
+        kept = "__attribute__((used)) static void *"
+        code = [f"void {name}(void); {kept}use_{name} = {name};" for name in sorted(self.calls)]
         defined = set(self.versions)
         for name, versions in self.symbols.items():
             for number, version in enumerate(versions):
@@ -52,8 +53,7 @@ class Shared:
         flags = ["-nostdlib", f"-L{folder}", "-Wl,--no-as-needed"]
         flags += [f"-l:{need.link_name}" for need in self.needs]
         flags += [f"-Wl,--version-script={write('versions', script)}"] if script else []
-        text = "\n".join(code).replace("void *use_", "__attribute__((used)) static void *use_")
-        library(folder / self.file, text, soname=self.soname, flags=flags)
+        library(folder / self.file, "\n".join(code), soname=self.soname, flags=flags)
         for link in self.links - {self.file}:
             (folder / link).symlink_to(self.file)
 
@@ -94,7 +94,7 @@ def random_release(chance):
 
 
 def change(chance, release):
-    """One of the things that vendors do. About half of them are harmless."""
+    """One of the things that vendors do. Some of them are harmless."""
     core, one = release.shared[0], chance.choice(release.shared)
     symbol = chance.choice([*one.symbols, "fresh"])
     match chance.randrange(14):
@@ -129,7 +129,7 @@ def change(chance, release):
         case 11 if one is not core:
             one.needs = [] if one.needs else [core]
         case 12:
-            one.calls.append(chance.choice(["core0", "nowhere"]))
+            one.calls.add(chance.choice(["core0", "nowhere"]))
         case 13:
             one.versions.add(chance.choice(["V1", "V2"]))
 
