@@ -133,7 +133,7 @@ def _draft(tree: PlatformTree, package_name: str, recipe: Path) -> Draft:
 
 
 def _worth_packaging(drafts: list[Draft]) -> list[Draft]:
-    for roles in (("library", "static"), ("program",), ("header",)):
+    for roles in (("library", "static"), ("program",), ("header", "data")):
         if chosen := [draft for draft in drafts if any(r.role in roles for r in draft.files)]:
             return chosen
     return []

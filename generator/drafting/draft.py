@@ -14,10 +14,12 @@ from generator.base.globs import fits
 from generator.drafting import known
 from generator.drafting.about import about
 from generator.drafting.needs import draft_needs
-from generator.drafting.roles import classify
-from generator.drafting.rules import draft_rules, license_rules
+from generator.drafting.offers import draft_offers
+from generator.drafting.rules import license_rules
+from generator.sdk.sdk import Sdk
+from generator.sdk.sysroots import sysroots_in
 from generator.drafting.settings import draft_settings
-from generator.drafting.skips import draft_skips
+from generator.drafting.skips import carrying_rules, draft_skips
 from generator.model.floors import FloorKind
 from generator.model.plan import FileRule, Provider
 from generator.recipe.model import BakedPath, CondaOptions, Floors, Need, SourceSpec
@@ -48,20 +50,20 @@ def draft_platform(
     own_files: list[str],
 ) -> Draft:
     """Draft a recipe for the binaries of one platform. `own_files` are as for `draft_skips`."""
-    is_distributions = opened.archive.is_system_package or opened.is_conda_package
-    parts = classify(contents, package_name, may_bundle=not is_distributions)
-    kept = [part for part in parts if part.role != "skip"]
-    needed: set[str] = set()
-    for part in kept:
-        needed.update(map(basename, part.binary.needed))
-    cuda = known.cuda_major(needed)
-    needs = draft_needs(contents, kept, cuda, [about(one.archive) for one in opened.all_parts])
-    outside = [name for name in needed if any(fits(name, glob) for glob in needs)]
-    rules = draft_rules(contents, kept, draft_skips(contents, parts, opened, own_files))
+    sysroots = sysroots_in(contents.files)
+    rules = draft_skips(Sdk(contents), opened, own_files, is_toolchain=bool(sysroots))
+    if sysroots:
+        rules += carrying_rules(contents, sysroots)
+    offers = draft_offers(contents, rules, opened, package_name, is_toolchain=bool(sysroots))
+    sdk, packaged = offers.sdk, offers.sdk.contents
+    rules += offers.rules
+    cuda = known.cuda_major(sdk.needed_names)
+    stated = [about(one.archive) for one in opened.all_parts]
+    needs = draft_needs(sdk, offers.always_loaded, cuda, stated) | offers.forgotten_links
+    outside = [name for name in sdk.needed_names if any(fits(name, glob) for glob in needs)]
     settings = draft_settings(opened, rules, contents.platform, package_name)
     main = opened.source.name
     sources = sources | {main: replace(sources[main], prefix=settings.prefix)}
-    packaged = replace(contents, binaries={part.file: part.binary for part in kept})
     declared = tuple(Provider(name) for name in needs)
     draft = Draft(
         platform=contents.platform.name,
@@ -78,6 +80,9 @@ def draft_platform(
     )
     if _OPENMP in needs and contents.platform.conda_libgomp:
         _bundle_openmp(draft)
+    if offers.runs_python:
+        conda = draft.conda or CondaOptions()
+        draft.conda = replace(conda, depends=(*conda.depends, "python >=3.9"))
     _take_outer_licenses(draft, opened)
     return draft
 

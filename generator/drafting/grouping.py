@@ -12,7 +12,7 @@ from generator.analysis.contents import PackageContents, contents_by_platform, v
 from generator.archives.inputs import LAYOUT_FOLDERS, Input, open_input, system_input
 from generator.archives.merging import merge
 from generator.archives.reader import MAX_NESTING
-from generator.archives.tree import Scratch, follow
+from generator.archives.tree import Scratch, Tree, follow
 from generator.base.errors import UsageError, some
 from generator.base.progress import log
 from generator.drafting.about import about
@@ -21,6 +21,7 @@ from generator.drafting.sources import as_found
 from generator.model.plan import Source
 from generator.model.platforms import PLATFORMS, Platform, platforms_tagged
 from generator.sdk.file_kinds import HEADER_SUFFIXES
+from generator.sdk.sysroots import sysroots_in
 
 _ARCHIVE_NAME = re.compile(r"\.(tar(\.\w+)?|t[gbx]z2?|zip|deb|rpm|run|whl|conda)$", re.IGNORECASE)
 _SMALLEST_INSTALLER = 1 << 14  # A script that is smaller holds no SDK.
@@ -60,7 +61,7 @@ def open_deliveries(source: Source, file: Path, scratch: Scratch) -> Iterator[De
     """The source itself. Or if it holds nothing to package but archives, each of those."""
     opened = open_input(source, file, scratch)
     opened = replace(opened, source=as_found(source, opened.archive))
-    delivery = Delivery(opened, _claimed(contents_by_platform(opened.tree), opened.source))
+    delivery = Delivery(opened, _claimed(_by_platform(opened.tree), opened.source))
     inner = []
     if not delivery.contents and not delivery.has_headers:
         inner = _inner_archives(opened)
@@ -151,6 +152,19 @@ def _is_installer(head: bytes) -> bool:
     return head.startswith(b"#!") and b"\0" in head
 
 
+def _by_platform(files: Tree) -> list[PackageContents]:
+    """A toolchain is for the platforms that its own programs run on, and not for its targets."""
+    in_sysroots = tuple(f"{folder}/" for folder in sysroots_in(files))
+    if not in_sysroots:
+        return contents_by_platform(files)
+    own = {path: member for path, member in files.items() if not path.startswith(in_sysroots)}
+    return [
+        replace(contents, files=files)
+        for contents in contents_by_platform(own)
+        if any(binary.kind == "program" for binary in contents.binaries.values())
+    ]
+
+
 def _claimed(found: list[PackageContents], source: Source) -> dict[Platform, PackageContents]:
     """Wheels have been published with other platforms' libraries left in them."""
     claimed = {platform.name for platform in platforms_tagged(source.tag.rpartition("-")[2])}
@@ -187,7 +201,7 @@ def _tree(deliveries: list[Delivery], platform: Platform) -> PlatformTree:
         contents = deliveries[0].contents.get(platform)
         return PlatformTree(first, contents or vendors_contents(first.tree, platform, {}))
     opened = merge(first, _as_parts(others, first.source.name)) if others else first
-    found = {contents.platform: contents for contents in contents_by_platform(opened.tree)}
+    found = {contents.platform: contents for contents in _by_platform(opened.tree)}
     contents = found.get(platform) or vendors_contents(opened.tree, platform, {})
     if others and (clashes := sorted(opened.ambiguous & contents.binaries.keys())):
         holders = [_label(part) for part in opened.parts if clashes[0] in part.tree]

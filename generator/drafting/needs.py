@@ -1,23 +1,25 @@
 """Drafts the [needs] of one platform's binaries."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from posixpath import basename
 
 from msgspec.structs import replace
 
-from generator.analysis.contents import PackageContents
 from generator.analysis.loader import is_apples_by_rpath
 from generator.base.errors import some
 from generator.base.globs import fits
+from generator.base.progress import log
 from generator.drafting.about import About
 from generator.drafting.known import DEBUG_RUNTIME, known_need
-from generator.drafting.roles import Part
+from generator.drafting.roles import Roles
 from generator.drafting.rules import glob_for
 from generator.drafting.suppliers import stated_need
 from generator.model.platforms import OS, Platform
 from generator.model.system import MSVC_RUNTIME, name_pattern
 from generator.recipe.model import Need
+from generator.sdk.library import Library
+from generator.sdk.sdk import Sdk
 
 _ALWAYS_DECLARED = f"{MSVC_RUNTIME} libatomic.so.1"
 _FAMILY = re.compile(r"lib(icu|Qt\d)|Qt\d|(lib)?[A-Za-z][A-Za-z0-9]{2,}[-_](?=[A-Za-z])")
@@ -28,11 +30,17 @@ _MUSLS = {
 
 
 def draft_needs(
-    contents: PackageContents, parts: list[Part], cuda: str, sources: Sequence[About]
+    sdk: Sdk, always_loaded: Collection[Library], cuda: str, sources: Sequence[About]
 ) -> dict[str, Need]:
-    """A need for each outside library, and for each link that a library forgot."""
-    users = _outside_libraries(contents, parts)
-    answers = {name: _supplier(name, cuda, contents.platform, sources) for name in sorted(users)}
+    """A need for each outside library. `always_loaded` are the binaries that are no plugins."""
+    users = _outside_libraries(sdk, always_loaded)
+    answers: dict[str, Need | None] = {}
+    for name, user in sorted(users.items()):
+        answers[name] = _supplier(name, cuda, sdk.contents.platform, sources)
+        if not answers[name] and user not in always_loaded:
+            answers[name] = Need(optional=True)
+    _say_what_is_optional({name: users[name] for name in answers if _is_optional(answers[name])})
+
     families: dict[str, list[str]] = {}
     for name in answers:
         families.setdefault(_family(name), []).append(name)
@@ -40,15 +48,43 @@ def draft_needs(
     for glob, names in families.items():
         first = names[0]
         if len(names) > 1 and all(answers[name] == answers[first] for name in names):
-            question = f"{users[first]} needs {some(names)}, which the SDK does not hold."
+            user_name = basename(users[first].file)
+            question = f"{user_name} needs {some(names)}, which the SDK does not hold."
             needs[glob] = answers[first] or Need(undecided=f"{question} Who supplies them?")
             continue
         for name in names:
-            question = f"{users[name]} needs it, and the SDK does not hold it. Who supplies it?"
+            user_name = basename(users[name].file)
+            question = f"{user_name} needs it, and the SDK does not hold it. Who supplies it?"
             needs[name] = answers[name] or Need(undecided=question)
-    for name, linkers in _unstated_links(parts).items():
-        needs[name] = Need(linked_by=glob_for("", linkers))
     return needs
+
+
+def forgotten_links(sdk: Sdk, roles: Roles) -> dict[str, Need]:
+    """A need for each library of the SDK whose symbols a public one uses without linking it.
+
+    If several have the symbols, the SDK chooses at run time. Then their user is made a plugin.
+    """
+    users: dict[str, list[str]] = {}
+    for user in roles.with_role("library"):
+        imports = user.binary.imports()
+        # A versioned symbol names its library, and a weak one may stay undefined.
+        wanted = {name for name, entry in imports.items() if not (entry.version or entry.weak)}
+        linked = sdk.loaded_with([user])
+        for other in linked[1:]:
+            if wanted:
+                wanted -= other.binary.exports()
+        if not wanted:
+            continue
+        unlinked = [other for other in sdk.libraries if other not in linked]
+        offers = {other: wanted & other.binary.exports() for other in unlinked}
+        offered = [symbol for symbols in offers.values() for symbol in symbols]
+        if len(offered) > len(set(offered)):
+            roles.roles[user] = "plugin"
+            continue
+        for other, symbols in offers.items():
+            if symbols and not other.is_program and roles.roles.get(other) != "plugin":
+                users.setdefault(other.names[0], []).append(user.file_names[0])
+    return {name: Need(linked_by=glob_for("", linkers)) for name, linkers in users.items()}
 
 
 def _supplier(name: str, cuda: str, platform: Platform, sources: Sequence[About]) -> Need | None:
@@ -61,70 +97,36 @@ def _supplier(name: str, cuda: str, platform: Platform, sources: Sequence[About]
     return known or stated
 
 
+def _is_optional(need: Need | None) -> bool:
+    return need is not None and need.optional
+
+
+def _say_what_is_optional(users: dict[str, Library]) -> None:
+    if users:
+        plugins = sorted({basename(user.file) for user in users.values()})
+        log.info(
+            "Note: only plugins, such as %s, need %s. As in the vendor's files, those plugins "
+            "will load only on a machine that has these.",
+            some(plugins, 2),
+            some(users, 12),
+        )
+
+
 def _family(name: str) -> str:
     """A glob for the libraries that seem to come with this one, as libabsl_* do."""
     found = _FAMILY.match(name)
     return f"{found[0]}*" if found else name
 
 
-def _outside_libraries(contents: PackageContents, parts: list[Part]) -> dict[str, str]:
-    """Each library that neither the SDK nor the system holds, with a binary that needs it."""
-    held: set[str] = set()
-    for part in parts:
-        held.update(name.lower() for name in part.names)
+def _outside_libraries(sdk: Sdk, always_loaded: Collection[Library]) -> dict[str, Library]:
+    """Each library that neither the SDK nor the system holds, with the user that matters most."""
     users = {}
-    for part in parts:
-        for name in part.binary.needed:
-            supplied = contents.system.match(name) or name_pattern(_ALWAYS_DECLARED).match(name)
+    for user in sorted(sdk.libraries, key=always_loaded.__contains__):
+        for name in sdk.outside_needs_of(user):
+            supplied = sdk.contents.system.match(name) or name_pattern(_ALWAYS_DECLARED).match(name)
             if fits(name.lower(), DEBUG_RUNTIME):  # It only looks like the one that is supplied.
                 supplied = None
-            if name.startswith("@rpath/") and is_apples_by_rpath(name, part.binary):
-                continue
-            if not supplied and basename(name).lower() not in held:
-                users[basename(name)] = basename(part.path)
+            is_apples = name.startswith("@rpath/") and is_apples_by_rpath(name, user.binary)
+            if not (supplied or is_apples):
+                users[basename(name)] = user
     return users
-
-
-def _unstated_links(parts: list[Part]) -> dict[str, list[str]]:
-    """Libraries of the SDK whose symbols others use without linking them, with those others.
-
-    If several have the symbols, the SDK chooses at run time. Then their user is made a plugin.
-    """
-    by_name: dict[str, Part] = {}
-    for part in parts:
-        by_name.update(dict.fromkeys(part.names, part))
-    linkable = [part for part in parts if part.role in ("library", "bundled")]
-    users: dict[str, list[str]] = {}
-    for part in parts:
-        if part.role != "library":
-            continue
-        imports = part.binary.imports()
-        # A versioned symbol names its library, and a weak one may stay undefined.
-        wanted = {name for name, entry in imports.items() if not (entry.version or entry.weak)}
-        linked = _linked_from(part, by_name)
-        for other in linked:
-            if wanted and other is not part:
-                wanted -= other.binary.exports()
-        unlinked = [other for other in parts if wanted and other not in linked]
-        offers = {other: wanted & other.binary.exports() for other in unlinked}
-        offered = [symbol for symbols in offers.values() for symbol in symbols]
-        if len(offered) > len(set(offered)):
-            part.role = "plugin"
-            continue
-        for other in linkable:
-            if found := wanted & offers.get(other, set()):
-                wanted -= found
-                name = basename(other.binary.soname or other.path)
-                users.setdefault(name, []).append(basename(part.path))
-    return users
-
-
-def _linked_from(part: Part, by_name: dict[str, Part]) -> list[Part]:
-    """The part, and those that it links directly or through others."""
-    reached = [part]
-    for user in reached:  # The list grows as it is walked.
-        for name in user.binary.needed:
-            other = by_name.get(basename(name))
-            if other and other not in reached:
-                reached.append(other)
-    return reached

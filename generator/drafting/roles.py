@@ -1,26 +1,18 @@
-"""Tells what each binary of an SDK is for."""
+"""Tells which of an SDK's shared libraries are public, and what the others are for."""
 
 import re
 from collections.abc import Collection
-from posixpath import basename, dirname
+from posixpath import basename
 
-from msgspec import Struct
-
-from generator.analysis.contents import PackageContents
-from generator.analysis.symbols import uses_python
-from generator.archives.tree import Member, follow, identical
-from generator.binaries import Binary, strings
 from generator.model.frameworks import in_framework
 from generator.model.plan import Role
-from generator.model.platforms import OS, BinaryFormat, Platform
-from generator.model.system import DRIVERS, GCC_RUNTIME, GLIBC, MSVC_RUNTIME, MUSL, name_pattern
-from generator.sdk.library import HASHED_NAME
+from generator.model.platforms import BinaryFormat
+from generator.model.system import name_pattern
+from generator.sdk.build_files import library_stem
+from generator.sdk.file_kinds import is_debug_build, is_test, is_third_party
+from generator.sdk.library import HASHED_NAME, Library
+from generator.sdk.sdk import Sdk
 
-THIRD_PARTY = re.compile(
-    r"(^|/)((third|3rd)[-_]?(party|libs)|deps|extern(al)?|[^/]*\.(dy)?libs)/", re.IGNORECASE
-)
-EXAMPLES = re.compile(r"(^|/)(demos?|examples?|samples?|tests?|debug)/", re.IGNORECASE)
-FOR_CPYTHON = "for one CPython only"
 # What vendors commonly ship beside their own libraries and programs.
 _OTHERS_WORK = """
     libgomp* libomp* libiomp5* libgfortran* libquadmath* libz.* libssl.* libcrypto.* libtbb*
@@ -28,151 +20,106 @@ _OTHERS_WORK = """
     libcudart* libcublas* libcudnn* libnvrtc* libnvToolsExt* tbb*.dll hwloc*.dll icu*.dll
     libstdc++* libgcc_s* protoc protoc-* protoc.exe
 """
-_TEST_NAME = re.compile(r"(^|[_-])tests?[_-]|[_-]tests?(\.|$)|[a-z]Tests?(\.|$)|gtest")
 _DEBUG_MARK = re.compile(r"([-_]debug|_d)(?=\.)|d(?=\.(dll|lib)$)")
-_PROGRAM_FOLDER = re.compile(r"(^|/)(s?bin|tools?)(/|$)", re.IGNORECASE)
-_HELPER_FOLDER = re.compile(r"(^|/)(libexec|lib\w*|share|plugins?)(/|$)")
 
 
-class Part(Struct, eq=False):
-    """One binary, with every path that leads to its bytes."""
+class Roles:
+    """The role of each library that gets a rule. Any other is packaged, and not offered.
 
-    paths: list[str]
-    binary: Binary
-    file: str  # The regular file that the first path leads to.
-    role: Role = "library"
-    reason: str = ""  # Why it is left out.
-    is_offered: bool = True  # If not, it is packaged with no rule of its own.
-
-    @property
-    def path(self) -> str:
-        """The path by which the recipe takes it."""
-        return self.paths[0]
-
-    @property
-    def names(self) -> set[str]:
-        """Every name by which another binary could ask for it."""
-        return {basename(path) for path in (*self.paths, self.binary.soname) if path}
-
-
-def classify(contents: PackageContents, package_name: str, *, may_bundle: bool) -> list[Part]:
-    """Every binary with its role. The main library comes first.
-
-    A distribution's package bundles nothing well known, since it would depend on that.
+    `stated` has the stems of those that the vendor's CMake and pkg-config files link. They decide,
+    and only where they name none do names and places give a guess. A distribution's package
+    bundles nothing well known, since it would depend on that: then `may_bundle` is false.
     """
-    parts = _parts(contents)
-    others_work = {part for part in parts if may_bundle and _is_well_known(part, package_name)}
-    for part in parts:
-        is_third_party = part in others_work or _is_kept_apart(part)
-        part.reason = _why_left_out(part, contents.platform)
-        if part.reason:
-            part.role = "skip"
-        elif part.binary.kind == "program":
-            part.role = "program"
-            part.is_offered = not is_third_party and is_command(part.path)
-        elif is_third_party:
-            part.role = "bundled"
-        elif _TEST_NAME.search(basename(part.path)):
-            part.role, part.is_offered = "plugin", False
-    kept = [part for part in parts if part.role != "skip"]
-    if any(part.role == "program" and part.is_offered for part in kept):
-        for part in kept:  # An SDK of programs need not have a library to link.
-            if part.role == "library" and not _can_be_linked(part):
-                part.role = "plugin"
-    elif not any(part.role == "library" and _can_be_linked(part) for part in kept) and (
-        well_known := [part for part in kept if part in others_work and not _is_kept_apart(part)]
-    ):
-        for part in well_known:  # It is the SDK of one of those, whatever it is to be called.
-            part.is_offered = part.role != "program" or is_command(part.path)
-            part.role = "program" if part.role == "program" else "library"
-    elif not any(part.role == "library" for part in kept):
-        for part in kept:  # It has nothing but what is usually a helper.
-            part.is_offered = True
-            if part.role != "program":
-                part.role = "library"
-    libraries = [part for part in kept if part.role == "library"]
-    libraries.sort(key=lambda part: _rank_as_main(part, package_name, contents))
-    libraries.sort(key=lambda part: is_debug_twin(part.file, contents.file_names))
-    if libraries:
-        _mark_plugins(libraries, kept, contents)
-    return libraries + [part for part in parts if part not in libraries]
+
+    def __init__(
+        self, sdk: Sdk, package_name: str, stated: set[str], *, may_bundle: bool, has_commands: bool
+    ) -> None:
+        self._sdk = sdk
+        self._package_name = package_name
+        self.roles: dict[Library, Role] = {}  # The main library is the first.
+        self.on_request: set[Library] = set()
+
+        libraries = [one for one in sdk.libraries if not one.is_program]
+        apart = set(filter(_is_kept_apart, libraries))
+        well_known = {
+            one for one in libraries if may_bundle and is_well_known(one.file, package_name)
+        }
+        usable = self._with_one_of_each_name([one for one in libraries if _may_be_offered(one)])
+        own = [one for one in usable if one not in apart | well_known]
+        if has_commands:  # An SDK of programs need not have a library to link.
+            self.roles |= {one: "plugin" for one in own if not _can_be_linked(one)}
+            own = list(filter(_can_be_linked, own))
+        elif not any(map(_can_be_linked, own)):
+            # It is the SDK of a well-known library, or has nothing but what is usually a helper.
+            own += [one for one in usable if one in well_known - apart]
+            own = own or usable or libraries
+        self.roles = self._of_own(own, stated) | self.roles
+        for library in libraries:
+            if library in apart | well_known and library not in own:
+                self.roles[library] = "bundled"
+
+    def with_role(self, role: Role) -> list[Library]:
+        return [library for library in self.roles if self.roles[library] == role]
+
+    def _of_own(self, own: list[Library], stated: set[str]) -> dict[Library, Role]:
+        named = {one for one in own if not stated.isdisjoint(map(library_stem, one.names))}
+        own = sorted(own, key=lambda one: (one not in named, self._rank_as_main(one)))
+        public_folders = {one.folder for one in named}
+        roles: dict[Library, Role] = {}
+        for library in own:
+            is_linked = self._sdk.is_linked(library)
+            if library in named or library is own[0]:
+                roles[library] = "library"
+            elif self._is_plugin(library, own[0]) and not is_linked:
+                roles[library] = "plugin"
+            elif library.folder in public_folders:
+                roles[library] = "library"  # A user could link it, though no file of theirs does.
+                self.on_request.add(library)
+            elif not (named or _lies_among_plugins(library, own[0])):
+                roles[library] = "library"
+            if is_debug_twin(library.file, self._sdk.contents.file_names):
+                self.on_request.add(library)
+        return roles
+
+    def _with_one_of_each_name(self, libraries: list[Library]) -> list[Library]:
+        """Deeper in a tree there may be a copy of a library, or a build of it for some CPUs."""
+        chosen = set()
+        for library in libraries:
+            name = basename(library.file)
+            namesakes = [one for one in self._sdk.named(name) if _may_be_offered(one)]
+            if library.folder == min(namesakes, key=lambda one: one.file.count("/")).folder:
+                chosen.add(library)
+        return [library for library in libraries if library in chosen]
+
+    def _rank_as_main(self, library: Library) -> tuple[int, ...]:
+        """A sort key that puts the likeliest main library first."""
+        own, packages = _bare(basename(library.file)), _bare(self._package_name)
+        return (
+            is_debug_twin(library.file, self._sdk.contents.file_names),
+            "plugin" in library.file.lower(),
+            not _can_be_linked(library),
+            library.file.count("/"),
+            own != packages,
+            not packages.startswith(own),
+            -library.member.size,
+        )
+
+    def _is_plugin(self, library: Library, main: Library) -> bool:
+        """Whether the SDK names it, it lies where plugins do, or no program could link it."""
+        if any(self._sdk.spelled_names.is_in_code(name, library) for name in library.file_names):
+            return True
+        if _lies_among_plugins(library, main):
+            return True
+        if library.binary.format == BinaryFormat.PE:
+            return False
+        return not (_can_be_linked(library) and library.soname in library.file_names)
 
 
-def _parts(contents: PackageContents) -> list[Part]:
-    """Links to a binary, and copies of it, make one part."""
-    loadable = contents.loadable()
-    first_copy: dict[Member, Member] = {}
-    for copies in identical(contents.files[path] for path in loadable):
-        first_copy.update(dict.fromkeys(copies, copies[0]))
-    parts: dict[Member, Part] = {}
-    # A copy among the examples must not be the path that the recipe takes.
-    for path in sorted(contents.files, key=lambda path: (bool(EXAMPLES.search(path)), path)):
-        chain = follow(contents.files, path)
-        if chain and (file := chain[-1]) in loadable:
-            part = parts.setdefault(
-                first_copy[contents.files[file]], Part([], loadable[file], file)
-            )
-            part.paths.append(path)
-    return list(parts.values())
-
-
-def _why_left_out(part: Part, platform: Platform) -> str:
-    """Why the part does not belong in a package, or nothing if it does."""
-    name = basename(part.path)
-    if EXAMPLES.search(part.path):
-        return "an example or a test"
-    if "/stubs/" in f"/{part.file}":
-        return "a stub, which links but cannot run"
-    if name_pattern(DRIVERS).match(name):
-        return "part of the driver, which must match the user's kernel"
-    system = MUSL if platform.os == OS.MUSL else f"{GLIBC} {GCC_RUNTIME} {MSVC_RUNTIME}"
-    if name_pattern(system).match(part.binary.soname or name):
-        return "part of the system"
-    if uses_python(part.binary) or re.search(r"\.(cpython-|abi3\.)", name):
-        return FOR_CPYTHON
-    if name.endswith(".node"):
-        return "an addon for Node.js"
-    return ""
-
-
-def is_command(path: str) -> bool:
-    """Whether a program lies where users are meant to run it from, and is no test."""
-    if _TEST_NAME.search(basename(path)) or EXAMPLES.search(path):
-        return False
-    folder = dirname(path)
-    return bool(_PROGRAM_FOLDER.fullmatch(basename(folder))) or not _HELPER_FOLDER.search(folder)
-
-
-def _is_kept_apart(part: Part) -> bool:
-    """Whether the vendor has marked it as another's work."""
-    return bool(THIRD_PARTY.search(part.file) or HASHED_NAME.search(basename(part.file)))
-
-
-def _is_well_known(part: Part, package_name: str) -> bool:
-    name = basename(part.file)
+def is_well_known(path: str, package_name: str) -> bool:
+    """Whether a binary has the name of another project's, which vendors often ship."""
+    name = basename(path)
     is_the_sdk = _bare(name).startswith(_bare(package_name))
     return bool(name_pattern(_OTHERS_WORK).match(name)) and not is_the_sdk
-
-
-def _bare(name: str) -> str:
-    """A file's or a package's name, without what differs between the two."""
-    return re.sub(r"^lib|[-_]|\..*", "", name.lower())
-
-
-def _rank_as_main(part: Part, package_name: str, contents: PackageContents) -> tuple[int, ...]:
-    """A sort key that puts the likeliest main library first."""
-    called_plugin = "plugin" in part.file.lower()
-    depth = part.file.count("/")
-    own, packages = _bare(basename(part.file)), _bare(package_name)
-    size = contents.files[part.file].size
-    return (
-        called_plugin,
-        not _can_be_linked(part),
-        depth,
-        own != packages,
-        not packages.startswith(own),
-        -size,
-    )
 
 
 def is_debug_twin(path: str, names: Collection[str]) -> bool:
@@ -181,48 +128,28 @@ def is_debug_twin(path: str, names: Collection[str]) -> bool:
     return release_name != basename(path) and release_name in names
 
 
-def _mark_plugins(libraries: list[Part], kept: list[Part], contents: PackageContents) -> None:
-    """A library that nothing links is a plugin if another names it, or if it looks like one."""
-    main, *others = libraries
-    linked: set[str] = set()
-    for part in kept:
-        linked.update(basename(name).lower() for name in part.binary.needed)
-    words = {
-        part: set(map(basename, strings.file_names(contents.files[part.file])))
-        for part in kept
-        if others and part.binary.can_open_libraries()
-    }
-    for part in others:
-        if any(name.lower() in linked for name in part.names):
-            continue
-        if opened := _paths_opened_by_name(part, words):
-            part.role = "plugin"
-            part.paths = opened + [path for path in part.paths if path not in opened]
-        elif _looks_like_plugin(part, main):
-            part.role = "plugin"
+def _may_be_offered(library: Library) -> bool:
+    return not (is_test(library.file) or is_debug_build(library.file) or library.is_for_some_cpus)
 
 
-def _paths_opened_by_name(part: Part, words: dict[Part, set[str]]) -> list[str]:
-    """Those of the part's paths whose name stands in another binary that can open libraries."""
-    for other, names in words.items():
-        if other is not part and (named := [p for p in part.paths if basename(p) in names]):
-            return named
-    return []
+def _is_kept_apart(library: Library) -> bool:
+    """Whether the vendor has marked it as another's work."""
+    return is_third_party(library.file) or bool(HASHED_NAME.search(basename(library.file)))
 
 
-def _looks_like_plugin(part: Part, main: Part) -> bool:
-    """Whether it lies where plugins do, or is named so that no program could link it."""
-    folder = dirname(part.file)
-    if folder.startswith(dirname(main.file) + "/") or "plugin" in folder.lower():
-        return True
-    if part.binary.format == BinaryFormat.PE:
+def _lies_among_plugins(library: Library, main: Library) -> bool:
+    if library.folder == main.folder:
         return False
-    has_own_soname = basename(part.binary.soname) in map(basename, part.paths)
-    return not (_can_be_linked(part) and has_own_soname)
+    return library.folder.startswith(main.folder + "/") or "plugin" in library.folder.lower()
 
 
-def _can_be_linked(part: Part) -> bool:
+def _can_be_linked(library: Library) -> bool:
     """Whether it has a name that a linker looks for."""
-    is_framework = in_framework(part.file) is not None
-    is_dll = part.binary.format == BinaryFormat.PE
-    return is_dll or is_framework or basename(part.file).startswith("lib")
+    is_framework = in_framework(library.file) is not None
+    is_dll = library.binary.format == BinaryFormat.PE
+    return is_dll or is_framework or basename(library.file).startswith("lib")
+
+
+def _bare(name: str) -> str:
+    """A file's or a package's name, without what differs between the two."""
+    return re.sub(r"^lib|[-_]|\..*", "", name.lower())

@@ -9,7 +9,12 @@ from generator.analysis.contents import PackageContents, read_binaries
 from generator.archives.inputs import Input
 from generator.archives.tree import Tree, follow, paths_under
 from generator.base.globs import fits
-from generator.drafting.roles import FOR_CPYTHON, Part
+from generator.analysis.symbols import uses_python
+from generator.model.platforms import OS, Platform
+from generator.model.system import DRIVERS, GCC_RUNTIME, GLIBC, MSVC_RUNTIME, MUSL, name_pattern
+from generator.sdk.file_kinds import is_example
+from generator.sdk.library import Library
+from generator.sdk.sdk import Sdk
 from generator.drafting.rules import glob_for, literal
 from generator.model.plan import FileRule
 from generator.vendoring.choosing.selection import UNINSTALLABLE, is_folder_link
@@ -18,29 +23,41 @@ from generator.vendoring.placing.files import MODULE_FILES
 _PYTHON_CODE = "**/*.{py,pyi,pyc,pyx,pxd,typed}"
 _EXTENSION_MODULES = ("**/*.cpython-*.so", "**/*.pyd")
 _APPLE_BUNDLE = re.compile(r".*?\.xcframework/[^/]+/|.*?\.framework/")
+_FOR_CPYTHON = "for one CPython only"
+_OF_THE_SYSTEM = "part of the system"
 _NEEDS_EXTENSIONS = "Python code that needs the extension modules"
 
 
 def draft_skips(
-    contents: PackageContents, parts: list[Part], opened: Input, own_files: list[str]
+    sdk: Sdk, opened: Input, own_files: list[str], *, is_toolchain: bool
 ) -> list[FileRule]:
-    """`own_files` are globs for the recipe and the packages, if they lie inside the source."""
+    """`own_files` are globs for the recipe and the packages, if they lie inside the source.
+
+    A toolchain keeps other platforms' binaries and the system's libraries, to link programs with.
+    """
+    contents = sdk.contents
     files = contents.files
     rules = [FileRule(glob, "skip", reason="made by sdkpack", optional=True) for glob in own_files]
     if any(path.startswith(".git/") for path in files):
         rules.append(_skip(".git/**", "version control"))
     if any(".dSYM/" in path for path in files):
         rules.append(_skip("**/*.dSYM/**", "debug symbols"))
-    reasons = {path: part.reason for part in parts if part.reason for path in part.paths}
-    extensions = [path for path, reason in reasons.items() if reason == FOR_CPYTHON]
+    reasons = {}
+    for library in sdk.libraries:
+        reason = _why_left_out(library, contents.platform)
+        if reason and not (is_toolchain and reason == _OF_THE_SYSTEM):
+            reasons |= dict.fromkeys(library.paths, reason)
+    extensions = [path for path, reason in reasons.items() if reason == _FOR_CPYTHON]
     for glob in _EXTENSION_MODULES:
         if any(fits(path, glob) for path in extensions):
-            rules.append(_skip(glob, FOR_CPYTHON))
+            rules.append(_skip(glob, _FOR_CPYTHON))
     packages = _python_packages(files, extensions)
     for package in packages:
         rules.append(_skip(posixpath.join(literal(package), _PYTHON_CODE), _NEEDS_EXTENSIONS))
     reasons |= dict.fromkeys(_scripts_importing(files, packages), _NEEDS_EXTENSIONS)
-    reasons |= _unusable_files(contents)
+    reasons |= _unusable_files(files)
+    if not is_toolchain:
+        reasons |= dict.fromkeys(_for_other_platforms(contents), "for another platform")
     repeated = opened.ambiguous.difference(contents.binaries)
     reasons |= dict.fromkeys(repeated, "the source has two different files of this name")
     by_reason: dict[str, list[str]] = {}
@@ -51,6 +68,34 @@ def draft_skips(
     for reason, paths in by_reason.items():
         rules += [_skip(glob, reason) for glob in _globs_for(paths, files)]
     return rules
+
+
+def carrying_rules(contents: PackageContents, sysroots: list[str]) -> Iterator[FileRule]:
+    """A toolchain's files for other systems are packaged as they are, and never loaded."""
+    in_sysroots = tuple(f"{folder}/" for folder in sysroots)
+    others = [path for path in _for_other_platforms(contents) if not path.startswith(in_sysroots)]
+    globs = [f"{literal(folder)}/**" for folder in sysroots]
+    for glob in (*globs, *_globs_for(others, contents.files)):
+        yield FileRule(glob, "data", unmodified=True)
+
+
+def _why_left_out(library: Library, platform: Platform) -> str:
+    """Why a binary does not belong in a package, or nothing if it does."""
+    name = basename(library.file)
+    if is_example(library.file):
+        return "an example or a test"
+    if "/stubs/" in f"/{library.file}":
+        return "a stub, which links but cannot run"
+    if any(map(name_pattern(DRIVERS).match, library.file_names)):
+        return "part of the driver, which must match the user's kernel"
+    system = MUSL if platform.os == OS.MUSL else f"{GLIBC} {GCC_RUNTIME} {MSVC_RUNTIME}"
+    if name_pattern(system).match(library.names[0]):
+        return _OF_THE_SYSTEM
+    if uses_python(library.binary) or re.search(r"\.(cpython-|abi3\.)", name):
+        return _FOR_CPYTHON
+    if name.endswith(".node"):
+        return "an addon for Node.js"
+    return ""
 
 
 def _skip(glob: str, reason: str) -> FileRule:
@@ -78,30 +123,36 @@ def _scripts_importing(files: Tree, packages: list[str]) -> Iterator[str]:
                 yield path
 
 
-def _unusable_files(contents: PackageContents) -> dict[str, str]:
+def _unusable_files(files: Tree) -> dict[str, str]:
     """The reason for each file that the package could not hold, or could not use."""
-    files, platform = contents.files, contents.platform
     reasons = {
         name: "the wheel's own module has this name" for name in MODULE_FILES if name in files
     }
-    foreign = {
-        path
-        for path, binary in read_binaries(files, files, platform.machine).items()
-        if binary.kind not in ("object", "debug") and not binary.runs_on(platform)
-    }
-    foreign_bundles = tuple(_bundles(foreign) - _bundles(contents.binaries))
     paths = sorted(files)
     for path in paths:
-        chain = follow(files, path)
-        if (chain and chain[-1] in foreign) or path.startswith(foreign_bundles):
-            reasons[path] = "for another platform"
-        elif not chain and not is_folder_link(files, paths, path):
+        if not follow(files, path) and not is_folder_link(files, paths, path):
             reasons[path] = "a link that leads to no file of the SDK"
         elif UNINSTALLABLE.search(path):
             reasons[path] = "installers cannot take this name"
         elif path.endswith(".la"):
             reasons[path] = "for libtool, with the paths of the vendor's machine"
     return reasons
+
+
+def _for_other_platforms(contents: PackageContents) -> list[str]:
+    """Their binaries, the links to those, and the rest of their frameworks."""
+    files, platform = contents.files, contents.platform
+    foreign = {
+        path
+        for path, binary in read_binaries(files, files, platform.machine).items()
+        if binary.kind not in ("object", "debug") and not binary.runs_on(platform)
+    }
+    foreign_bundles = tuple(_bundles(foreign) - _bundles(contents.binaries))
+    return [
+        path
+        for path in sorted(files)
+        if path.startswith(foreign_bundles) or foreign.intersection(follow(files, path)[-1:])
+    ]
 
 
 def _bundles(binaries: Iterable[str]) -> set[str]:

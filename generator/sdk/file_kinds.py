@@ -1,10 +1,14 @@
-"""Tells by its path what a file that is no binary is for."""
+"""Tells by its path what a file is for."""
 
 import re
 
 _CMAKE_MODULE = re.compile(r"(^|/)(Modules\w*/|Templates/|Find[^/]*\.cmake$)")
 _CMAKE_CONFIG = re.compile(r"(?P<name>[\w.+-]+?)(Config|-config)\.cmake")
-_EXAMPLE = re.compile(r"(^|/)(demos?|examples?|samples?|tests?)/")
+_EXAMPLE = re.compile(r"(^|/)(demos?|examples?|samples?|tests?)/", re.IGNORECASE)
+_TEST_NAME = re.compile(r"(^|[_-])tests?[_-]|[_-]tests?(\.|$)|[a-z]Tests?(\.|$)|gtest")
+_THIRD_PARTY = re.compile(
+    r"(^|/)((third|3rd)[-_]?(party|libs)|deps|extern(al)?|[^/]*\.(dy)?libs)/", re.IGNORECASE
+)
 _DOCUMENT = re.compile(
     r"(^|/)(docs?|man|share/info|licen[cs]es|locale|gtk-doc|[\w-]*completions?|site-functions)/"
     r"|(^|/)(readme|licen[cs]e|copying|copyright|change(s|log)|news|authors|notice|release.?notes)"
@@ -35,6 +39,21 @@ def is_build_file(path: str) -> bool:
 
 def is_example(path: str) -> bool:
     return _EXAMPLE.search(path) is not None
+
+
+def is_test(path: str) -> bool:
+    """Whether a binary is named as a test is."""
+    return _TEST_NAME.search(path.rpartition("/")[2]) is not None
+
+
+def is_debug_build(path: str) -> bool:
+    """Whether it lies in a folder for the debug configuration, as vcpkg's trees have."""
+    return "/debug/" in f"/{path.lower()}"
+
+
+def is_third_party(path: str) -> bool:
+    """Whether a file or a folder lies where the vendor keeps others' work."""
+    return _THIRD_PARTY.search(path + "/") is not None
 
 
 def cmake_package_name(path: str) -> str:

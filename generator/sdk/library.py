@@ -40,6 +40,11 @@ class Library(Struct, frozen=True, eq=False, dict=True):
         return self.binary.kind == "program"
 
     @property
+    def is_for_some_cpus(self) -> bool:
+        """Whether glibc takes it in place of the library of that name, on a CPU that suits it."""
+        return is_for_some_cpus(self.file)
+
+    @property
     def soname(self) -> str:
         return basename(self.binary.soname)
 
@@ -92,6 +97,10 @@ def _place(file: str, binary: Binary, *, is_plugin: bool) -> str:
         return file
     stem, _, _ = basename(file).partition(".")
     return f"{dirname(file)}/{stem if is_plugin else ''}"
+
+
+def is_for_some_cpus(path: str) -> bool:
+    return "/glibc-hwcaps/" in f"/{path}"
 
 
 def needed_names(binaries: Iterable[Binary]) -> set[str]:

@@ -57,8 +57,11 @@ class Sdk:
                 return Resolution(library, path)
         if not (namesakes := self.named(needed)):
             return None
-        nearest = max(namesakes, key=lambda one: len(commonpath([one.file, user.file])))
-        return Resolution(nearest)
+
+        def nearness(library: Library) -> tuple[bool, int]:
+            return not library.is_for_some_cpus, len(commonpath([library.file, user.file]))
+
+        return Resolution(max(namesakes, key=nearness))
 
     def needs_of(self, user: Library) -> list[Library]:
         """The SDK's libraries that it links."""

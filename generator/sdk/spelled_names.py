@@ -21,6 +21,7 @@ class SpelledNames:
     def __init__(self, files: Tree, libraries: Sequence[Library]) -> None:
         self._files = files
         self._libraries = libraries
+        self._binaries = {library.file for library in libraries}
         self._words: dict[Library, set[str]] = {}
 
     def words_of(self, library: Library) -> set[str]:
@@ -32,6 +33,11 @@ class SpelledNames:
     def has(self, name: str, library: Library) -> bool:
         """Whether another binary that can open libraries, or a file of settings, has this name."""
         return any(speller != library.file for speller in self._spellers.get(name, ()))
+
+    def is_in_code(self, name: str, library: Library) -> bool:
+        """The same, for binaries alone. Any list of an SDK's files has all their names."""
+        spellers = self._spellers.get(name, ())
+        return any(path != library.file and path in self._binaries for path in spellers)
 
     def has_made_up_name(self, library: Library) -> bool:
         """Whether any of those puts a library's name together from parts."""
