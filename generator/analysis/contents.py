@@ -14,7 +14,7 @@ from generator.model import glibc
 from generator.model.floors import ClaimedFloors
 from generator.model.plan import CALLER_ROLES, Format, Provider, provider_of
 from generator.model.platforms import Platform
-from generator.model.record import Library
+from generator.model.record import RecordedBinary
 from generator.model.system import system_libraries
 
 
@@ -47,7 +47,7 @@ class PackageContents(Struct, dict=True):
     system: re.Pattern[str]  # Matches the libraries that the platform supplies.
     floors: ClaimedFloors
     needs: tuple[Provider, ...] = ()
-    libraries: dict[str, Library] | None = None  # From its record. None if it has no record.
+    libraries: dict[str, RecordedBinary] | None = None  # From its record. None if it has no record.
     origins: dict[str, tuple[str, str]] = {}  # Each file's source, and its path there.
     for_cpython: bool = False  # It is for one interpreter, so it may hold extension modules.
     commands: tuple[str, ...] = ()  # The programs and scripts that it puts on PATH.
@@ -87,7 +87,7 @@ class PackageContents(Struct, dict=True):
             path: binary for path, binary in self.loadable().items() if binary.kind == "library"
         }
 
-    def recorded(self, path: str) -> Library | None:
+    def recorded(self, path: str) -> RecordedBinary | None:
         """What the package's record says of a binary."""
         return self.libraries.get(path) if self.libraries else None
 
@@ -113,7 +113,7 @@ def read_binaries(files: Tree, paths: Iterable[str], machine: str = "") -> dict[
     return binaries
 
 
-def with_aliases_as_links(files: Tree, libraries: Iterable[Library]) -> Tree:
+def with_aliases_as_links(files: Tree, libraries: Iterable[RecordedBinary]) -> Tree:
     """The files, with each one that stands in for a link shown as that link."""
     links = {}
     for library in libraries:

@@ -25,6 +25,14 @@ def missing_parts(binary: Binary, process: Collection[Binary]) -> dict[str, str]
     return {parts[name]: name for name in _left_to_glibc(wanted, process)}
 
 
+def forgot_libm(binary: Binary, process: Collection[Binary]) -> bool:
+    """Whether it does mathematics, though nothing in the process brings libm."""
+    if any(name in (glibc.LIBM, "libstdc++.so.6") for other in process for name in other.needed):
+        return False
+    wanted = glibc.symbols_of_libm().intersection(_unversioned(binary))
+    return bool(_left_to_glibc(wanted, process))
+
+
 def later_symbols(binary: Binary, process: Collection[Binary]) -> dict[str, str]:
     """Each release of glibc that brought a symbol which the binary uses, with that symbol."""
     releases = glibc.releases_by_symbol()

@@ -44,6 +44,8 @@ _DT_RELR = 36
 _DT_ANDROID_REL = 0x6000000F
 _DT_ANDROID_RELA = 0x60000011
 _DT_ANDROID_RELR = 0x6FFFE000
+_DT_AUXILIARY = 0x7FFFFFFD
+_DT_FILTER = 0x7FFFFFFF
 _NT_ANDROID_IDENT = 1
 _NT_GNU_PROPERTY = 5
 _GNU_PROPERTY_X86_ISA_1_NEEDED = 0xC0008002
@@ -68,7 +70,10 @@ def read(data: Buffer) -> Binary | None:
     versions_needed = elf.versions_by_library()
     api_level = _android_api_level(elf)
     os = OS.ANDROID if api_level else _os_of_c_library(versions_needed)
-    needed = tuple(elf.string(value) for tag, value in elf.entries if tag == DT_NEEDED)
+    needed, filtered, auxiliary = (
+        tuple(elf.string(value) for tag, value in elf.entries if tag == wanted)
+        for wanted in (DT_NEEDED, _DT_FILTER, _DT_AUXILIARY)
+    )
     if os is None and _is_for_musl(needed, _interpreter(elf)):
         os = OS.MUSL
     if stacks := elf.segments_of(PT_GNU_STACK):
@@ -85,7 +90,9 @@ def read(data: Buffer) -> Binary | None:
         os=os,
         float_abi=header.float_abi,
         soname=elf.string_of(DT_SONAME),
-        needed=needed,
+        needed=(*needed, *(name for name in filtered if name not in needed)),
+        optional=auxiliary,
+        filters=(*filtered, *auxiliary),
         rpath=elf.paths(DT_RPATH),
         runpath=elf.paths(DT_RUNPATH),
         versions_needed=versions_needed,

@@ -57,6 +57,8 @@ class Binary(Struct, frozen=True, eq=False):
     needed: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()  # Weak or delay-loaded: the file loads without them.
     reexported: tuple[str, ...] = ()  # Needs whose symbols it offers as its own, in Mach-O.
+    # Those of both whose symbols take the place of its own. No edit can change their names.
+    filters: tuple[str, ...] = ()
     rpath: tuple[str, ...] = ()
     runpath: tuple[str, ...] = ()
     versions_needed: dict[str, tuple[str, ...]] = {}

@@ -30,8 +30,6 @@ def step_lines(step: Step) -> Iterator[str]:
 def _described(changes: Changes) -> Iterator[str]:
     if changes.restore_section_headers:
         yield "give it section headers"
-    if changes.clear_execstack:
-        yield "clear the executable-stack flag"
     if changes.interpreter:
         yield f"have {changes.interpreter} start it"
     if changes.soname:

@@ -1,7 +1,5 @@
 """Drafts one platform's part of a recipe from the SDK's files."""
 
-from posixpath import basename
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -16,13 +14,13 @@ from generator.drafting.about import about
 from generator.drafting.needs import draft_needs
 from generator.drafting.offers import draft_offers
 from generator.drafting.rules import license_rules
-from generator.sdk.sdk import Sdk
-from generator.sdk.sysroots import sysroots_in
 from generator.drafting.settings import draft_settings
 from generator.drafting.skips import carrying_rules, draft_skips
 from generator.model.floors import FloorKind
 from generator.model.plan import FileRule, Provider
 from generator.recipe.model import BakedPath, CondaOptions, Floors, Need, SourceSpec
+from generator.sdk.sdk import Sdk
+from generator.sdk.sysroots import sysroots_in
 
 _OPENMP = "libgomp.so.1"
 

@@ -87,7 +87,9 @@ def _with_keys_for_its_bytes(rule: FileRule, sdk: Sdk, library: Library) -> File
     return edited if edited != rule else replace(rule, unmodified=has_checksum)
 
 
-def _how_to_link(sdk: Sdk, roles: Roles, library: Library) -> Literal["always", "on-request"] | None:
+def _how_to_link(
+    sdk: Sdk, roles: Roles, library: Library
+) -> Literal["always", "on-request"] | None:
     if roles.roles.get(library) != "library":
         return None
     if library in roles.on_request:

@@ -6,17 +6,17 @@ from collections.abc import Iterable, Iterator
 from posixpath import basename, dirname
 
 from generator.analysis.contents import PackageContents, read_binaries
+from generator.analysis.symbols import uses_python
 from generator.archives.inputs import Input
 from generator.archives.tree import Tree, follow, paths_under
 from generator.base.globs import fits
-from generator.analysis.symbols import uses_python
+from generator.drafting.rules import glob_for, literal
+from generator.model.plan import FileRule
 from generator.model.platforms import OS, Platform
 from generator.model.system import DRIVERS, GCC_RUNTIME, GLIBC, MSVC_RUNTIME, MUSL, name_pattern
 from generator.sdk.file_kinds import is_example
 from generator.sdk.library import Library
 from generator.sdk.sdk import Sdk
-from generator.drafting.rules import glob_for, literal
-from generator.model.plan import FileRule
 from generator.vendoring.choosing.selection import UNINSTALLABLE, is_folder_link
 from generator.vendoring.placing.files import MODULE_FILES
 
@@ -42,7 +42,7 @@ def draft_skips(
         rules.append(_skip(".git/**", "version control"))
     if any(".dSYM/" in path for path in files):
         rules.append(_skip("**/*.dSYM/**", "debug symbols"))
-    reasons = {}
+    reasons: dict[str, str] = {}
     for library in sdk.libraries:
         reason = _why_left_out(library, contents.platform)
         if reason and not (is_toolchain and reason == _OF_THE_SYSTEM):

@@ -208,6 +208,28 @@ _SYMBOLS_BY_RELEASE = {
 }
 
 
+LIBM = "libm.so.6"
+# Each also has a form for float and one for long double, such as sqrtf and sqrtl.
+_MATHEMATICS = """
+    acos acosh asin asinh atan atan2 atanh cabs cacos cacosh carg casin casinh catan catanh cbrt
+    ccos ccosh ceil cexp cimag clog conj cos cosh cpow cproj creal csin csinh csqrt ctan ctanh erf
+    erfc exp exp10 exp2 expm1 fabs fdim floor fma fmax fmin fmod hypot ilogb j0 j1 jn lgamma llrint
+    llround log log10 log1p log2 logb lrint lround nan nearbyint nextafter nexttoward pow remainder
+    remquo rint round scalbln sin sincos sinh sqrt tan tanh tgamma trunc y0 y1 yn
+"""
+_FLOATING_POINT_STATE = """
+    feclearexcept fedisableexcept feenableexcept fegetenv fegetexceptflag fegetround feholdexcept
+    feraiseexcept fesetenv fesetexceptflag fesetround fetestexcept feupdateenv lgamma_r signgam
+"""
+
+
+@cache
+def symbols_of_libm() -> frozenset[str]:
+    """Those that libc itself has in no release."""
+    functions = [name + suffix for name in _MATHEMATICS.split() for suffix in ("", "f", "l")]
+    return frozenset([*functions, *_FLOATING_POINT_STATE.split()])
+
+
 @cache
 def parts_by_symbol() -> dict[str, str]:
     """The library that has each symbol before PARTS_JOINED_LIBC."""

@@ -5,7 +5,8 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Annotated, Literal
+from functools import cache
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field, json
 from packaging.version import Version
@@ -24,6 +25,7 @@ Role = Literal[
     "library", "bundled", "plugin", "program", "header", "static", "data", "license", "skip"
 ]
 SHARED_ROLES = ("library", "plugin", "bundled")
+BINARY_ROLES = (*SHARED_ROLES, "program")
 CALLER_ROLES = ("library", "program")  # Those that may open any plugin.
 DEV_PART = "dev"  # The part of this name gets what only a compiler needs.
 LayoutName = Literal["roles", "tree"]
@@ -31,6 +33,16 @@ LayoutName = Literal["roles", "tree"]
 
 def doc(description: str) -> Meta:
     return Meta(description=description)
+
+
+def only_for(roles: tuple[str, ...], description: str) -> Meta:
+    """Describes a key of a rule that has an effect on these roles alone."""
+    return Meta(description=description, extra={"roles": roles})
+
+
+def for_an_edit(description: str) -> Meta:
+    """Describes a key of a rule that changes a binary's bytes."""
+    return Meta(description=description, extra={"roles": BINARY_ROLES, "edits": True})
 
 
 class Table(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -44,33 +56,71 @@ class FileRule(Table, frozen=True):
     role: Annotated[Role, doc("What the files are, and so what is offered to users.")]
     source: Annotated[str, doc("The source to look in. Default: `sdk`, or else the first.")] = ""
     exclude: Annotated[tuple[str, ...], doc("Globs of files or folders to pass over.")] = ()
-    reason: Annotated[str, doc("For `skip`: why the files are left out.")] = ""
-    to: Annotated[
-        str, doc("A subfolder of the role's folder, or of the tree, to put the files in.")
-    ] = ""
     optional: Annotated[bool, doc("Its globs may match nothing.")] = False
+    reason: Annotated[str, only_for(("skip",), "For `skip`: why the files are left out.")] = ""
+    to: Annotated[
+        str,
+        only_for(
+            (*BINARY_ROLES, "header", "static", "data", "license"),
+            "A subfolder of the role's folder, or of the tree, to put the files in.",
+        ),
+    ] = ""
     third_party: Annotated[
-        bool, doc("The files are not the vendor's own, so they are kept private, like `bundled`.")
+        bool,
+        only_for(
+            ("header", "static", "data", "program"),
+            "The files are not the vendor's own, so they are kept private, like `bundled`.",
+        ),
     ] = False
     include: Annotated[
-        tuple[str, ...], doc("For `header`: subfolders that are include folders too.")
+        tuple[str, ...],
+        only_for(("header",), "For `header`: subfolders that are include folders too."),
     ] = ()
     link: Annotated[
         Literal["always", "on-request"] | None,
-        doc("Have programs link these even if they call nothing there, or only if they ask."),
+        only_for(
+            ("library", "static"),
+            "Have programs link these even if they call nothing there, or only if they ask.",
+        ),
     ] = None
     from_program: Annotated[
-        tuple[str, ...], doc("Symbols that these leave for the program that links them to define.")
+        tuple[str, ...],
+        only_for(SHARED_ROLES, "Symbols that these leave for the program that links them."),
     ] = ()
     at_startup: Annotated[
         bool, doc("These work only if a program links or preloads them, so nothing opens them.")
     ] = False
-    keep_name: Annotated[bool, doc("For `bundled`: give it no private name in a wheel.")] = False
+    keep_name: Annotated[
+        bool, only_for(("bundled",), "For `bundled`: give it no private name in a wheel.")
+    ] = False
     opened_by: Annotated[
-        str, doc("A glob for the file name of the binary that opens these at run time.")
+        str, only_for(BINARY_ROLES, "A glob for the file name of the binary that opens these.")
     ] = ""
-    unmodified: Annotated[bool, doc("Never change the files' bytes.")] = False
-    clear_execstack: Annotated[bool, doc("Clear the executable-stack flag.")] = False
+    unmodified: Annotated[
+        bool,
+        only_for(
+            (*BINARY_ROLES, "data"),
+            "Never change the files' bytes. With `data`, do not load or check them either.",
+        ),
+    ] = False
+    clear_execstack: Annotated[bool, for_an_edit("Clear the executable-stack flag.")] = False
+
+    @property
+    def edit_keys(self) -> list[str]:
+        """The keys that it has which ask for an edit."""
+        facts = _facts_of_rule_keys()
+        return [key for key in facts if facts[key].get("edits") and getattr(self, key)]
+
+
+def roles_with_key(key: str) -> tuple[str, ...]:
+    """The roles on which a key of a rule has an effect. Empty if it has one on all."""
+    roles: tuple[str, ...] = _facts_of_rule_keys()[key].get("roles", ())
+    return roles
+
+
+@cache
+def _facts_of_rule_keys() -> dict[str, dict[str, Any]]:
+    return {key: hint.__metadata__[0].extra or {} for key, hint in FileRule.__annotations__.items()}
 
 
 class Call(Table, frozen=True):
@@ -129,6 +179,7 @@ class Provider(Table, frozen=True):
     linked_by: str = ""
     opened_by: str = ""
     part: str = ""  # The only part that requires `package`.
+    optional: bool = False  # The host may well lack it, so only plugins may need it.
 
     def supplies(self, name: str) -> bool:
         return fits(name.rpartition("/")[2].lower(), self.library.lower())
@@ -172,6 +223,7 @@ class Plan(Table, frozen=True, kw_only=True):
     script_suffix: str = ""
     parts: tuple[Part, ...] = ()  # The main one comes first.
     tree_folder: str = ""  # Where a source that keeps its tree goes.
+    replaces: str = ""  # The conda package whose place it takes.
     env: dict[str, str] = {}  # Values can hold ${prefix}, ${lib} and ${data}.
     harmless_paths: tuple[str, ...] = ()  # Globs of baked paths that need not be relocated.
     defines: tuple[str, ...] = ()

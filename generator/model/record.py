@@ -14,7 +14,7 @@ class Origin(Struct, frozen=True):
     sha256: str
 
 
-class Library(Struct, frozen=True, omit_defaults=True):
+class RecordedBinary(Struct, frozen=True, omit_defaults=True):
     """A binary of the package. Paths start at site-packages or the conda prefix."""
 
     path: str
@@ -43,7 +43,8 @@ class Record(Struct, frozen=True, kw_only=True):
     fingerprint: str = ""  # The plan's. With `sources`, it tells whether the package is up to date.
     sources: tuple[Origin, ...]
     needs: tuple[Provider, ...]
-    libraries: tuple[Library, ...]
+    libraries: tuple[RecordedBinary, ...]
+    carried: tuple[str, ...] = ()  # Binaries for other systems, which nothing here loads.
     test: Call | None = None  # Its `library` is a path.
     tests: tuple[RecipeTest, ...] = ()
     contents: tuple[str, ...] = ()  # A file of each role, which a test expects to find.

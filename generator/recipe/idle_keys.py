@@ -8,7 +8,7 @@ from typing import Any
 from generator.base.errors import did_you_mean
 from generator.base.globs import fits, has_wildcard
 from generator.model.floors import FloorKind
-from generator.model.plan import SHARED_ROLES
+from generator.model.plan import roles_with_key
 from generator.model.platforms import PLATFORMS
 from generator.recipe.layers import STRUCTURE_KEYS, Keys, look_up, written_layers
 from generator.recipe.matrix import Cell, variants_of
@@ -24,22 +24,8 @@ _COMPANIONS = {
     ("sources", "tag"): ("pypi", "conda"),
     ("sources", "hint"): ("path",),
     ("needs", "folder"): ("pypi", "recipe"),
-    ("needs", "search"): ("host",),
+    ("needs", "search"): ("host", "optional"),
     ("needs", "variant"): ("recipe",),
-}
-_BINARY_ROLES = (*SHARED_ROLES, "program")
-# A key of a rule that has an effect only on some roles.
-_ROLES = {
-    "third_party": ("header", "static", "data", "program"),
-    "reason": ("skip",),
-    "include": ("header",),
-    "link": ("library", "static"),
-    "from_program": SHARED_ROLES,
-    "keep_name": ("bundled",),
-    "clear_execstack": _BINARY_ROLES,
-    "opened_by": _BINARY_ROLES,
-    "unmodified": _BINARY_ROLES,
-    "to": (*_BINARY_ROLES, "header", "static", "data", "license"),
 }
 
 
@@ -105,8 +91,9 @@ def _idle_rules(place: Keys, rules: list[Tables], cells: Sequence[Cell]) -> Iter
         where = f"{_dotted((*place, 'files'))}[{number}]"
         if not any(rule in cell.tables["files"] for cell in cells):
             yield f"{where} has no effect: {_REPLACED}"
-        for key, roles in _ROLES.items():
-            if rule.get(key) and rule["role"] not in roles:
+        for key, value in rule.items():
+            roles = roles_with_key(key)
+            if value and roles and rule["role"] not in roles:
                 yield f"{where}.{key} has no effect: it is only for the roles {', '.join(roles)}"
 
 

@@ -96,6 +96,9 @@ class Need(Table, frozen=True):
     ] = ""
     opened_by: Annotated[str, doc("A glob for binaries that open it at run time.")] = ""
     part: Annotated[str, doc("The part that needs it, if the main package does not.")] = ""
+    optional: Annotated[
+        bool, doc("Only plugins need it, and they load only on a machine that has it.")
+    ] = False
     undecided: Annotated[str, doc("A question left by `init`. `build` stops and asks it.")] = ""
 
 

@@ -73,6 +73,9 @@ def _provider(
         return replace(provider, package=package, folder=platform.conda_library_folder)
     if not for_conda and need.pypi:
         return replace(provider, package=need.pypi, folder=need.folder)
+    if need.optional:
+        host = need.host or "the machine, if it has what this plugin is for"
+        return replace(provider, host=host, search=need.search, optional=True)
     return replace(provider, host=need.host, search=need.search)
 
 

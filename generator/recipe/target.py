@@ -217,6 +217,7 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
             script_suffix=f"-{self.variant}" if wheel and self.has_siblings else "",
             parts=tuple(one._as_part(package_format) for one in self.packages(package_format)),
             tree_folder=self.tree_folder(package_format),
+            replaces="" if wheel else self.settings.conda.replaces,
             env=self.settings.env,
             harmless_paths=tuple(
                 glob for glob, path in self.settings.baked.items() if path.harmless

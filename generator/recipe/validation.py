@@ -142,13 +142,14 @@ def _rule_faults(settings: Layer) -> Iterator[str]:
         for folder in rule.include:
             if not _is_plain_folder(folder):
                 yield f"include = {folder!r} must be a plain relative folder, such as api/include."
-        if rule.unmodified and rule.clear_execstack:
-            yield f"{rule.match} cannot be both `unmodified` and `clear_execstack`. Choose one."
+        for key in rule.edit_keys if rule.unmodified else ():
+            yield f"{rule.match} cannot be both `unmodified` and `{key}`. Choose one."
 
 
 def _need_faults(library: str, need: Need) -> Iterator[str]:
     table = f'[needs."{library}"]'
-    if not any((need.recipe, need.conda, need.pypi, need.host, need.linked_by, need.undecided)):
+    has_supplier = any((need.recipe, need.conda, need.pypi, need.host))
+    if not (has_supplier or need.optional or need.linked_by or need.undecided):
         yield f"{table} names no supplier. Give `recipe`, `conda`, `pypi` or `host`."
     if need.pypi and not _is_plain_folder(_ENVIRONMENT_FOLDER.sub("_", need.folder)):
         yield (

@@ -43,8 +43,8 @@ def _explain_rule(rule: FileRule, plan: Plan, *, in_tree: bool) -> str:
         sentence = f"{files} goes to {folder}/ with the role {rule.role}"
     if rule.unmodified:
         sentence += ", byte for byte"
-    if rule.clear_execstack:
-        sentence += ", without an executable stack"
+    for key in rule.edit_keys:
+        sentence += f", with the edit {key}"
     return sentence + "."
 
 

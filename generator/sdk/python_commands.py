@@ -7,7 +7,9 @@ from generator.archives.tree import Member
 _ENTRY_POINTS = re.compile(r"[^/]+\.dist-info/entry_points\.txt")
 _SCRIPT_GROUP = re.compile(r"^\[(?:console|gui)_scripts\](.*?)(?=^\[|\Z)", re.MULTILINE | re.DOTALL)
 _DOTTED_NAME = r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*"
-_ENTRY = re.compile(rf"^\s*(\w[\w.+-]*)\s*=\s*({_DOTTED_NAME})\s*:\s*({_DOTTED_NAME})", re.MULTILINE)
+_ENTRY = re.compile(
+    rf"^\s*(\w[\w.+-]*)\s*=\s*({_DOTTED_NAME})\s*:\s*({_DOTTED_NAME})", re.MULTILINE
+)
 
 
 def is_entry_points_file(path: str) -> bool:

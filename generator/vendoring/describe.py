@@ -14,7 +14,7 @@ from generator.model.addresses import packaged_location
 from generator.model.cpu import CPU_FEATURES
 from generator.model.plan import Call, Format, Plan, Provider, provider_of
 from generator.model.platforms import BinaryFormat
-from generator.model.record import Library, Origin, Record
+from generator.model.record import Origin, Record, RecordedBinary
 from generator.vendoring.choosing.picks import Pick
 from generator.vendoring.folders import folders, top_of
 from generator.vendoring.linking.opening import stated_callers
@@ -24,11 +24,11 @@ from generator.vendoring.offers.programs import offered_programs
 from generator.vendoring.placing.layout import Layout
 
 
-def libraries_of(plan: Plan, layout: Layout) -> dict[str, Library]:
+def libraries_of(plan: Plan, layout: Layout) -> dict[str, RecordedBinary]:
     """What the layout alone says of each binary."""
     linked = {placed.path for placed in linked_by_default(plan, layout)}
     return {
-        placed.path: Library(
+        placed.path: RecordedBinary(
             placed.path,
             placed.rule.role,
             aliases=placed.links if plan.format == Format.WHEEL else (),
@@ -69,6 +69,7 @@ def describe(
         sources=tuple(sources),
         needs=_needs_in_use(plan, libraries),
         libraries=tuple(libraries),
+        carried=tuple(path for path, entry in layout.entries.items() if entry.is_carried_binary),
         test=_located(plan.test, public, layout, simulation) if plan.test else None,
         tests=plan.tests,
         contents=tuple(one_of_each_role.values()),
@@ -97,11 +98,11 @@ def origin_of(opened: Input, picks: list[Pick]) -> Origin:
 
 
 def _with_simulated_needs(
-    library: Library,
+    library: RecordedBinary,
     simulation: LoadSimulation,
     openers: dict[str, list[str]],
     at_startup: list[str],
-) -> Library:
+) -> RecordedBinary:
     """The library, with what the simulated load shows that it takes.
 
     `openers` are the binaries that open each outside library.
@@ -121,7 +122,7 @@ def _with_simulated_needs(
     )
 
 
-def _needs_in_use(plan: Plan, libraries: list[Library]) -> tuple[Provider, ...]:
+def _needs_in_use(plan: Plan, libraries: list[RecordedBinary]) -> tuple[Provider, ...]:
     """One entry for each outside library, with its glob spelled out."""
     names = dict.fromkeys(name for lib in libraries for name in (*lib.needs, *lib.opens))
     return tuple(

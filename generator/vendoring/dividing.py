@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from generator.analysis.checks import Finding
 from generator.analysis.simulation import LoadSimulation
 from generator.model.plan import Part, Plan, Provider, provider_of
-from generator.model.record import Library, Record
+from generator.model.record import Record, RecordedBinary
 from generator.vendoring.placing.layout import Layout
 
 
@@ -57,13 +57,14 @@ class Division:
             name=part.package,
             parts=tuple(one.package for one in self._plan.parts),
             libraries=tuple(libraries),
+            carried=tuple(filter(is_own, whole.carried)),
             needs=tuple(dict.fromkeys([*needs, *self._from_other_parts(part, libraries)])),
             test=whole.test if whole.test and is_own(whole.test.library) else None,
             tests=tuple(test for test in whole.tests if test.part == part.name),
             programs={name: path for name, path in whole.programs.items() if is_own(path)},
         )
 
-    def _from_other_parts(self, part: Part, libraries: list[Library]) -> Iterator[Provider]:
+    def _from_other_parts(self, part: Part, libraries: list[RecordedBinary]) -> Iterator[Provider]:
         for library in libraries:
             after = self._simulation.loads[library.path].load.after
             for edge in self._simulation.loader.load(library.path, after).having("package"):

@@ -54,7 +54,8 @@ class StagedPackage(Struct, frozen=True):
     @property
     def wants_audit(self) -> bool:
         """Whether auditwheel has anything to say about it."""
-        return "manylinux" in self.platform_tag and bool(self.record.libraries)
+        has_only_its_own = bool(self.record.libraries) and not self.record.carried
+        return "manylinux" in self.platform_tag and has_only_its_own
 
     @property
     def prefix_marks(self) -> list[MarkPrefix]:
@@ -111,7 +112,7 @@ class Stager:
         packages = []
         for part in plan.parts:
             record = division.record_of(part, whole)
-            generated = launchers(plan, record)
+            generated = launchers(plan, layout, record)
             if not part.name:
                 generated += activation_scripts(plan, whole)
                 if plan.has_dev_part and plan.platform.has_rpath:
@@ -197,7 +198,10 @@ def _without_overwritten(steps: list[Step]) -> list[Step]:
 
 def _contents(plan: Plan, files: Tree, layout: Layout, mending: Sequence[Step]) -> PackageContents:
     libraries = libraries_of(plan, layout)
-    paths = [*libraries, *filter(files.__contains__, layout.with_role("static", "data"))]
+    paths = list(libraries)
+    for path in layout.with_role("static", "data"):
+        if path in files and not layout.entries[path].pick.is_carried:
+            paths.append(path)
     return PackageContents(
         plan.format,
         plan.platform,

@@ -22,6 +22,8 @@ def run_auditwheel(
         raise NotRun("auditwheel runs only on Linux.")
     if platform.float_abi == "soft":
         raise NotRun("auditwheel reads only hard-float binaries.")
+    if package.record and package.record.carried:
+        raise NotRun("auditwheel would judge the other systems' binaries that it carries as data.")
     answer = audit.show(package.path)
     result = audit.judge(package.path, answer, simulated().accounted_libraries())
     findings = [Finding("", objection) for objection in result.objections]

@@ -12,6 +12,7 @@ from generator.archives.tree import Member
 from generator.base.errors import counted, some
 from generator.base.workers import in_parallel
 from generator.binaries import pe
+from generator.model.plan import Format
 from generator.model.platforms import OS
 from generator.probes import load_test
 from generator.probes.load_test import ProbeFailure
@@ -96,7 +97,11 @@ def _try(installation: Installation, path: str, listing: Path) -> None:
 def _find_interpreter(installation: Installation, script: Path) -> None:
     """It is read as installed, since installers rewrite its first line."""
     interpreter, *arguments = interpreter_line(Member.of(script))
-    if interpreter == "/usr/bin/env":
+    if interpreter == "python":  # Its launcher gives it the environment's.
+        is_conda = installation.contents.format == Format.CONDA
+        if is_conda and not (installation.root / "bin/python").exists():
+            raise ProbeFailure("it is Python code. Add python to the recipe's `conda.depends`")
+    elif interpreter == "/usr/bin/env":
         names = [word for word in arguments if not word.startswith("-") and "=" not in word]
         search = os.pathsep.join([installation.search_path(), *os.get_exec_path()])
         if names and not shutil.which(names[0], path=search):

@@ -1,6 +1,7 @@
 """Runs the engine's static checks on a finished package."""
 
 from collections import Counter
+from itertools import filterfalse
 from posixpath import dirname
 
 import msgspec
@@ -78,11 +79,12 @@ def _contents_on(platform: Platform, package: Package) -> PackageContents:
         entry.prefix_placeholder for entry in package.conda_paths if entry.prefix_placeholder
     }
     files = with_aliases_as_links(package.files, record.libraries if record else ())
+    carried = set(record.carried if record else ())
     return PackageContents(
         format=package.format,
         platform=platform,
         files=files,
-        binaries=read_binaries(files, files, platform.machine),
+        binaries=read_binaries(files, filterfalse(carried.__contains__, files), platform.machine),
         system=system,
         floors=_floors_on(platform, package.floors),
         needs=record.needs if record else USUAL_HOSTS,

@@ -8,6 +8,7 @@ from generator.analysis.contents import PackageContents
 from generator.analysis.loader import Edge, Load
 from generator.analysis.simulation import LoadSimulation
 from generator.base.errors import did_you_mean
+from generator.model.plan import CALLER_ROLES
 from generator.model.system import GNU_OPENMP, LLVM_OPENMP, name_pattern
 
 
@@ -19,6 +20,7 @@ def check(simulation: LoadSimulation) -> Iterator[Finding]:
         load = simulated.load
         for edge in load.edges:
             yield from _check_edge(simulation, edge)
+        yield from _check_optional(simulation.contents, load)
         yield from _check_versions(path, load)
         if not load.after:
             yield from _check_openmp(path, load, openmp)
@@ -72,6 +74,20 @@ def _why_out_of_reach(contents: PackageContents, edge: Edge, held: str) -> str:
     if user and user.runpath:
         reason += f" (its RUNPATH, {':'.join(user.runpath)}, also hides any inherited RPATH)"
     return reason + "."
+
+
+def _check_optional(contents: PackageContents, load: Load) -> Iterator[Finding]:
+    """What users load or run without asking for it by name must work on every machine."""
+    recorded = contents.recorded(load.root)
+    if not recorded or recorded.role not in CALLER_ROLES or recorded.on_request:
+        return
+    for edge in load.having("host"):
+        if (provider := contents.provider(edge.name)) and provider.optional:
+            yield Finding(
+                load.root,
+                f"it is no plugin, and it needs {edge.name}, which the recipe calls `optional`. "
+                f'Say who supplies it under [needs."{provider.library}"].',
+            )
 
 
 def _check_versions(path: str, load: Load) -> Iterator[Finding]:

@@ -16,6 +16,7 @@ from generator.archives.tree import Member, Tree, identical, relative_path
 from generator.model.plan import SHARED_ROLES, FileRule, Plan
 from generator.sdk.sdk import Sdk
 from generator.vendoring.choosing.picks import LINKED_ROLES, THE_REST, Pick, clash
+from generator.vendoring.choosing.python_starters import starters_for
 from generator.vendoring.folders import folders, joined, third_party_folder
 
 _NEVER_READ_AT_RUN_TIME = ("header", "static", "license")
@@ -58,6 +59,7 @@ class ArrangedTree(Struct):
 def arrange(plan: Plan, picks: list[Pick], recipe_licenses: Iterable[str]) -> ArrangedTree:
     """`recipe_licenses` are licence names that are already taken."""
     tree = ArrangedTree(licenses=_licenses(picks, recipe_licenses))
+    picks, starters = _with_python_starters(picks)
     picks = list(filter(_is_in_payload, picks))
     homes = _homes_of_moved_libraries(plan, picks)
     places = {pick: _place_of(pick, plan) for pick in picks}
@@ -72,6 +74,8 @@ def arrange(plan: Plan, picks: list[Pick], recipe_licenses: Iterable[str]) -> Ar
         tree.add(places[pick], pick)
         if pick.opened.keeps_tree and is_whole:  # Any other link becomes a copy.
             tree.link([places[one] for one in along if one])
+    for path, starter in starters.items():
+        tree.add(joined(plan.tree_folder, path), starter)
     for opened in {pick.rule.source: pick.opened for pick in picks}.values():
         for path, member in opened.tree.items():
             if opened.keeps_tree and member.link is not None:
@@ -96,6 +100,19 @@ def rule_folder(rule: FileRule, plan: Plan, *, in_tree: bool) -> str:
     if rule.third_party and rule.role not in SHARED_ROLES:
         folder = joined(folder, third_party_folder(plan))
     return joined(folder, rule.to)
+
+
+def _with_python_starters(picks: list[Pick]) -> tuple[list[Pick], dict[str, Pick]]:
+    """The picks, and the scripts that are offered in place of a tree's Python commands."""
+    kept: list[Pick] = []
+    starters: dict[str, Pick] = {}
+    for pick in picks:
+        is_command = pick.rule.role == "program" and not pick.rule.third_party
+        if is_command and not _is_moved(pick) and (own := dict(starters_for(pick))):
+            starters |= own
+            pick = replace(pick, rule=replace(pick.rule, role="data"))
+        kept.append(pick)
+    return kept, starters
 
 
 def _is_moved(pick: Pick) -> bool:

@@ -9,7 +9,7 @@ from generator.archives.tree import Member, Tree
 from generator.base.errors import SdkpackError
 from generator.base.globs import kept_path
 from generator.binaries import Binary
-from generator.model.plan import SHARED_ROLES, FileRule
+from generator.model.plan import BINARY_ROLES, SHARED_ROLES, FileRule
 
 THE_REST = "**"  # The glob of the rule that takes what no other rule of a tree does.
 LINKED_ROLES = ("library", "bundled")
@@ -28,6 +28,7 @@ class Pick(Struct, frozen=True, eq=False):
     # A library keeps the names that no binary uses, for the vendor's build files and scripts.
     keeps_all_names: bool = True
     is_for_any_caller: bool = False  # A plugin has lost its place beside whichever binary opens it.
+    is_python_starter: bool = False  # Its `member` is written here, to run a command in Python.
 
     @property
     def path(self) -> str:
@@ -52,20 +53,20 @@ class Pick(Struct, frozen=True, eq=False):
     def is_loaded(self) -> bool:
         """Whether it is packaged as a shared library or as a program that is no script."""
         is_loadable = self.binary and self.binary.loadable and not self.is_named_as_debug_file
-        return bool(is_loadable) and self.rule.role in (*SHARED_ROLES, "program")
+        return bool(is_loadable) and self.rule.role in BINARY_ROLES
 
     @property
     def is_library(self) -> bool:
         return self.rule.role in SHARED_ROLES and self.is_loaded
 
     @property
-    def must_keep_bytes(self) -> bool:
-        return self.rule.unmodified or bool(checksum_beside(self.opened.tree, self.chain))
+    def is_carried(self) -> bool:
+        """Whether it is data that is packaged as it is, even if it looks like a library."""
+        return self.rule.role == "data" and self.rule.unmodified
 
     @property
-    def in_tree(self) -> bool:
-        """Whether its place follows from the vendor's tree, and not from its role."""
-        return self.opened.keeps_tree
+    def must_keep_bytes(self) -> bool:
+        return self.rule.unmodified or bool(checksum_beside(self.opened.tree, self.chain))
 
     @property
     def relative(self) -> str:

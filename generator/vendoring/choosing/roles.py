@@ -8,14 +8,14 @@ from generator.archives.inputs import LIBRARY_NAME
 from generator.archives.tree import Member
 from generator.base.errors import SdkpackError
 from generator.binaries import Binary, read_binary
-from generator.model.plan import SHARED_ROLES, FileRule
+from generator.model.plan import BINARY_ROLES, SHARED_ROLES, FileRule
 from generator.model.platforms import Platform
 from generator.sdk.file_kinds import is_script
-from generator.sdk.library import needed_names
+from generator.sdk.library import is_for_some_cpus, needed_names
+from generator.sdk.python_commands import is_entry_points_file
 from generator.vendoring.choosing.picks import Pick
 
 _NEVER_BINARIES = ("header", "license")
-_BINARY_ROLES = (*SHARED_ROLES, "static", "program")
 
 
 def with_settled_roles(picks: list[Pick], platform: Platform) -> list[Pick]:
@@ -31,7 +31,7 @@ def with_settled_roles(picks: list[Pick], platform: Platform) -> list[Pick]:
             pick = replace(pick, binary=binaries[pick.member])
             if pick.opened.keeps_tree and pick.rule.role != "static":
                 pick = replace(pick, rule=_fitting_rule(pick, platform, needed))
-        if pick.rule.role in _BINARY_ROLES:
+        if pick.rule.role in (*BINARY_ROLES, "static"):
             _require_fit(pick, platform)
         settled.append(pick)
     return settled
@@ -39,6 +39,8 @@ def with_settled_roles(picks: list[Pick], platform: Platform) -> list[Pick]:
 
 def _fitting_rule(pick: Pick, platform: Platform, needed: set[str]) -> FileRule:
     rule, binary = pick.rule, pick.binary
+    if pick.is_carried or is_entry_points_file(pick.path):
+        return rule
     if binary is None:
         if rule.role == "data" or (rule.role in SHARED_ROLES and LIBRARY_NAME.search(pick.path)):
             return rule
@@ -53,7 +55,8 @@ def _fitting_rule(pick: Pick, platform: Platform, needed: set[str]) -> FileRule:
     if rule.role in SHARED_ROLES:
         return rule
     is_linked = basename(binary.soname) in needed or basename(pick.chain[-1]) in needed
-    return replace(rule, role="bundled" if is_linked else "plugin", keep_name=True)
+    is_always_loaded = is_linked and not is_for_some_cpus(pick.path)
+    return replace(rule, role="bundled" if is_always_loaded else "plugin", keep_name=True)
 
 
 def _require_fit(pick: Pick, platform: Platform) -> None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from generator.archives.collecting import MAX_BYTES
 from generator.archives.inputs import LIBRARY_NAME, Input
 from generator.archives.tree import Tree, follow, link_target, paths_under, prefetch
-from generator.base.errors import SdkpackError, did_you_mean
+from generator.base.errors import SdkpackError, did_you_mean, some
 from generator.base.globs import alternatives, matching
 from generator.binaries import read_binary
 from generator.model.plan import SHARED_ROLES, FileRule, Plan
@@ -49,10 +49,12 @@ def select(plan: Plan, inputs: Mapping[str, Input]) -> Selection:
         own_matches = [match for match in matches if match.rule.source == source.name]
         check_rules(plan, own_matches)
         unmatched = sorted(opened.tree.keys() - seen[source.name])
+        unnamed = [path for path in unmatched if path not in excluded[source.name]]
         if opened.keeps_tree:
-            matches.append(_the_rest(opened, unmatched, own_matches))
+            _refuse_excluded_binaries(own_matches, seen[source.name])
+            matches.append(_the_rest(opened, unnamed, own_matches, set(unmatched) - set(unnamed)))
         else:
-            leftovers[source.name] = [p for p in unmatched if p not in excluded[source.name]]
+            leftovers[source.name] = unnamed
 
     picks = []
     for match in matches:
@@ -81,13 +83,27 @@ def stale_rules(plan: Plan, inputs: Mapping[str, Input]) -> dict[FileRule, str]:
     return stale
 
 
-def _the_rest(opened: Input, unmatched: list[str], matches: list[RuleMatch]) -> RuleMatch:
+def _refuse_excluded_binaries(matches: list[RuleMatch], taken: set[str]) -> None:
+    """Such an `exclude` may mean that a file is not offered, or that it is not packaged."""
+    for match in matches:
+        if match.rule.role in (*LINKED_ROLES, "program") and (paths := match.excluded - taken):
+            raise SdkpackError(
+                f"{match.opened.label}: the rule {match.rule.match!r} excludes "
+                f"{some(sorted(paths))}, which no other rule takes. To leave such a file out, give "
+                "it a `skip` rule. To package it without offering it, give it a rule with "
+                'role = "data".'
+            )
+
+
+def _the_rest(
+    opened: Input, unnamed: list[str], matches: list[RuleMatch], excluded: set[str]
+) -> RuleMatch:
     """The files of a tree that no rule names, but for links to those that are left out."""
-    skipped = {path for match in matches if match.rule.role == "skip" for path in match.taken}
+    unwanted = excluded.union(*(match.taken for match in matches if match.rule.role == "skip"))
     taken = [
         path
-        for path in unmatched
-        if skipped.isdisjoint(follow(opened.tree, path)[-1:])
+        for path in unnamed
+        if unwanted.isdisjoint(follow(opened.tree, path)[-1:])
         and not opened.is_packaging_metadata(path)
     ]
     return RuleMatch(FileRule(THE_REST, "data", opened.source.name), opened, taken, taken=taken)
@@ -168,7 +184,7 @@ def _pick(rule: FileRule, path: str, opened: Input) -> Pick | None:
             f"{opened.label}: the link {path!r} points to {tree[path].link!r}, which the source "
             "does not hold. Leave it out with a `skip` rule."
         )
-    if rule.role in SHARED_ROLES or opened.keeps_tree:
+    if rule.role in SHARED_ROLES or (opened.keeps_tree and not rule.unmodified):
         while (target := _text_link(opened, chain[-1])) and set(target).isdisjoint(chain):
             chain += target
     if clash := next((name for name in chain if name in opened.ambiguous), ""):

@@ -82,7 +82,7 @@ def _reasons(placed: PlacedBinary, changes: Changes) -> Iterator[str]:
     elif changes.soname:
         yield f"calls itself {binary.soname}" if binary.soname else "has no SONAME"
     if changes.clear_execstack:
-        yield "asks for an executable stack, which glibc 2.41 refuses"
+        yield "must stop asking for an executable stack, which glibc 2.41 refuses"
     if changes.rpath is not None:
         yield _rpath_fault(binary, changes.rpath)
     if binary.bad_signature:

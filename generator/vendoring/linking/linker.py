@@ -6,9 +6,10 @@ from posixpath import basename, dirname
 from msgspec import Struct
 
 from generator.analysis.loader import from_origin
-from generator.analysis.underlinking import may_be_underlinked, missing_parts
+from generator.analysis.underlinking import forgot_libm, may_be_underlinked, missing_parts
 from generator.model.floors import FloorKind
 from generator.model.frameworks import in_framework
+from generator.model.glibc import LIBM
 from generator.model.plan import Plan, provider_of
 from generator.model.platforms import BinaryFormat
 from generator.model.steps import Changes, Rename
@@ -73,14 +74,17 @@ class Linker:
         )
 
     def _glibc_parts(self, placed: PlacedBinary) -> list[str]:
-        """The libraries that a binary uses without linking them, which libc has only from 2.34."""
+        """The parts of glibc that a binary uses without linking them."""
         binary = placed.binary
-        if self._plan.platform.floor_kind != FloorKind.GLIBC or not may_be_underlinked(binary):
+        if self._plan.platform.floor_kind != FloorKind.GLIBC or placed.pick.must_keep_bytes:
+            return []  # A higher floor does less harm than an edit that voids a checksum.
+        may_lack_libm = placed.rule.role == "library" and LIBM not in binary.needed
+        if not (may_lack_libm or may_be_underlinked(binary)):
             return []
-        if placed.pick.must_keep_bytes:
-            return []  # A higher floor does less harm than an edit.
         process = [library.binary for library in self._sdk.loaded_with([placed.library])]
-        return sorted(missing_parts(binary, process))
+        parts = sorted(missing_parts(binary, process))
+        # Any other library gets libm from its users, but a public one is loaded by itself.
+        return [*parts, LIBM] if may_lack_libm and forgot_libm(binary, process) else parts
 
     def _interpreter(self, placed: PlacedBinary) -> str:
         """The system's loader, for a program that names the vendor's own copy of it."""

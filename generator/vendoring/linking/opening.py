@@ -1,11 +1,11 @@
 """Works out which binaries open which libraries at run time, and so must search their folders."""
 
 from collections import defaultdict
-from posixpath import basename, dirname
+from posixpath import basename, dirname, normpath
 
 from generator.binaries import strings
 from generator.model.plan import CALLER_ROLES, Plan
-from generator.model.platforms import BinaryFormat
+from generator.model.platforms import OS, BinaryFormat
 from generator.vendoring.placing.layout import Layout, PlacedBinary
 
 _COMMON_FOLDERS = ("bin", "lib", "lib64", "libs")
@@ -34,7 +34,21 @@ def folders_opened_from(plan: Plan, layout: Layout) -> dict[str, set[str]]:
         for placed in layout.binaries:
             if placed.binary.can_open_libraries():
                 opened[placed.path] |= guesser.folders_for(placed)
+    if plan.platform.os == OS.MUSL:
+        _hand_to_programs(opened, layout)
     return opened
+
+
+def _hand_to_programs(opened: dict[str, set[str]], layout: Layout) -> None:
+    """musl's dlopen reads the rpath of the program, and not that of the library which calls it."""
+    plugins = [one.library for one in layout.binaries if one.rule.role == "plugin"]
+    by_library = {one.library: opened[one.path] for one in layout.binaries}
+    for placed in layout.binaries:
+        if placed.library.is_program:
+            process = layout.sdk.loaded_with([placed.library])
+            if any(by_library[library] for library in process):
+                process = layout.sdk.loaded_with([*process, *plugins])
+            opened[placed.path] = set().union(*(by_library[library] for library in process))
 
 
 class _Guesser:
@@ -45,6 +59,9 @@ class _Guesser:
         libraries = [one for one in layout.binaries if one.rule.role != "program"]
         self._by_library = {one.library: one for one in libraries}
         self._library_folders = {dirname(one.path) for one in libraries}
+        self._by_source_folder: dict[str, set[str]] = defaultdict(set)
+        for one in libraries:
+            self._by_source_folder[dirname(one.pick.path)].add(dirname(one.path))
         # A library that nothing links may be opened under a name that is made at run time.
         self._spare = [
             one
@@ -60,7 +77,18 @@ class _Guesser:
         own_search_path = self._sdk.loader.own_search_path(caller.path, caller.binary)
         if self._library_folders.isdisjoint(own_search_path):
             folders |= self._spare_folders(caller)
-        return {folder for folder in folders if not _spells_out(caller, folder)}
+        guessed = {folder for folder in folders if not _spells_out(caller, folder)}
+        return guessed | self._folders_of_absolute_rpath(caller)
+
+    def _folders_of_absolute_rpath(self, caller: PlacedBinary) -> set[str]:
+        """An entry that ends like a folder of the SDK's libraries meant it, where it was built."""
+        folders: set[str] = set()
+        for entry in caller.binary.search_entries:
+            names = normpath(entry).split("/") if entry.startswith("/") else []
+            endings = ("/".join(names[start:]) for start in range(1, len(names)))
+            if ending := next(filter(self._by_source_folder.__contains__, endings), ""):
+                folders |= self._by_source_folder[ending]
+        return folders
 
     def _spare_folders(self, caller: PlacedBinary) -> set[str]:
         if caller.rule.role not in CALLER_ROLES:

@@ -4,14 +4,20 @@ import re
 from posixpath import basename, dirname
 
 from generator.archives.tree import relative_path
+from generator.base.errors import SdkpackError
 from generator.model.plan import Format, Plan
 from generator.model.record import Record
 from generator.model.steps import Write
+from generator.vendoring.choosing.picks import Pick
 from generator.vendoring.folders import folders
 from generator.vendoring.offers.environment import ROOT, batch_text, dll_folders, shell_word
 from generator.vendoring.placing.layout import Layout
 
 _COMMAND = re.compile(r"\w[\w.+-]*")
+_OF_THE_ENVIRONMENT = re.compile(
+    r"(pythonw?|pip|pydoc|idle)[\d.]*t?(-config)?|(de)?activate(_this)?(\.\w+)?|conda|mamba",
+    re.IGNORECASE,
+)
 _WINDOWS_SUFFIX = re.compile(r"\.(exe|bat|cmd)$", re.IGNORECASE)
 # Through a link, a program would look for its files beside the link.
 _SHELL_LAUNCHER = """\
@@ -29,16 +35,30 @@ def offered_programs(plan: Plan, layout: Layout) -> dict[str, str]:
     programs: dict[str, str] = {}
     for path in layout.with_role("program"):
         pick, command = layout.entries[path].pick, basename(path)
-        if not plan.platform.has_rpath:
+        if not plan.platform.has_rpath and not pick.is_python_starter:
             command, has_suffix = _WINDOWS_SUFFIX.subn("", command)
             if not has_suffix:
                 continue
         if _COMMAND.fullmatch(command) and not pick.rule.third_party:
-            programs.setdefault(command, path)
+            programs.setdefault(_unless_the_environments(command, path, plan, pick), path)
     return programs
 
 
-def launchers(plan: Plan, record: Record) -> list[Write]:
+def _unless_the_environments(command: str, path: str, plan: Plan, pick: Pick) -> str:
+    """A command that every environment has, such as python3, gets the SDK's name in front."""
+    if not _OF_THE_ENVIRONMENT.fullmatch(command):
+        return command
+    if plan.format == Format.WHEEL or dirname(path) != folders(plan).program:
+        return f"{plan.sdk}-{command}"
+    if plan.replaces and command.startswith(plan.replaces):
+        return command
+    raise SdkpackError(
+        f"{pick.path} would overwrite the conda environment's own {command}. Leave it out with a "
+        "`skip` rule, or move it with `to`."
+    )
+
+
+def launchers(plan: Plan, layout: Layout, record: Record) -> list[Write]:
     """For each program that does not lie on conda's PATH, a script there that runs it."""
     if plan.format != Format.CONDA:
         return []
@@ -47,18 +67,21 @@ def launchers(plan: Plan, record: Record) -> list[Write]:
     for command, path in record.programs.items():
         if dirname(path) == on_path:
             continue
+        words = [path]
+        if layout.entries[path].pick.is_python_starter:
+            words.insert(0, "bin/python" if plan.platform.has_rpath else "python.exe")
         reason = f"runs {path}"
         if plan.platform.has_rpath:
-            text = shell_launcher(relative_path(path, on_path), record.env)
+            text = shell_launcher([relative_path(word, on_path) for word in words], record.env)
             writes.append(Write(f"{on_path}/{command}", text.encode(), True, reason))
         else:
-            text = _batch_launcher(path, plan, record)
+            text = _batch_launcher(words, plan, record)
             writes.append(Write(f"{on_path}/{command}.bat", text.encode(), False, reason))
     return writes
 
 
-def shell_launcher(program: str, env: dict[str, str]) -> str:
-    """A script that runs a program, whose path starts at the script's own folder.
+def shell_launcher(paths: list[str], env: dict[str, str]) -> str:
+    """A script that runs a program, perhaps on a file. Their paths start at its own folder.
 
     It sets those of conda's variables that are unset, for a user who has activated nothing.
     """
@@ -66,11 +89,11 @@ def shell_launcher(program: str, env: dict[str, str]) -> str:
         f'[ -n "${{{name}+set}}" ] || export {name}={shell_word(value, "$here/..")}\n'
         for name, value in env.items()
     )
-    word = shell_word(f"{ROOT}/{program}", "$here")
-    return _SHELL_LAUNCHER.format(defaults=defaults, program=word)
+    words = [shell_word(f"{ROOT}/{path}", "$here") for path in paths]
+    return _SHELL_LAUNCHER.format(defaults=defaults, program=" ".join(words))
 
 
-def _batch_launcher(path: str, plan: Plan, record: Record) -> str:
+def _batch_launcher(paths: list[str], plan: Plan, record: Record) -> str:
     root = "%~dp0" + relative_path("", folders(plan).program).replace("/", "\\")
 
     def from_root(inner: str) -> str:
@@ -80,5 +103,6 @@ def _batch_launcher(path: str, plan: Plan, record: Record) -> str:
     lines = ["@setlocal DisableDelayedExpansion", f'@set "PATH={search};%PATH%"']
     for name, value in record.env.items():
         lines.append(f'@if not defined {name} set "{name}={batch_text(value, root)}"')
-    lines += [f'@"{from_root(path)}" %*', "@exit /b %errorlevel%"]
+    command = " ".join(f'"{from_root(path)}"' for path in paths)
+    lines += [f"@{command} %*", "@exit /b %errorlevel%"]
     return "".join(line + "\r\n" for line in lines)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from generator.archives.inputs import Input
 from generator.archives.tree import paths_under
-from generator.model.steps import CopyFile, CopyFolder, Step
+from generator.model.steps import CopyFile, CopyFolder, Step, Write
 from generator.vendoring.folders import joined
 from generator.vendoring.placing.layout import Entry
 
@@ -19,15 +19,19 @@ _FILES_PER_EXCEPTION = 4  # With more exceptions, a list of what is wanted is as
 def copy_steps(entries: Mapping[str, Entry], inputs: Mapping[str, Input]) -> list[Step]:
     """The steps for the entries that are no links: whole folders first, then single files."""
     files: list[CopyFile] = []
+    writes: list[Write] = []
     for destination, entry in entries.items():
-        if not entry.link:
-            pick = entry.pick
+        pick = entry.pick
+        if pick.is_python_starter:
+            reason = f"runs a command of {pick.path}"
+            writes.append(Write(destination, pick.member.read(), executable=True, reason=reason))
+        elif not entry.link:
             source, path = pick.opened.place_of(pick.chain[-1])
             files.append(CopyFile(source, path, destination, pick.rule.role, entry.executable))
     folders, covered = _whole_folders(files, inputs)
     # A folder's copy has no executable file, so each of those is copied again over it.
     single = [copy for copy in files if copy.executable or copy.destination not in covered]
-    return [*folders, *single]
+    return [*folders, *single, *writes]
 
 
 def _whole_folders(

@@ -21,6 +21,10 @@ class Entry(Struct, frozen=True):
     link: str = ""  # From its own folder. In a wheel, a small file stands in for the link.
     for_linker: bool = False  # That file serves the linker, and not the loader.
 
+    @property
+    def is_carried_binary(self) -> bool:
+        return self.pick.is_carried and self.pick.binary is not None and not self.link
+
     def same_content(self, other: "Entry") -> bool:
         if self.link or other.link:
             return self.link == other.link

@@ -30,7 +30,7 @@ def link_steps(plan: Plan, layout: Layout, entries: Mapping[str, Entry]) -> list
 def _stand_in(path: str, entry: Entry, plan: Plan) -> Write:
     target = basename(entry.link)
     if entry.pick.rule.role == "program":
-        text = shell_launcher(entry.link, {})
+        text = shell_launcher([entry.link], {})
         return Write(path, text.encode(), executable=True, reason=f"runs {entry.link}")
     if entry.for_linker:  # A linker looks for a relative path beside the script.
         script = f'INPUT("{entry.link}")\n' if dirname(entry.link) else f"INPUT({target})\n"

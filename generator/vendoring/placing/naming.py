@@ -28,12 +28,20 @@ class Namer:
             for library in sdk.libraries
             if any(tree.picks[path].must_keep_bytes for path in library.paths)
         }
+        # The loader seeks these names whatever is edited: in a filter's stead, or in glibc-hwcaps.
+        self._sought_names = {name for one in sdk.libraries for name in one.binary.filters}
+        for library in sdk.libraries:
+            if library.is_for_some_cpus:
+                self._sought_names.update(sdk.needed_names.intersection(library.names))
         self._fixed_names = needed_names(library.binary for library in self._unchangeable)
+        self._fixed_names |= self._sought_names
 
     def vendors_name(self, library: Library) -> str:
         """A linked name can be rewritten in its users, but the text passed to dlopen cannot."""
         pick = self.picks[library]
         role = pick.rule.role
+        if sought := [name for name in library.names if name in self._sought_names]:
+            return sought[0]
         if role == "library" and library.soname:
             return library.soname  # Programs that are linked against it will ask for this.
         linked = [name for name in library.names if name in self._sdk.needed_names]
@@ -65,6 +73,8 @@ class Namer:
         No stand-in serves both the linker and the loader, so one takes the SONAME instead.
         """
         pick = self.picks[library]
+        if not self._sought_names.isdisjoint(library.names):
+            return ""
         if self._plan.has_stand_ins and pick.keeps_all_names and pick.rule.role == "library":
             for name in map(basename, sorted(library.paths)):
                 if name.endswith(".so") and name != library.soname:

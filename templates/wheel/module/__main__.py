@@ -37,9 +37,9 @@ def run_program() -> None:
     except LoadError as error:
         sys.exit(str(error))
     os.environ.update(_settings())
+    command = _own_interpreter(command[0]) + command
     if os.name == "nt":
         sys.exit(_run_on_windows(command))
-    command = _own_interpreter(command[0]) + command
     _undo_pythons_start()
     try:
         os.execv(command[0], command)
@@ -61,9 +61,11 @@ def _program_for(script_name: str) -> Path:
 
 
 def _own_interpreter(program: str) -> list[str]:
-    """The command of the package's own program that a script seeks on PATH, if it seeks one."""
+    """This Python, or the package's own program that a script seeks on PATH, if it takes either."""
     with Path(program).open("rb") as file:
         first_line = os.fsdecode(file.readline(_LONGEST_FIRST_LINE))
+    if first_line.startswith("#!python"):
+        return [sys.executable]
     if first_line.startswith("#!/usr/bin/env "):
         words = [word for word in first_line.split()[1:] if word != "-S"]
         if words and words[0] in _RECORD["programs"]:
