@@ -15,7 +15,7 @@ from tests.trees.sdks import conda_source, whole_sdk
 large = pytest.mark.large
 ROUTES = [
     ("v1", True),
-    pytest.param("v1", False, marks=large),
+    ("v1", False),
     pytest.param("v0", True, marks=large),
     pytest.param("v0", False, marks=large),
 ]
@@ -58,7 +58,7 @@ def test_a_builder_carries_a_conda_sources_placeholders_over(recipe_format, plai
     assert (sdk.run("tool"), sdk.run("show")) == ("42", "42\n")
 
 
-@pytest.mark.parametrize("plain", [True, pytest.param(False, marks=large)])
+@pytest.mark.parametrize("plain", [True, False])
 def test_a_wheel_script_gives_the_wheel_of_build(plain):
     whole_sdk()
     recipe = draft(tarball("sdk.tgz", "sdk"), more='[env]\nA = "{prefix}/b c"')

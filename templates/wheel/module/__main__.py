@@ -63,7 +63,7 @@ def _program_for(script_name: str) -> Path:
 def _own_interpreter(program: str) -> list[str]:
     """This Python, or the package's own program that a script seeks on PATH, if it takes either."""
     with Path(program).open("rb") as file:
-        first_line = os.fsdecode(file.readline(_LONGEST_FIRST_LINE))
+        first_line = file.readline(_LONGEST_FIRST_LINE).decode(errors="replace")
     if first_line.startswith("#!python"):
         return [sys.executable]
     if first_line.startswith("#!/usr/bin/env "):
