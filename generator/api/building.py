@@ -6,20 +6,20 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 from generator.api.arguments import Globs, Overrides, PathLike, Paths, as_list
-from generator.api.reusing import OutputFolder
+from generator.api.up_to_date import note_as_whole, up_to_date
 from generator.archives.folders import mark_as_output
 from generator.archives.tree import Scratch
 from generator.base.errors import UsageError, did_you_mean, some
 from generator.base.workers import in_parallel
-from generator.building.output import require_supplied
+from generator.building.output import built_packages, require_supplied
+from generator.building.plans import plan_for
 from generator.building.staging import require_decided, stage_target
 from generator.building.steps import all_steps
-from generator.building.unchanged import Stamps
 from generator.building.writing import file_name, write_packages
 from generator.model.plan import Format
 from generator.model.platforms import this_platform
 from generator.model.steps import Step
-from generator.pack.levels import LEVELS, Compression
+from generator.pack.levels import LEVELS, USUAL_LEVELS, Compression, Levels
 from generator.recipe.catalog import Catalog, with_dependencies
 from generator.recipe.matrix import Cell
 from generator.recipe.target import Target
@@ -53,24 +53,23 @@ def build(
     chosen = _choose(catalog, recipes, variants, platforms)
     for target in with_dependencies(chosen):
         mark_as_output(folder, target.sources)
-    output = OutputFolder(folder, loaded, LEVELS[compression])
-    work = _formats_to_build(catalog, chosen, as_list(formats), output)
+    levels = LEVELS[compression]
+    work = _formats_wanted(catalog, chosen, as_list(formats))
 
     def build_one(target: Target) -> list[Path]:
-        if not work[target]:
-            return []
-        stamps = Stamps(target, output.levels)
-        paths = {name: output.unchanged(target, name, stamps) for name in work[target]}
-        if to_make := [name for name, there in paths.items() if not there]:
+        there = _there_already(target, work[target], folder, loaded, levels)
+        made: dict[Format, list[Path]] = {name: [] for name in there if not there[name]}
+        if made:
             with Scratch() as scratch:
-                packages = stage_target(target, to_make, loaded, fetcher, scratch).packages
-                for staged in packages:
-                    require_supplied(target, staged.record, staged.plan.format, folder)
-                written = write_packages(target, packages, folder, output.levels, loaded)
-            stamps.give_to(written)
-            for staged, path in zip(packages, written, strict=True):
-                paths[staged.plan.format].append(path)
-        return [path for of_format in paths.values() for path in of_format]
+                staged = stage_target(target, list(made), loaded, fetcher, scratch, levels=levels)
+                for package in staged.packages:
+                    require_supplied(target, package.record, package.plan.format, folder)
+                written = write_packages(target, staged.packages, folder, levels, loaded)
+            note_as_whole(written)
+            for package, path in zip(staged.packages, written, strict=True):
+                made[package.plan.format].append(path)
+        reported = there | made if target in chosen else made
+        return [path for paths in reported.values() for path in paths]
 
     order = TopologicalSorter({target: target.required_targets for target in work})
     order.prepare()
@@ -99,8 +98,10 @@ def dry_run(
     fetcher = Fetcher(locked=locked, offline=offline)
     chosen = _choose(catalog, recipes, variants, platforms)
     planned = []
-    output = OutputFolder(folder, loaded, LEVELS["balanced"])
-    for target, todo in _formats_to_build(catalog, chosen, as_list(formats), output).items():
+    for target, todo in _formats_wanted(catalog, chosen, as_list(formats)).items():
+        if target not in chosen:
+            there = _there_already(target, todo, folder, loaded, USUAL_LEVELS)
+            todo = [name for name in todo if not there[name]]
         if not todo:
             continue
         with Scratch() as scratch:
@@ -136,20 +137,29 @@ def _require_one_variant(cells: list[Cell]) -> None:
             )
 
 
-def _formats_to_build(
-    catalog: Catalog, chosen: list[Target], wanted: list[str], output: OutputFolder
+def _there_already(
+    target: Target, formats: list[Format], out: Path, templates: Templates, levels: Levels
+) -> dict[Format, list[Path]]:
+    """Each format's packages, if they are up to date."""
+    there: dict[Format, list[Path]] = {name: [] for name in formats}
+    for name in formats:
+        if packages := built_packages(target, name, out):  # Planning takes time.
+            plan = plan_for(target, name, templates, levels)
+            there[name] = up_to_date(target, plan, packages, out)
+    return there
+
+
+def _formats_wanted(
+    catalog: Catalog, chosen: list[Target], wanted: list[str]
 ) -> dict[Target, list[Format]]:
-    """The chosen targets and all that they need, each with the formats that it still lacks."""
+    """The chosen targets and all that they need, each with its formats."""
     for name in wanted:
         _require_choice(name, [package_format.value for package_format in Format])
     catalog.require_distinct_files(wanted or Format)
     work = {}
     for target in with_dependencies(chosen):
         require_decided(target)
-        formats = [name for name in target.formats if not wanted or name in wanted]
-        if target not in chosen:
-            formats = [name for name in formats if not output.supplies(target, name)]
-        work[target] = formats
+        work[target] = [name for name in target.formats if not wanted or name in wanted]
     if not any(work[target] for target in chosen):
         raise UsageError(f"conda has no {chosen[0].platform.name} platform. Use --format wheel.")
     return work

@@ -1,24 +1,17 @@
-"""What the output folder already holds: packages to reuse, and packages to replace."""
+"""What the output folder already holds, and which of that a new package may replace."""
 
 from collections.abc import Collection
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
-from generator.archives.merging import merged_inputs
 from generator.archives.tree import Scratch
-from generator.base.checksums import file_sha256
 from generator.base.errors import SdkpackError
 from generator.building.conda_info import conda_file_name
-from generator.model.addresses import packaged_location
-from generator.model.plan import Format, Plan, Source
-from generator.model.record import Origin, Record
+from generator.model.plan import Format
+from generator.model.record import Record
 from generator.packages.package import open_package
 from generator.recipe.target import Target
-from generator.sources.fetch import Fetcher
-from generator.vendoring.choosing.selection import select
-from generator.vendoring.describe import origin_of
 
 
 class BuiltPackage(Struct, frozen=True):
@@ -45,19 +38,6 @@ def _file_glob(target: Target, package_format: Format) -> str:
         return conda_file_name(target)
     build = f"{target.build_tag}-" if target.build_tag else ""
     return f"{target.module}-{target.wheel_version}-{build}py3-none-*.whl"
-
-
-def reusable_packages(target: Target, plan: Plan, out: Path) -> list[Path]:
-    """The plan's packages in `out`, if all are there and were made from just what it names now."""
-    packages = built_packages(target, plan.format, out)
-    if len(packages) != len(plan.parts) or any(
-        package.record.fingerprint != plan.fingerprint for package in packages
-    ):
-        return []
-    origins = _present_origins(target, plan)
-    if any(package.record.sources != origins for package in packages):
-        return []
-    return [package.path for package in packages]
 
 
 def require_replaceable(path: Path, target: Target) -> None:
@@ -97,35 +77,3 @@ def _read(path: Path) -> BuiltPackage | None:
     if not package.record:
         return None
     return BuiltPackage(path, package.record, frozenset(map(str.lower, package.paths)))
-
-
-def _present_origins(target: Target, plan: Plan) -> tuple[Origin, ...]:
-    """The plan's sources as a new package would record them. A download's checksum is its pin."""
-    origins = []
-    for source in plan.sources:
-        if source.kind == "path" and Path(source.location).is_dir():
-            origins.append(_folder_origin(target, source, plan))
-        else:
-            origins.append(
-                Origin(source.name, packaged_location(source), _checksum(target, source))
-            )
-    return tuple(origins)
-
-
-def _checksum(target: Target, source: Source) -> str:
-    """Empty, which matches no package, for a download with no pin or a file that is missing."""
-    if source.kind != "path":
-        return target.recipe.lock.pinned(source).sha256
-    path = Path(source.location)
-    return file_sha256(path) if path.is_file() else ""
-
-
-def _folder_origin(target: Target, source: Source, plan: Plan) -> Origin:
-    """Which of a folder's files are taken depends on the sources that it is merged with."""
-    tree_name = source.merge_into or source.name
-    parts = tuple(one for one in plan.sources if tree_name in (one.name, one.merge_into))
-    rules = tuple(rule for rule in plan.files if rule.source == tree_name)
-    with Scratch() as scratch:
-        inputs = {one.name: Fetcher().open(target.recipe.lock, one, scratch) for one in parts}
-        alone = msgspec.structs.replace(plan, files=rules, sources=parts)
-        return origin_of(inputs[source.name], select(alone, merged_inputs(inputs)).picks)

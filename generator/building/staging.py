@@ -10,6 +10,7 @@ from generator.archives.tree import Scratch
 from generator.base.progress import task
 from generator.building.plans import plan_for, recipe_licenses
 from generator.model.plan import Format
+from generator.pack.levels import USUAL_LEVELS, Levels
 from generator.recipe.target import Target
 from generator.sources.fetch import Fetcher
 from generator.templating.templates import Templates
@@ -29,6 +30,7 @@ def stage_target(
     scratch: Scratch,
     *,
     record_pins: bool = True,
+    levels: Levels = USUAL_LEVELS,
 ) -> StagedTarget:
     """The target's packages in these formats. Their files last as long as `scratch`."""
     lock = target.recipe.lock
@@ -37,7 +39,7 @@ def stage_target(
     sources = {one.name: one for wanted in formats for one in target.sources_for(wanted)}
     with task(f"Vendoring {target}"), ThreadPoolExecutor(1) as planner:
         # A wheel's plan waits for Jinja, and unpacking leaves a core free.
-        plans = planner.map(lambda wanted: plan_for(target, wanted, templates), formats)
+        plans = planner.map(lambda wanted: plan_for(target, wanted, templates, levels), formats)
         inputs = {name: fetcher.open(lock, source, scratch) for name, source in sources.items()}
         stager = Stager(inputs, recipe_licenses(target), scratch)
         packages = [package for plan in plans for package in stager.stage(plan)]

@@ -15,3 +15,4 @@ LEVELS: dict[Compression, Levels] = {
     "balanced": Levels(5, 7),
     "small": Levels(9, 19),
 }
+USUAL_LEVELS = LEVELS["balanced"]

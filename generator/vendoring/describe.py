@@ -88,12 +88,13 @@ def describe(
 
 
 def origin_of(opened: Input, picks: list[Pick]) -> Origin:
-    """A folder's checksum covers the paths and the bytes of the files taken from it."""
+    """A folder's checksum covers the files taken from it: their bytes, modes, paths and links."""
     if opened.sha256:
         return Origin(opened.source.name, packaged_location(opened.source), opened.sha256.result())
     name = opened.source.name
     taken = (pick for pick in picks if pick.opened.place_of(pick.path).source == name)
-    listing = "".join(sorted(f"{pick.member.sha256()}  {pick.path}\n" for pick in taken))
+    lines = [ascii((pick.chain, pick.member.sha256(), pick.member.executable)) for pick in taken]
+    listing = "\n".join(sorted([*lines, *map(ascii, opened.folders)]))
     return Origin(opened.source.name, "folder", hashlib.sha256(listing.encode()).hexdigest())
 
 

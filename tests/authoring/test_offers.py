@@ -157,7 +157,7 @@ def test_a_debug_tree_is_kept_and_not_offered():
     draft()
     sdk = packaged("wheel")
     assert (sdk.tree / "debug/lib/libacme.so").is_file()
-    assert [flag for flag in sdk.pkg_config("--libs", "acme") if "debug" in flag] == []
+    assert [flag for flag in sdk.pkg_config("--libs", "acme") if "/debug/" in flag] == []
 
 
 @pytest.mark.parametrize("target", ["linux-64", "linux-aarch64"])

@@ -73,6 +73,15 @@ def test_a_changed_archive_is_noticed():
     assert rebuilt() == BOTH
 
 
+def test_a_dependency_that_no_longer_meets_its_expect_is_not_reused():
+    tarball("base.tgz", "base-sdk")
+    base(source='path = "../base.tgz"')
+    assert rebuilt() == BOTH
+    base(source='path = "../base.tgz"\nexpect."base.h" = ["WITH_GPU"]')
+    with pytest.raises(api.SdkpackError, match="must say 'WITH_GPU'"):
+        rebuilt()
+
+
 @pytest.mark.parametrize("suffix", sorted(BOTH))
 def test_a_copied_dependency_is_reused_unless_it_is_damaged(suffix):
     noise = random.Random(0).randbytes(100_000).hex()

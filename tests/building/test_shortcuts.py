@@ -70,6 +70,12 @@ def test_so_it_is_for_other_settings(demo, monkeypatch):
     assert ".conda" in written(compression="fast")
 
 
+def test_a_package_from_another_machine_is_judged_by_the_same_rule(demo, empty_cache):
+    api.build("demo", out="elsewhere")
+    Path("elsewhere").rename("dist")
+    assert written() == set()
+
+
 def test_an_archive_is_judged_by_its_content(demo):
     recipe(RULES, source='path = "../sdk.tar"')
     status = tarball("sdk.tar", "sdk", mode="w").stat()

@@ -33,6 +33,16 @@ def compiled(path, code, *flags):
     return path
 
 
+def test_a_program_searches_for_what_its_library_opens():
+    compiled("sdk/lib/extra/libpart.so", "int part(void) { return 42; }")
+    code = '#include <dlfcn.h>\nint acme(void) { return dlopen("libpart.so", RTLD_NOW) ? 42 : 1; }'
+    compiled("sdk/bin/tool", "int main() { return acme(); }", compiled("sdk/lib/libacme.so", code))
+    [wheel] = api.build(draft())
+    tool = extract(wheel, "site") / "acme/bin/tool"
+    tool.chmod(0o755)
+    run(tool, env={}, status=42)
+
+
 def musl_sdk(body="return part();"):
     part = compiled("sdk/third_party/libpart.so.1", 'int part(void) { return atoi("42"); }')
     libacme = compiled("sdk/lib/libacme.so.1", f"int acme(void) {{ {body} }}", part)

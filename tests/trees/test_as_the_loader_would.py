@@ -84,6 +84,7 @@ def test_two_builds_under_one_soname_each_keep_their_file(package_format):
     [package] = api.build(made, formats=package_format)
     site = extract(package, "site")
     assert called(next(site.rglob("libacme.so")), "acme") == 42
-    assert next(site.rglob("libmkldnn.so.0")).read_bytes() == Path(
-        "sdk/lib/deps/libmkldnn.so.0"
-    ).read_bytes()
+    assert (
+        next(site.rglob("libmkldnn.so.0")).read_bytes()
+        == Path("sdk/lib/deps/libmkldnn.so.0").read_bytes()
+    )

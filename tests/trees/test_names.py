@@ -160,6 +160,6 @@ def test_a_plugin_with_a_need_of_the_hosts_can_take_symbols_from_its_caller():
     code = "int f(void) { return answer() + of_the_host(); }"
     outside = library("outside/libhost.so", "int of_the_host() {}")
     library("sdk/lib/plugins/one.so", code, outside)
-    answer(draft(), "libhost.so", f'host = "a driver"\nsearch = ["{outside.absolute().parent}"]')
+    draft(more=f'search = ["{outside.absolute().parent}"]')  # Its need is the draft's last table.
     [wheel] = api.build("./acme", formats="wheel")
     assert verdict(wheel, "--no-standard")["load"]["status"] == "passed"

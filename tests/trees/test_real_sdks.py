@@ -98,7 +98,7 @@ int main() { for (auto& name : ov::Core("").get_available_devices()) std::cout <
 
 
 def test_openvino_2022_lists_the_cpu():
-    recipe, vendors = from_pypi("openvino==2022.3.1", "cp310-cp310-manylinux2014_x86_64", "ov")
+    _, vendors = from_pypi("openvino==2022.3.1", "cp310-cp310-manylinux2014_x86_64", "ov")
 
     def job(sdk):
         libs = sdk.tree / "openvino/libs"
