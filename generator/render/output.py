@@ -31,7 +31,7 @@ class OutputFolder:
     ) -> None:
         self.path = path
         self._manifest = path / manifest
-        self._written = _read_manifest(path / MANIFEST) | _read_manifest(self._manifest)
+        self._written = _read_manifest(self._manifest)
         self.taken_over = [name for name in editable if self._is_edited(name, files[name])]
         self._files = {name: file for name, file in files.items() if name not in self.taken_over}
         self._to_write = [name for name, file in self._files.items() if not self._holds(name, file)]
@@ -63,10 +63,10 @@ class OutputFolder:
         # The manifest comes last. A run that is cut short leaves only files that are either listed
         # or just as they should be, so the next run takes none of them for an edit.
         written = {name: file.sha256() for name, file in sorted(self._files.items())}
-        if written and (written != self._written or not self._manifest.exists()):
+        if not written:
+            self._remove(self._manifest)
+        elif written != self._written:
             write_atomically(self._manifest, json.dumps(written, indent=0).encode() + b"\n")
-        if not written or self._manifest != self.path / MANIFEST:
-            self._remove(self.path / MANIFEST)
 
     def _holds(self, name: str, file: Member) -> bool:
         path = self.path / name
@@ -129,14 +129,13 @@ def _lines(content: bytes) -> list[str]:
 
 
 def _read_manifest(path: Path) -> dict[str, str]:
-    """Each listed file's checksum. A manifest may also be a plain list, which vouches for none."""
+    """Each listed file's checksum."""
     if not path.exists():
         return {}
     try:
-        listed = msgspec.json.decode(path.read_bytes(), type=dict[str, str] | list[str])
+        checksums = msgspec.json.decode(path.read_bytes(), type=dict[str, str])
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise SdkpackError(f"{path} is damaged ({error}). Restore it, or remove it.") from error
-    checksums = listed if isinstance(listed, dict) else dict.fromkeys(listed, "")
     return {
         name: checksum
         for name, checksum in checksums.items()

@@ -76,7 +76,7 @@ def _folders_to_read() -> Iterator[Path]:
     """The folders whose `downloads` may hold a file. Only `cache_location` need be writable."""
     if chosen := _chosen_folder():
         yield chosen / _SUBFOLDER
-        yield chosen  # It may be a copy of a default cache, or one that version 0.1.0 filled.
+        yield chosen  # It may be a copy of another machine's default cache.
         return
     default = _default_folder()
     if default:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from generator.analysis.contents import PackageContents
 from generator.analysis.floors import measure
-from generator.analysis.loader import Loader, Where
+from generator.analysis.loader import Where
 from generator.analysis.optional_needs import OptionalNeeds, optional_needs
 from generator.analysis.tags import wheel_platform_tag
 from generator.archives.tree import Scratch, Tree, identical
+from generator.sdk.sdk import Sdk
 from generator.verify.opening import open_any
 
 
@@ -86,7 +87,7 @@ def inspect_path(path: Path) -> Inspection:
 
 
 def _summarize_binaries(contents: PackageContents) -> Iterator[BinarySummary]:
-    loader, platform = Loader(contents), contents.platform
+    sdk, platform = Sdk(contents), contents.platform
     optional_by_path = {optional.path: optional for optional in optional_needs(contents)}
     for path, binary in sorted(contents.binaries.items()):
         optional = optional_by_path.get(path, OptionalNeeds(path, (), ()))
@@ -98,15 +99,17 @@ def _summarize_binaries(contents: PackageContents) -> Iterator[BinarySummary]:
             soname=binary.soname,
             rpath=binary.search_entries,
             executable_stack=binary.executable_stack,
-            needs=tuple(_summarize_needs(loader, path)) if binary.loadable else (),
+            needs=tuple(_summarize_needs(sdk, path)) if binary.loadable else (),
             delayed=optional.delayed,
             named=optional.named,
         )
 
 
-def _summarize_needs(loader: Loader, path: str) -> Iterator[NeedSummary]:
-    for edge in loader.needs_of(path):
-        yield NeedSummary(edge.name, edge.where, edge.path or loader.packaged_as(edge.name) or "")
+def _summarize_needs(sdk: Sdk, path: str) -> Iterator[NeedSummary]:
+    user = sdk.at(path)
+    for edge in sdk.loader.needs_of(path):
+        meant = sdk.resolve(edge.name, user) if user and not edge.path else None
+        yield NeedSummary(edge.name, edge.where, meant.library.file if meant else edge.path)
 
 
 def _summarize_floors(contents: PackageContents) -> Iterator[FloorSummary]:
