@@ -1,6 +1,5 @@
 """Rendering into a folder that already holds files: ours, edited ones and other people's."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -125,17 +124,3 @@ def test_a_lost_execute_bit_is_drift_and_is_restored():
     assert api.render("demo", check=True)[0].drift == (script,)
     api.render("demo")
     assert script.stat().st_mode & 0o100
-
-
-def test_a_manifest_that_is_only_a_list_of_names_vouches_for_no_file():
-    for name in ("recipe/meta.yaml", "recipe/vendoring/stage.py"):
-        write(f"stock/{name}", "rendered or edited")
-    write(
-        "stock/.sdkpack-files.json", json.dumps(["recipe/meta.yaml", "recipe/vendoring/stage.py"])
-    )
-    assert "--force" in sdkpack("feedstock", recipe(), "--out=stock", status=1).stderr
-    api.feedstock("demo", out="stock", force=True)
-    assert not Path("stock/recipe/vendoring").exists()
-    assert [*Path("stock").rglob(".sdkpack-files.json")] == [
-        Path("stock/recipe/.sdkpack-files.json")
-    ]

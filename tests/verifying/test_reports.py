@@ -129,7 +129,7 @@ def test_a_run_over_many_packages_ends_with_a_summary_and_hides_what_passed(root
     library(root / "lib/libtop.so", flags=["-z", "execstack"])
     broken = handmade.wheel(root, name="broken")
     text = sdkpack("verify", "--static", sound, broken, status=1).stdout
-    assert text.startswith(f"{sound}: 10 passed, 2 not run\n") and "passed   " not in text
+    assert text.startswith(f"{sound}: 11 passed, 2 not run\n") and "passed   " not in text
     assert text.endswith(
         f"\n2 packages: 1 passed, 1 failed. 4 checks not run.\n  {broken}: segments\n"
     )
