@@ -11,8 +11,9 @@ from generator.base.errors import SdkpackError
 
 # Each source may have its own, and none may be lost. No program reads these, unlike license.dat.
 _NOTICE = re.compile(
-    r"(^|/)(readme|licen[cs]es?|copying|copyright|notices?|change(s|log))([-_][\w-]*)?"
-    r"(\.(txt|md|rst|html?|pdf|rtf|debian|lesser|gz))*$|^info/licenses/",
+    r"(^|/)(readme|licen[cs]es?|copying|copyright|notices?|change(s|log))"
+    r"([-_][\w-]*|[^/]*\.(txt|md|rst|html?|pdf|rtf|gz|\d+|mit|bsd|l?gpl\w*|apache\w*|debian))?$"
+    r"|(^|/)copying\.\w+$|^info/licenses/",
     re.IGNORECASE,
 )
 

@@ -71,6 +71,23 @@ def test_a_renamed_notice_is_reported_once_and_replaces_nothing(caplog):
         api.build("demo")
 
 
+def test_licence_texts_are_kept_from_both_under_their_usual_names():
+    names = ["LICENSE", "LICENSE-2.0.txt", "LICENSE.MIT", "COPYING.LIB", "changelog.Debian.gz"]
+    for name in names:
+        write(f"sdk/{name}", "first")
+        write(f"more/{name}", "second")
+    [wheel] = api.build(merged(), formats="wheel")
+    assert {f"demo/{name}.more" for name in names} <= contents(wheel).keys()
+
+
+def test_init_names_a_file_that_it_skips_for_a_clash():
+    library("disk/opt/acme/lib/libacme.so")
+    write("disk/opt/acme/etc/acme.conf", "the defaults")
+    write("disk/etc/acme.conf", "the site's settings")
+    path = api.init(deb("disk"), license="MIT", out="acme").path
+    assert "two different files are named etc/acme.conf" in path.read_text()
+
+
 def test_a_folder_link_does_not_hide_another_sources_file():
     write("sdk/share/real/settings", "first")
     Path("more/share").mkdir(parents=True)
