@@ -78,8 +78,8 @@ class Input(Struct, frozen=True, dict=True):
             holders += [f"{original} of the source {part.source.name}" for original in originals]
         clash = f"there are two different files named {path!r}"
         if len(holders) < 2:
-            return f"{clash}. Repack it with one. Or:"
-        return f"{clash}: {some(holders)}. Part them with another `root`, or do not merge them. Or:"
+            return f"{clash}. Repack it with one."
+        return f"{clash}: {some(holders)}. Part them with another `root`, or do not merge them."
 
     @property
     def label(self) -> str:

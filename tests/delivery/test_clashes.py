@@ -80,12 +80,13 @@ def test_licence_texts_are_kept_from_both_under_their_usual_names():
     assert {f"demo/{name}.more" for name in names} <= contents(wheel).keys()
 
 
-def test_init_names_a_file_that_it_skips_for_a_clash():
-    library("disk/opt/acme/lib/libacme.so")
-    write("disk/opt/acme/etc/acme.conf", "the defaults")
-    write("disk/etc/acme.conf", "the site's settings")
-    path = api.init(deb("disk"), license="MIT", out="acme").path
-    assert "two different files are named etc/acme.conf" in path.read_text()
+def test_a_licence_that_moves_aside_replaces_no_other():
+    library("sdk/lib/libacme.so")
+    for path in ("legal/LICENSE", "legal/sdk/LICENSE", "LICENSE"):
+        write(f"sdk/{path}", path)
+    folder = recipe(LIBRARIES + rules(license="legal/**") + rules(license="LICENSE"))
+    [wheel] = api.build(folder, formats="wheel")
+    assert len([name for name in contents(wheel) if "/licenses/" in name]) == 3
 
 
 def test_a_folder_link_does_not_hide_another_sources_file():

@@ -167,6 +167,8 @@ def _licenses(picks: list[Pick], recipe_licenses: Iterable[str]) -> dict[str, Pi
             name = joined(pick.rule.to, pick.relative)
             if name.casefold() in taken:
                 name = joined(pick.rule.source, pick.path)
+            while name.casefold() in taken:
+                name = joined(pick.rule.source, name)
             taken.add(name.casefold())
             licenses[name] = pick
     return licenses
