@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from posixpath import basename, dirname
 
+from generator.archives.inputs import LIBRARY_NAME
 from generator.archives.tree import Tree, follow
 from generator.base.errors import some
 from generator.base.progress import log
@@ -13,6 +14,7 @@ from generator.sdk.python_commands import entry_points, is_entry_points_file, is
 from generator.sdk.sdk import Sdk
 
 _INSTALLED_BY_PIP = re.compile(r"[^/]+\.data/(scripts|data/(bin|Scripts))/[^/]+")
+_BESIDE_SITE_PACKAGES = re.compile(r"[^/]+\.data/data/")
 _PROGRAM_FOLDER = re.compile(r"s?bin|tools?", re.IGNORECASE)
 _HELPER_FOLDER = re.compile(r"(^|/)(libexec|lib\w*|share|plugins?)(/|$)")
 _REQUIREMENT = re.compile(rb"^Requires-Dist: *([\w.-]+)[^;\n]*$", re.MULTILINE)
@@ -38,7 +40,7 @@ def python_commands(files: Tree, commands: list[str], paths: set[str]) -> list[s
 
     `commands` are all that were found, and `paths` are the files that are packaged.
     """
-    stating = {path: [basename(path)] for path in commands if is_python_script(files[path])}
+    stating = {path: [basename(path)] for path in commands if is_python_script(path, files[path])}
     native = {basename(path).removesuffix(".exe") for path in commands}
     for path in filter(is_entry_points_file, files):
         if names := [name for name in entry_points(files[path]) if name not in native]:
@@ -54,6 +56,8 @@ def _why_python_cannot_run(files: Tree, paths: set[str]) -> str:
     if any(path.endswith("__init__.py") and path not in paths for path in files):
         return "needs extension modules, which are not packaged"
     for path, member in files.items():
+        if _BESIDE_SITE_PACKAGES.match(path) and LIBRARY_NAME.search(path):
+            return "would seek its libraries in the environment's own folders"
         if path.endswith(".dist-info/METADATA"):
             required = _REQUIREMENT.findall(member.read().replace(b"\r", b""))
             if required:
@@ -68,7 +72,7 @@ def _can_be_run(sdk: Sdk, path: str) -> bool:
         return False
     files = sdk.contents.files
     file = files[follow(files, path)[-1]]
-    if is_python_script(file):
+    if is_python_script(path, file):
         return True
     is_for_windows = path.lower().endswith((".bat", ".cmd"))
     if is_document(path) or is_for_windows == sdk.contents.platform.has_rpath:

@@ -61,7 +61,7 @@ def draft_offers(
     links = forgotten_links(sdk, roles)
 
     in_python = python_commands(contents.files, own, set(files))
-    commands = [path for path in own if not is_python_script(files[path])] + in_python
+    commands = [path for path in own if not is_python_script(path, files[path])] + in_python
     if not commands and not roles.roles:  # It has nothing but what is usually a helper.
         commands = [one.file for one in sdk.libraries if one.is_program]
     rules = [*library_rules(sdk, roles), *program_rules(sdk, commands), *license_rules(paths)]

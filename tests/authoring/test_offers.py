@@ -129,7 +129,9 @@ def source_wheel(requires=""):
         wheel.write(native, "acme_tool/bin/tool")
         wheel.writestr("acme_tool/__init__.py", "ANSWER = 42")
         wheel.writestr("acme_tool/diff.py", "import sys\nclass App: main = lambda: sys.argv[1]")
-        script = "#!python\nimport acme_tool, sys\nprint(acme_tool.ANSWER, sys.argv[1:])"
+        script = (
+            "#!/usr/bin/env python\nimport acme_tool, sys\nprint(acme_tool.ANSWER, sys.argv[1:])"
+        )
         wheel.writestr("acme_tool-1.0.data/scripts/acme-run", script)
         wheel.writestr(f"{info}/entry_points.txt", f"[console_scripts]\n{commands}\n")
         wheel.writestr(f"{info}/METADATA", f"Name: acme-tool\nVersion: 1.0\n{requires}")

@@ -41,7 +41,7 @@ def starters_for(pick: Pick) -> Iterator[tuple[str, Pick]]:
         for command, (module, function) in entry_points(pick.member).items():
             name, _, _ = function.partition(".")
             texts[command] = _CALL.format(module=module, name=name, function=function)
-    elif is_python_script(pick.member):
+    elif is_python_script(pick.path, pick.member):
         texts[basename(pick.path)] = _RUN.format(path=pick.path)
     for command, text in texts.items():
         script = Member.of(_START + text, executable=True)
