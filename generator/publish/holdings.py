@@ -57,36 +57,30 @@ def listing_folders(root: Path) -> Iterator[tuple[type[Listing], Path]]:
 
 def holdings(root: Path, *, check: bool) -> list[PublishedFile]:
     """With `check`, each package is read and held to the hash that installers are given."""
-    files, to_hash = [], {}
-    stale = stale_pages(root_pages(root / "simple"))
-    for kind, folder in listing_folders(root):
-        listing = kind(folder)
-        stated = listing.stated_sha256s()
-        for name in sorted({*stated, *listing.package_names()}):
-            fault = _fault_of(listing, name, stated.get(name))
-            files.append((folder / name, fault, listing.yank_reason(name)))
-            if check and not fault and stated[name]:
-                to_hash[folder / name] = stated[name]
-        stale += stale_pages(listing.pages())
-
-    verdicts: dict[Path, Condition] = {}
-    for path, sha256 in zip(to_hash, in_parallel(file_sha256, to_hash), strict=True):
-        verdicts[path] = "sound" if sha256 == to_hash[path] else "changed"
+    listings = [kind(folder) for kind, folder in listing_folders(root)]
+    packages = [(listing, name) for listing in listings for name in listing.known_names()]
+    conditions = in_parallel(lambda package: _condition(*package, check=check), packages)
     rows = []
-    for path, fault, reason in files:
-        rows.append(_row(root, path, fault or verdicts.get(path, "not checked"), reason))
-    return rows + [_row(root, page, "out of date", None) for page in stale]
+    for (listing, name), condition in zip(packages, conditions, strict=True):
+        rows.append(_row(root, listing.folder / name, condition, listing.yank_reason(name)))
+    for pages in (root_pages(root / "simple"), *(listing.pages() for listing in listings)):
+        rows += [_row(root, page, "out of date", None) for page in stale_pages(pages)]
+    return rows
 
 
-def _fault_of(listing: Listing, name: str, stated: str | None) -> Condition | None:
-    """What can be seen without reading the package."""
-    if not (listing.folder / name).is_file():
+def _condition(listing: Listing, name: str, *, check: bool) -> Condition:
+    path, stated = listing.folder / name, listing.stated_sha256(name)
+    if not path.is_file():
         return "missing"
     if stated is None:
         return "not listed"
     if listing.lacks_metadata(name):
         return "bad metadata"
-    return "half yanked" if listing.is_half_yanked(name) else None
+    if listing.is_half_yanked(name):
+        return "half yanked"
+    if not (check and stated):
+        return "not checked"
+    return "sound" if file_sha256(path) == stated else "changed"
 
 
 def _row(root: Path, path: Path, condition: Condition, yanked: str | None) -> PublishedFile:

@@ -2,7 +2,6 @@
 
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -85,6 +84,10 @@ class Listing(ABC):
         """The packages in the folder, whether or not they are listed."""
         return sorted(name for name in self._files if name.endswith(self.suffixes))
 
+    def known_names(self) -> list[str]:
+        """Those, and the packages that are listed but gone."""
+        return sorted({*self._entries, *self.package_names()})
+
     def listed_files(self) -> list[ListedFile]:
         names = {name: parse_file_name(name) for name in sorted(self._entries)}
         return [ListedFile(self, self.folder / name, one) for name, one in names.items() if one]
@@ -93,13 +96,11 @@ class Listing(ABC):
         """The sha256 of the package with this file name, or None if it is not here."""
         if name not in self._files:
             return None
-        if name in self._entries:
-            return self._sha256_in(self._entries[name]) or file_sha256(self.folder / name)
-        return file_sha256(self.folder / name)
+        return self.stated_sha256(name) or file_sha256(self.folder / name)
 
-    def stated_sha256s(self) -> dict[str, str]:
-        """What the JSON page says, by file name."""
-        return {name: self._sha256_in(entry) for name, entry in self._entries.items()}
+    def stated_sha256(self, name: str) -> str | None:
+        """What the JSON page says, which may be nothing. None if it does not list the package."""
+        return self._sha256_in(self._entries[name]) if name in self._entries else None
 
     def lacks_metadata(self, name: str) -> bool:
         """Whether a file that installers read before the listed package is missing or changed."""
@@ -145,7 +146,7 @@ class Listing(ABC):
 
     def yank(self, name: str, reason: str) -> None:
         """Write a package's note. `refresh` then tells installers."""
-        write_if_changed(self.folder / _note_of(name), f"{reason}\n".encode(), self._like)
+        write_pages({self.folder / _note_of(name): f"{reason}\n".encode()}, self._like)
         self._files.add(_note_of(name))
 
     def restore(self, name: str) -> Path:
@@ -237,20 +238,11 @@ def json_bytes(document: JsonObject) -> bytes:
 
 def stale_pages(pages: Pages) -> list[Path]:
     """The pages that are missing, or are not as given."""
-    return [path for path, data in pages.items() if not _holds(path, data)]
+    return [path for path, data in pages.items() if not path.exists() or path.read_bytes() != data]
 
 
 def write_pages(pages: Pages, like: list[Path]) -> None:
-    for path, data in pages.items():
-        write_if_changed(path, data, like)
-
-
-def write_if_changed(path: Path, data: bytes, like: Iterable[Path]) -> None:
-    """Write a file. One that is unchanged keeps its time, so caches and sync tools skip it."""
-    if not _holds(path, data):
+    """One that is unchanged keeps its time, so caches and sync tools skip it."""
+    for path in stale_pages(pages):
         with replacing(path, like) as partial:
-            partial.write_bytes(data)
-
-
-def _holds(path: Path, data: bytes) -> bool:
-    return path.exists() and path.read_bytes() == data
+            partial.write_bytes(pages[path])

@@ -14,14 +14,7 @@ from generator.model.platforms import PLATFORMS, platforms_tagged
 from generator.packages.file_names import parse_file_name
 from generator.packages.package import open_package, read_headers, wheel_requirements
 from generator.packages.requirements import applying
-from generator.publish.listings import (
-    JsonObject,
-    Listing,
-    Pages,
-    json_bytes,
-    write_if_changed,
-    write_pages,
-)
+from generator.publish.listings import JsonObject, Listing, Pages, json_bytes, write_pages
 from generator.templating.templates import Templates
 
 _META = {"api-version": "1.1"}
@@ -72,7 +65,7 @@ class Project(Listing):
         with Scratch() as scratch:
             wheel = open_package(package, scratch)
             metadata = wheel.archive[f"{wheel.dist_info}/METADATA"].read()
-        write_if_changed(self._metadata_of(package.name), metadata, self._like)
+        write_pages({self._metadata_of(package.name): metadata}, self._like)
         entry = {
             "filename": package.name,
             "url": quote(package.name),
