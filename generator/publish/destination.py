@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import starmap
 
 from generator.base.errors import SdkpackError
@@ -35,14 +34,13 @@ class Destination(ABC):
         """Whether the package is here, and yanked. A server is not asked."""
         return False
 
-    def project_files(self, wheel: CheckedPackage) -> Iterable[str]:
-        """The names of the files here that belong to a wheel's project."""
+    def project_files(self, project: str) -> Iterable[str]:
+        """The names of the files here that belong to a project of wheels."""
         return ()
 
     def offers(self, pin: Pin, user: CheckedPackage) -> bool:
         """Whether the users of a package can get one that it needs from here."""
-        files = self.project_files(replace(user, name=pin.name))
-        return any(pin.is_met_by(name, user.path.name) for name in files)
+        return any(pin.is_met_by(name, user.path.name) for name in self.project_files(pin.name))
 
     @abstractmethod
     def publish(self, packages: Sequence[CheckedPackage]) -> list[CheckedPackage]:
@@ -64,7 +62,7 @@ class Destination(ABC):
 
     def warn_of_lower_builds(self, new: Sequence[CheckedPackage]) -> None:
         for wheel in (one for one in new if one.format == Format.WHEEL and one.cell):
-            if higher := later_rebuilds(wheel.path.name, self.project_files(wheel)):
+            if higher := later_rebuilds(wheel.path.name, self.project_files(wheel.name)):
                 log.warning(
                     "No upgrade will take %s, since %s is there", wheel.path.name, higher[0]
                 )
@@ -80,10 +78,7 @@ class Destination(ABC):
     def _clash(self, package: CheckedPackage, sha256: str | None) -> str:
         if sha256 is not None:
             return "" if sha256 == package.sha256 else str(package.path)
-        competing = self._competing_wheels(package)
-        return f"{package.path} (published as {competing[0]})" if competing else ""
-
-    def _competing_wheels(self, package: CheckedPackage) -> list[str]:
         if package.format != Format.WHEEL:
-            return []
-        return competing_wheels(package.path.name, self.project_files(package))
+            return ""
+        competing = competing_wheels(package.path.name, self.project_files(package.name))
+        return f"{package.path} (published as {competing[0]})" if competing else ""

@@ -53,8 +53,8 @@ class Folder(Destination):
         listing, name = self._listing_of(package), package.path.name
         return name in listing.package_names() and listing.yank_reason(name) is not None
 
-    def project_files(self, wheel: CheckedPackage) -> Iterable[str]:
-        return self._listing_of(wheel).package_names()
+    def project_files(self, project: str) -> Iterable[str]:
+        return self._listing(Project, self._index / canonicalize_name(project)).package_names()
 
     def offers(self, pin: Pin, user: CheckedPackage) -> bool:
         """A pin still gets a wheel that is yanked, but no conda package."""

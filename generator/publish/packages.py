@@ -135,8 +135,6 @@ def _require_no_competing_wheels(packages: list[CheckedPackage]) -> None:
     """Refuse two builds of one wheel, as when `dist` still holds one under an earlier tag."""
     earlier: dict[str, Path] = {}
     for package in packages:
-        if package.format != Format.WHEEL:
-            continue
         if competing := competing_wheels(package.path.name, earlier):
             raise SdkpackError(
                 f"{earlier[competing[0]]} and {package.path} have the same version and build, and "

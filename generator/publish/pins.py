@@ -8,9 +8,10 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from generator.model.plan import Format
+from generator.packages.file_names import parse_file_name
 from generator.packages.package import Package
 from generator.packages.requirements import applying
-from generator.publish.wheel_names import is_installable_beside
+from generator.publish.wheel_names import for_same_machine
 
 _CONDA_PIN = re.compile(r"(?P<name>\S+) (==)?(?P<version>\S+) (?P<build>\w*h[0-9a-f]{7}_\d+)")
 
@@ -34,12 +35,11 @@ class Pin(NamedTuple):
     def is_met_by(self, file_name: str, users_file_name: str) -> bool:
         if self.build:
             return file_name.replace(".tar.bz2", ".conda") == self.conda_file
-        return is_installable_beside(file_name, self.name, self.version, users_file_name)
-
-
-def conda_pin(requirement: str) -> Pin | None:
-    found = _CONDA_PIN.fullmatch(requirement)
-    return Pin(found["name"], found["version"], found["build"]) if found else None
+        file = parse_file_name(file_name)
+        if not file or file.project != canonicalize_name(self.name):
+            return False
+        is_installable = bool(for_same_machine(users_file_name, [file_name]))
+        return is_installable and Version(file.version) == Version(self.version)
 
 
 def pins_of(package: Package) -> Iterator[Pin]:
@@ -47,7 +47,8 @@ def pins_of(package: Package) -> Iterator[Pin]:
     if not (record := package.record) or not package.platforms:
         return
     if package.format == Format.CONDA:
-        yield from filter(None, map(conda_pin, package.requires))
+        for found in filter(None, map(_CONDA_PIN.fullmatch, package.requires)):
+            yield Pin(**found.groupdict())
         return
     ours = {*record.parts, *(need.module for need in record.needs)}
     ours = {canonicalize_name(name) for name in ours}

@@ -6,78 +6,62 @@ keep choosing the old one.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache
-from itertools import product
+from itertools import product, starmap
+from typing import NamedTuple
 
 from packaging.tags import Tag
-from packaging.utils import BuildTag, InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.utils import BuildTag, InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
 from generator.model.platforms import platforms_tagged
 
 
-@dataclass(frozen=True)
-class _WheelName:
+class _WheelName(NamedTuple):
     project: str
     version: Version
     build: BuildTag
     tags: frozenset[Tag]
 
-
-def is_installable_beside(file_name: str, project: str, version: str, user: str) -> bool:
-    """Whether a file is that release of that project, for a machine that takes the wheel `user`."""
-    offered, wanted = _parse(file_name), (canonicalize_name(project), Version(version))
-    is_it = offered is not None and (offered.project, offered.version) == wanted
-    return is_it and bool(for_same_machine(user, [file_name]))
+    @property
+    def rank(self) -> tuple[Version, BuildTag]:
+        """An installer takes the wheel with the highest."""
+        return self.version, self.build
 
 
 def for_same_machine(file_name: str, others: Iterable[str]) -> list[str]:
     """Those of `others` that one machine could install with it, the latest last."""
-    wheel = _parse(file_name)
-    alike = {
-        name: (other.version, other.build)
-        for name in others
-        if wheel
-        and (other := _parse(name))
-        and any(_share_a_machine(*pair) for pair in product(wheel.tags, other.tags))
-    }
-    return sorted(alike, key=alike.__getitem__)
+    tags, ranks = _parse(file_name).tags, {}
+    for name in others:
+        other = _parse(name)
+        if any(starmap(_share_a_machine, product(tags, other.tags))):
+            ranks[name] = other.rank
+    return sorted(ranks, key=ranks.__getitem__)
 
 
 def later_rebuilds(file_name: str, others: Iterable[str]) -> list[str]:
     """Those of `others` with the same version numbers that an installer would prefer to it."""
-    wheel, later = _parse(file_name), []
-    for name in for_same_machine(file_name, others):
-        other = _parse(name)
-        assert wheel and other
-        is_same_release = other.version.release == wheel.version.release
-        if is_same_release and (other.version, other.build) > (wheel.version, wheel.build):
-            later.append(name)
-    return later
+    wheel = _parse(file_name)
+    rebuilds = [name for name in others if _parse(name).version.release == wheel.version.release]
+    later = [name for name in rebuilds if _parse(name).rank > wheel.rank]
+    return for_same_machine(file_name, later)
 
 
 def competing_wheels(file_name: str, others: Iterable[str]) -> list[str]:
     """Those of `others` that are the same release and build, and that one machine could install."""
-    return [other for other in others if _compete(_parse(file_name), _parse(other))]
+    wheel = _parse(file_name)
+    of_its_project = [name for name in others if _parse(name).project == wheel.project]
+    level = [name for name in of_its_project if _parse(name).rank == wheel.rank]
+    return for_same_machine(file_name, level)
 
 
 @cache
-def _parse(file_name: str) -> _WheelName | None:
-    """The parts of a file name, or None if it is not a wheel's."""
+def _parse(file_name: str) -> _WheelName:
+    """A file that is not named like a wheel has no tags, since no machine installs it."""
     try:
-        project, version, build, tags = parse_wheel_filename(file_name)
+        return _WheelName(*parse_wheel_filename(file_name))
     except (InvalidWheelFilename, InvalidVersion):
-        return None
-    return _WheelName(project, version, build, tags)
-
-
-def _compete(one: _WheelName | None, other: _WheelName | None) -> bool:
-    if one is None or other is None:
-        return False
-    if one.project != other.project or one.version != other.version or one.build != other.build:
-        return False
-    return any(_share_a_machine(ours, theirs) for ours, theirs in product(one.tags, other.tags))
+        return _WheelName("", Version("0"), (), frozenset())
 
 
 def _share_a_machine(one: Tag, other: Tag) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -65,11 +65,8 @@ class WheelServer(Server):
     def install_url(self, package_format: Format) -> str:
         return public_url(self._index_url)
 
-    def project_files(self, wheel: CheckedPackage) -> Iterable[str]:
-        return self._links_of(wheel.name)
-
     def published_sha256(self, package: CheckedPackage) -> str | None:
-        link = self._links_of(package.name).get(package.path.name)
+        link = self.project_files(package.name).get(package.path.name)
         if link is None:
             return None
         if link.sha256:
@@ -84,7 +81,7 @@ class WheelServer(Server):
         self._links.clear()  # Another publisher may have uploaded since the preflight.
         new = super().publish(packages)
         self._links.clear()
-        if new and new[0].path.name not in self.project_files(new[0]):
+        if new and new[0].path.name not in self.project_files(new[0].name):
             index = self.install_url(Format.WHEEL)
             log.warning("%s does not list the upload yet. Is it the right index?", index)
         return new
@@ -102,7 +99,7 @@ class WheelServer(Server):
             timeout=transfer_timeout(),
         )
 
-    def _links_of(self, project: str) -> dict[str, Link]:
+    def project_files(self, project: str) -> dict[str, Link]:
         if project not in self._links:
             with self._explaining(f"the index of {self.label} could not be read"):
                 self._links[project] = published_links(
