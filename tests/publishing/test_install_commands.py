@@ -92,3 +92,21 @@ def test_a_wheel_that_needs_one_with_no_label_is_installed_from_our_index_alone(
         f"pip install --index-url https://sdks.example/simple/ {pin}"
         for pin in ("demo==1.2.0", "user==1.2.0+sdk")
     )
+
+
+def test_so_is_one_that_needs_it_through_another_or_is_published_after_it():
+    library("top-sdk/libtop.so", "", library("mid-sdk/libmid.so", "", library("sdk/libdemo.so")))
+    recipe(rules(library="*") + '[wheel]\nlabel = ""')
+    for name, needed in (("mid", "demo"), ("top", "mid")):
+        text = rules(library="*") + f'[needs."lib{needed}.so"]\nrecipe = "../{needed}"'
+        folder = recipe(text, name=name, source=f'path = "../{name}-sdk"')
+    api.build(folder, formats="wheel")
+    demo, mid, top = sorted(Path("dist").glob("*.whl"))
+
+    def options(files, site):
+        return {command.split()[2] for command in api.publish(files, to=site)[0].commands}
+
+    assert options("dist", "together") == {"--index-url"}
+    assert options(demo, "apart") == options([mid, top], "apart") == {"--index-url"}
+    [elsewhere] = api.publish([mid, top], to="without", needs_elsewhere=True)
+    assert all("--extra-index-url" in command for command in elsewhere.commands)
