@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
@@ -34,17 +35,18 @@ def applying(
         "platform_machine": next(iter(platform.machine_names), ""),
         "os_name": "nt" if platform.os == OS.WINDOWS else "posix",
     }
+    with_each_extra = [environment | {"extra": extra} for extra in ("", *extras)]
     applying = []
     for line in lines:
         try:
             requirement = Requirement(line)
-        except InvalidRequirement:
+            marker, requirement.marker = requirement.marker, None
+            if not marker or any(map(marker.evaluate, with_each_extra)):
+                applying.append(requirement)
+        except (InvalidRequirement, UndefinedComparison, UndefinedEnvironmentName):
             raise SdkpackError(
                 f"the requirement {redact(line)!r} is malformed. Build it again."
             ) from None
-        marker, requirement.marker = requirement.marker, None
-        if not marker or any(marker.evaluate(environment | {"extra": e}) for e in ("", *extras)):
-            applying.append(requirement)
     return applying
 
 

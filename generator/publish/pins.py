@@ -55,5 +55,5 @@ def pins_of(package: Package) -> Iterator[Pin]:
     for requirement in applying(package.requires, package.platforms[0]):
         for exact in requirement.specifier:
             is_ours = "+" in exact.version or canonicalize_name(requirement.name) in ours
-            if exact.operator == "==" and is_ours:
+            if is_ours and exact.operator == "==" and "*" not in exact.version:
                 yield Pin(requirement.name, exact.version)

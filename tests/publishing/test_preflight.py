@@ -16,6 +16,7 @@ from generator.publish.rules import MIB, objections
 from tests.publishing.stand_ins import plain_conda, plain_wheel
 from tests.support.commands import sdkpack
 from tests.support.compilers import library
+from tests.support.sdks import recipe, rules
 
 PYPI, TEST_PYPI, CONDA = (
     urlsplit(url).hostname
@@ -255,3 +256,12 @@ def test_there_is_no_default_destination(dist):
     assert "--to" in sdkpack("publish", "dist", status=2).stderr
     with pytest.raises(api.UsageError, match="no default"):
         api.publish("dist", to=[])
+
+
+def test_a_range_of_a_needed_recipes_versions_is_no_pin():
+    library("user-sdk/libuser.so", "", library("sdk/libdemo.so"))
+    recipe(rules(library="*"))
+    tables = '[needs."libdemo.so"]\nrecipe = "../demo"\n[wheel]\ndepends = ["demo==1.*"]'
+    user = recipe(rules(library="*") + tables, name="user", source='path = "../user-sdk"')
+    api.build(user, formats="wheel")
+    assert len(api.publish("dist", to="site")[0].sent) == 2

@@ -157,3 +157,10 @@ def test_a_reason_that_is_not_utf8_is_refused():
     with pytest.raises(api.SdkpackError, match="not valid UTF-8"):
         api.yank("demo", "1.0", folder="site", reason="d\udce9faut")
     assert snapshot("site") == before
+
+
+def test_a_requirement_that_cannot_be_judged_does_not_stop_a_yank():
+    plain_wheel("dist", "user", "1", 'Requires-Dist: base; os_name ~= "posix"')
+    base = plain_wheel("dist", "base", "1")
+    api.publish("dist", to="site")
+    assert names(api.yank("base", "1", folder="site")) == {base.name}
