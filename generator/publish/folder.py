@@ -65,14 +65,8 @@ class Folder(Destination):
         return any(pin.is_met_by(name, user.path.name) for name in names)
 
     def moved_files(self, wheel: CheckedPackage) -> dict[str, str]:
-        def latest_files(project: Path) -> set[str]:
-            names = [path.name for path in project.glob("*.whl")]
-            for name in for_same_machine(wheel.path.name, names)[-1:]:
-                return _files_of(project / name)
-            return set()
-
         own = self._index / canonicalize_name(wheel.name)
-        gained = _files_of(wheel.path) - latest_files(own)
+        gained = _files_of(wheel.path) - _latest_files(own, wheel)
         # All the parts of an SDK lie in its main module, and their names start with that one's.
         mains = {canonicalize_name(path.partition("/")[0]) for path in gained}
         others = {
@@ -81,7 +75,7 @@ class Folder(Destination):
         return {
             path: project.name
             for project in sorted(others - {own})
-            for path in gained & latest_files(project)
+            for path in gained & _latest_files(project, wheel)
         }
 
     def publish(self, packages: Sequence[CheckedPackage]) -> list[CheckedPackage]:
@@ -125,6 +119,18 @@ def _refresh(listing: Listing) -> None:
     if names := list(filter(listing.is_half_yanked, listing.package_names())):
         log.warning("A yank or an undo of %s was not finished. Run it again", some(names))
     listing.refresh()
+
+
+def _latest_files(project: Path, beside: CheckedPackage) -> set[str]:
+    """Those of a project's latest wheel for the same machine."""
+    names = [path.name for path in project.glob("*.whl")]
+    for name in reversed(for_same_machine(beside.path.name, names)):
+        try:
+            return _files_of(project / name)
+        except SdkpackError:
+            if Project(project).stated_sha256(name) is not None:  # Or else it is only a stray.
+                raise
+    return set()
 
 
 def _files_of(wheel: Path) -> set[str]:

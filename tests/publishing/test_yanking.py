@@ -164,3 +164,11 @@ def test_a_requirement_that_cannot_be_judged_does_not_stop_a_yank():
     base = plain_wheel("dist", "base", "1")
     api.publish("dist", to="site")
     assert names(api.yank("base", "1", folder="site")) == {base.name}
+
+
+def test_a_stray_file_does_not_stop_a_release():
+    wheel, _ = released()
+    stray = Path("site/simple/demo", wheel.name.replace("1.0", "9.0"))
+    stray.write_bytes(b"PK")
+    released("2.0")
+    assert conditions() == {stray.name: "not listed"}
