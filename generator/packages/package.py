@@ -6,6 +6,7 @@ deserves a verdict. So they are read leniently here.
 
 import re
 import sys
+from collections import defaultdict
 from dataclasses import dataclass, field
 from email.message import Message
 from email.parser import HeaderParser
@@ -65,10 +66,6 @@ class _CondaIndex(msgspec.Struct):
     subdir: str = "noarch"
     depends: list[str] = []
     constrains: list[str] | None = None
-
-    def specs_by_name(self) -> dict[str, str]:
-        """Each dependency, by the name of its package."""
-        return {spec.split(" ")[0]: spec for spec in self.depends}
 
 
 class CondaPath(msgspec.Struct):
@@ -227,7 +224,7 @@ def _installed_path(name: str, data_folders: dict[str, str]) -> str:
 
 def _read_conda(path: Path, archive: Tree) -> Package:
     index = _decode(path, archive, "info/index.json", _CondaIndex)
-    specs = index.specs_by_name()
+    names = {index.name, *(spec.partition(" ")[0] for spec in index.depends)}
     conda_paths = []
     if "info/paths.json" in archive:
         conda_paths = _decode(path, archive, "info/paths.json", _CondaPaths).paths
@@ -241,7 +238,7 @@ def _read_conda(path: Path, archive: Tree) -> Package:
         requires=index.depends,
         platforms=[PLATFORMS[index.subdir]] if index.subdir in PLATFORMS else [],
         floors=_conda_floors(index),
-        for_cpython=index.name == "python" or "python" in specs or "python_abi" in specs,
+        for_cpython="python" in names or "python_abi" in names,
         tag=index.build,
         subdir=index.subdir,
         build_number=index.build_number,
@@ -256,10 +253,12 @@ def _conda_floors(index: _CondaIndex) -> ClaimedFloors:
         floors[FloorKind.GLIBC] = _CONDA_BASELINE_GLIBC
     if index.subdir == "linux-64":
         floors[FloorKind.X86_64_LEVEL] = BASELINE_LEVEL
-    if MSVC_PACKAGE in index.specs_by_name():
-        floors[FloorKind.MSVC] = NO_VERSION
-    for name, spec in index.specs_by_name().items():
-        kind = _FLOOR_BY_CONDA_PACKAGE.get(name)
+    stated = defaultdict(list)  # A package may be required more than once.
+    for spec in index.depends:
+        kind = _FLOOR_BY_CONDA_PACKAGE.get(spec.partition(" ")[0])
         if kind and (lower_bound := re.search(r"(>=|==| )(?P<version>\d+(\.\d+)*)", spec)):
-            floors[kind] = Version(lower_bound["version"])
+            stated[kind].append(Version(lower_bound["version"]))
+        elif kind == FloorKind.MSVC:
+            stated[kind].append(NO_VERSION)
+    floors |= {kind: max(versions) for kind, versions in stated.items()}
     return ClaimedFloors(**floors)

@@ -9,12 +9,14 @@ import pytest
 from packaging.version import Version
 
 from generator import api
-from generator.archives.tree import Member
+from generator.archives.tree import Member, Scratch
 from generator.base.errors import SdkpackError
 from generator.binaries import read_binary
 from generator.model import glibc
 from generator.model.platforms import PLATFORMS
+from generator.packages.package import open_package
 from generator.verify.old_glibc import old_libraries
+from tests.publishing.stand_ins import plain_conda
 from tests.support.commands import build, refusal, run, sdkpack, statuses, verdict
 from tests.support.compilers import library
 from tests.support.sdks import extract, index_json, recipe, rules
@@ -150,3 +152,11 @@ def test_the_msvc_runtime_is_as_new_as_the_linker():
     assert re.search(r'needs msvc 14.50 .* declares 14.29. Set msvc = "14.50"', message)
     [floor] = json.loads(sdkpack("inspect", "sdk", "--json").stdout)["floors"]
     assert (floor["kind"], floor["version"]) == ("msvc", "14.50")
+
+
+def test_a_conda_package_claims_the_highest_of_its_bounds():
+    depends = ["__glibc >=2.28", "__glibc >=2.17,<3.0.a0", "libstdcxx >=13", "libstdcxx-ng >=12"]
+    index = {"name": "a", "version": "1", "build": "0", "subdir": "linux-64", "depends": depends}
+    with Scratch() as scratch:
+        floors = open_package(plain_conda("dist", "a", "1", index=index), scratch).floors
+    assert (str(floors.glibc), str(floors.libstdcxx)) == ("2.28", "13")
