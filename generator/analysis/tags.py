@@ -1,5 +1,6 @@
 """Chooses a wheel's platform tag from what its binaries need."""
 
+from msgspec.structs import replace
 from packaging.version import Version
 
 from generator.analysis.contents import PackageContents
@@ -10,9 +11,12 @@ from generator.analysis.linux_needs import (
     forbidden_symbols,
     system_needs,
 )
+from generator.archives.tree import Member
 from generator.model.floors import FloorKind
-from generator.model.system import Policy, manylinux_policies
+from generator.model.plan import Format
+from generator.model.system import Policy, manylinux_policies, system_libraries
 
+_CXX_RUNTIME = "libstdc++.so.6"
 FIRST_MACOS_TAGGED_BY_MAJOR = 11  # From here on, installers know only tags that end in _0.
 _SKIPPED_MACOS_RELEASES = range(16, 26)  # After 15 came 26.
 
@@ -35,6 +39,24 @@ def wheel_platform_tag(contents: PackageContents, *, manylinux: bool = True) -> 
     if platform.floor_kind == FloorKind.MACOS:
         release = _next_tagged_macos(release)
     return f"{platform.wheel_os}_{release.major}_{release.minor}_{arch}"
+
+
+def cxx_runtime_advice(contents: PackageContents) -> str:
+    """How to lower a wheel's tag, if it is only the system's libstdc++ that raises it."""
+    platform = contents.platform
+    is_needed = any(_CXX_RUNTIME in binary.needed for binary in contents.loadable().values())
+    if not (is_needed and platform.manylinux and platform.conda_libraries):
+        return ""
+    contents = replace(contents, system=system_libraries(platform, Format.WHEEL))
+    files = contents.files | {_CXX_RUNTIME: Member.of(b"")}
+    tag, lower = wheel_platform_tag(contents), wheel_platform_tag(replace(contents, files=files))
+    if tag == lower:
+        return ""
+    return (
+        f"Only libstdc++ raises the wheel's tag from {lower} to {tag}.\n"
+        "To bundle it, so that older systems can install the wheel, add to the recipe:\n"
+        f'[on.{platform.name}.needs."{_CXX_RUNTIME}"]\nconda = "libstdcxx"\nbundle = true'
+    )
 
 
 def _oldest_policy_met(contents: PackageContents) -> Policy | None:

@@ -14,7 +14,6 @@ from generator.base.atomic import write_atomically
 from generator.base.errors import SdkpackError, UsageError
 from generator.base.progress import log, task
 from generator.base.secrets import public_url
-from generator.drafting.about import about
 from generator.drafting.draft import Draft, draft_platform
 from generator.drafting.grouping import Delivery, PlatformTree, open_deliveries, trees_by_platform
 from generator.drafting.naming import as_given, completed
@@ -29,6 +28,7 @@ from generator.drafting.writer import recipe_text
 from generator.model.addresses import public_location
 from generator.model.plan import Source
 from generator.recipe.reader import read_recipe
+from generator.sdk.about import about
 from generator.sources.download import cached_file
 
 

@@ -18,7 +18,6 @@ from generator.render.conda import RECIPE_FILES
 from generator.render.output import OutputFolder, write_folders
 from generator.render.scripts import EngineScript, Script, engine_script, plain_scripts
 from generator.render.sources import Addresses, RecipeFormat
-from generator.sources.lock import lock_key
 from generator.templating.templates import Templates
 
 
@@ -74,7 +73,7 @@ def render(
         write_folders([*folders.values(), *removed], force=force)
     results = []
     for target, folder in folders.items():
-        unpinned = () if plain else tuple(map(lock_key, target.unpinned_sources))
+        unpinned = () if plain else tuple(target.unpinned)
         results.append(Rendered(folder.path, unpinned, tuple(folder.drift()) if check else ()))
     if check:
         results += [Rendered(folder.path, (), tuple(folder.drift())) for folder in removed]

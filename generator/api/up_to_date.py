@@ -38,8 +38,11 @@ def up_to_date(target: Target, plan: Plan, packages: list[BuiltPackage], out: Pa
     if any(record.fingerprint != plan.fingerprint for record in records):
         return []
     origins = tuple(_present_origin(target, source, plan) for source in plan.sources)
-    if any(record.sources != origins for record in records):
-        return []
+    # Which of the pinned conda packages a wheel bundles from depends on its binaries.
+    pinned = {_present_origin(target, one, plan) for one in target.recipe.lock.bundled(plan) or ()}
+    for record in records:
+        if tuple(origin for origin in record.sources if origin not in pinned) != origins:
+            return []
     if not all(_is_whole(package.path) for package in packages):
         return []
     for package in packages:

@@ -13,9 +13,9 @@ from generator.base.atomic import write_atomically
 from generator.base.errors import SdkpackError, UsageError, some
 from generator.base.progress import log
 from generator.compare.model import Difference
+from generator.model.names import normal_version
 from generator.recipe.catalog import Catalog
 from generator.recipe.matrix import Cell
-from generator.recipe.validation import normal_version
 from generator.updating.editing import RecipeText
 from generator.updating.moving import request_for
 from generator.updating.trial import Trial

@@ -17,7 +17,6 @@ from generator.publish.rules import is_pypi
 from generator.recipe.catalog import Catalog, with_dependencies
 from generator.recipe.target import Target
 from generator.render.workflow import artifacts_to_build_on, jobs_for
-from generator.sources.lock import lock_key
 from generator.templating.templates import Templates
 
 _MARK = "# Written by `sdkpack workflow`."
@@ -130,7 +129,7 @@ def _credential_variables(places: list[Place]) -> list[str]:
 def _unpinned_sources(targets: list[Target]) -> tuple[str, ...]:
     keys: set[str] = set()
     for target in targets:
-        keys.update(lock_key(source) for source in target.with_pins().unpinned_sources)
+        keys.update(target.with_pins().unpinned)
     return tuple(sorted(keys))
 
 

@@ -19,9 +19,10 @@ def conda_file_name(target: Target) -> str:
 
 def conda_info(target: Target, staged: StagedPackage) -> Tree:
     """All but paths.json, which needs the checksums that writing the payload gives."""
+    license_field = {"license": staged.plan.license}
     documents: dict[str, object] = {
-        "info/index.json": _index(target),
-        "info/about.json": _about(target),
+        "info/index.json": _index(target) | license_field,
+        "info/about.json": _about(target) | license_field,
         "info/test/test_time_dependencies.json": target.test_requires,
     }
     if target.carries_run_export:
@@ -46,7 +47,6 @@ def test_scripts(target: Target) -> Tree:
 def _about(target: Target) -> dict[str, str]:
     about = {
         "home": target.package.homepage,
-        "license": target.package.license,
         "summary": target.summary,
         "description": target.package.description,
     }
@@ -60,7 +60,6 @@ def _index(target: Target) -> dict[str, object]:
         "version": target.package.version,
         "build": target.build_string,
         "build_number": target.build_number,
-        "license": target.package.license,
         "subdir": target.platform.name,
         "platform": os_name,
         "arch": {"64": "x86_64", "32": "x86"}.get(arch, arch),

@@ -41,18 +41,18 @@ def stage_target(
         # A wheel's plan waits for Jinja, and unpacking leaves a core free.
         plans = planner.map(lambda wanted: plan_for(target, wanted, templates, levels), formats)
         inputs = {name: fetcher.open(lock, source, scratch) for name, source in sources.items()}
-        stager = Stager(inputs, recipe_licenses(target), scratch)
+        stager = Stager(inputs, recipe_licenses(target), fetcher.suppliers(lock, scratch), scratch)
         packages = [package for plan in plans for package in stager.stage(plan)]
-    return StagedTarget(inputs, packages)
+    return StagedTarget(stager.inputs, packages)
 
 
 def require_decided(target: Target) -> None:
     """Stop at the questions that `init` left in the recipe."""
-    questions = [
-        f"\n  {name}: {need.undecided}"
-        for name, need in target.settings.needs.items()
-        if need.undecided
-    ]
+    libraries: dict[str, list[str]] = {}  # One question may be about several.
+    for name, need in target.settings.needs.items():
+        if need.undecided:
+            libraries.setdefault(need.undecided, []).append(name)
+    questions = [f"\n  {', '.join(names)}: {question}" for question, names in libraries.items()]
     if questions:
         raise target.recipe.error(
             "these needs are undecided. For each, replace `undecided` with `recipe`, `conda`, "

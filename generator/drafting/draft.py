@@ -7,10 +7,11 @@ from generator.analysis.contents import PackageContents
 from generator.analysis.floors import measure
 from generator.analysis.linux_needs import version_in
 from generator.analysis.optional_needs import OptionalNeeds, optional_needs
+from generator.analysis.tags import cxx_runtime_advice
 from generator.archives.inputs import Input, input_of
 from generator.base.globs import fits
+from generator.base.progress import log
 from generator.drafting import known
-from generator.drafting.about import about
 from generator.drafting.needs import draft_needs
 from generator.drafting.offers import draft_offers
 from generator.drafting.rules import license_rules
@@ -21,8 +22,6 @@ from generator.model.plan import FileRule, Provider
 from generator.recipe.model import BakedPath, CondaOptions, Floors, Need, SourceSpec
 from generator.sdk.sdk import Sdk
 from generator.sdk.sysroots import sysroots_in
-
-_OPENMP = "libgomp.so.1"
 
 
 class Draft(Struct):
@@ -38,6 +37,7 @@ class Draft(Struct):
     baked: dict[str, BakedPath]
     conda: CondaOptions | None
     optional: list[OptionalNeeds]  # For a comment, since only the packager can tell which matter.
+    advice: str  # For another.
 
 
 def draft_platform(
@@ -56,8 +56,11 @@ def draft_platform(
     sdk, packaged = offers.sdk, offers.sdk.contents
     rules += offers.rules
     cuda = known.cuda_major(sdk.needed_names)
-    stated = [about(one.archive) for one in opened.all_parts]
-    needs = draft_needs(sdk, offers.always_loaded, cuda, stated) | offers.forgotten_links
+    floors = _floors(packaged)
+    kind = contents.platform.floor_kind
+    floor = floors.get(kind, getattr(Floors(), kind, "")) if kind else ""
+    needs = draft_needs(sdk, offers.always_loaded, cuda, opened.all_parts, floor)
+    needs |= offers.forgotten_links
     outside = [name for name in sdk.needed_names if any(fits(name, glob) for glob in needs)]
     settings = draft_settings(opened, rules, contents.platform, package_name)
     main = opened.source.name
@@ -70,14 +73,15 @@ def draft_platform(
         sources=sources,
         files=rules,
         needs=needs,
-        floors=_floors(packaged),
+        floors=floors,
         env=settings.env,
         baked=settings.baked,
         conda=settings.conda,
         optional=list(optional_needs(replace(packaged, needs=declared))),
+        advice=cxx_runtime_advice(packaged),
     )
-    if _OPENMP in needs and contents.platform.conda_libgomp:
-        _bundle_openmp(draft)
+    if draft.advice:
+        log.info("Note: %s", draft.advice)
     if offers.runs_python:
         conda = draft.conda or CondaOptions()
         draft.conda = replace(conda, depends=(*conda.depends, "python >=3.9"))
@@ -95,14 +99,6 @@ def _take_outer_licenses(draft: Draft, opened: Input) -> None:
         spec = draft.sources[opened.source.name]
         draft.sources["outer"] = replace(spec, inner=spec.inner[:-1], root="", layout="roles")
         draft.files += [replace(rule, source="outer") for rule in rules]
-
-
-def _bundle_openmp(draft: Draft) -> None:
-    """manylinux does not promise libgomp, so wheels take conda-forge's along."""
-    draft.needs[_OPENMP] = Need(conda=draft.needs[_OPENMP].conda)
-    draft.sources["openmp"] = known.OPENMP_SOURCE
-    draft.files.append(FileRule(f"lib/{_OPENMP}.*", "bundled", source="openmp"))
-    draft.files.append(FileRule("share/licenses/**", "license", source="openmp"))
 
 
 def _floors(packaged: PackageContents) -> dict[str, str]:

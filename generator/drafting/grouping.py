@@ -15,11 +15,11 @@ from generator.archives.reader import MAX_NESTING
 from generator.archives.tree import Scratch, Tree, follow
 from generator.base.errors import UsageError, some
 from generator.base.progress import log
-from generator.drafting.about import about
 from generator.drafting.rules import literal
 from generator.drafting.sources import as_found
 from generator.model.plan import Source
 from generator.model.platforms import PLATFORMS, Platform, platforms_tagged
+from generator.sdk.about import about
 from generator.sdk.file_kinds import HEADER_SUFFIXES
 from generator.sdk.sysroots import sysroots_in
 

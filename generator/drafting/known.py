@@ -6,10 +6,7 @@ from msgspec import Struct
 
 from generator.base.globs import fits
 from generator.model.system import DRIVERS
-from generator.recipe.model import Need, SourceSpec
-
-# For wheels to bundle. It is built for glibc 2.17, so it raises no floor past that.
-OPENMP_SOURCE = SourceSpec(conda="libgomp=15.2.0", only="wheel")
+from generator.recipe.model import Need
 
 
 class _CudaPart(Struct, frozen=True):
@@ -35,27 +32,34 @@ _CUDA_PARTS = {
 }
 _CUDNN_MAJORS = (8, 9)
 DEBUG_RUNTIME = "{msvcp140*d,vcruntime140*d,ucrtbased}.dll"
-_OTHERS = {
-    DEBUG_RUNTIME: Need(host="Visual Studio's debug runtime"),
+# A driver must match the user's hardware and kernel, so only the host can supply one.
+_DRIVERS = {
     "{" + ",".join(DRIVERS.split()) + "}": Need(host="the NVIDIA driver"),
     "libamdhip64.so*": Need(host="ROCm", search=("/opt/rocm/lib",)),
     "libOpenCL.so*": Need(conda="ocl-icd", host="an OpenCL driver"),
     "{OpenCL,vulkan-1}.dll": Need(host="the graphics driver"),
+    "lib{EGL,GLX,OpenGL,GLESv2}.so.*": Need(host="the graphics driver"),
     "libvulkan.so.1": Need(conda="libvulkan-loader", host="a Vulkan driver"),
-    "libc++_shared.so": Need(host="the app, which ships the NDK's copy"),
-    "libgomp.so.1": Need(conda="libgomp", host="the system's libgomp1 package"),
-    "lib{omp,iomp5}.{so,dylib}": Need(conda="llvm-openmp", host="an OpenMP runtime"),
-    "libgfortran.so.5": Need(conda="libgfortran5", host="the system's libgfortran5 package"),
+    "libze_loader.so.1": Need(conda="level-zero", host="a Level Zero driver"),
+}
+# Here `host` is only the usual answer, which a person has to give.
+_OTHERS = {
+    DEBUG_RUNTIME: Need(host="the debug runtime of Visual Studio"),
+    "libc++_shared.so": Need(host="the app, which ships the copy from the NDK"),
+    "{libstdc++.so.6,libgcc_s.so.1}": Need(host="the system packages libstdc++ and libgcc"),
+    # A bundled copy would not know where the system has its certificates.
+    "lib{ssl,crypto}.so.3": Need(conda="openssl >=3,<4", host="OpenSSL 3"),
+    "lib{ssl,crypto}.so.1.1": Need(conda="openssl >=1.1.1,<1.2", host="OpenSSL 1.1"),
+    "libgomp.so.1": Need(conda="libgomp"),
+    "lib{omp,iomp5}.{so,dylib}": Need(conda="llvm-openmp"),
+    "libgfortran.so.5": Need(conda="libgfortran5"),
     "{libtbb.so.12,libtbbmalloc.so.2}": Need(
         conda="tbb >=2021", pypi="tbb>=2021", folder="../../../lib"
     ),
-    "libzstd.so.1": Need(conda="zstd", host="the system's libzstd1 package"),
-    "libbz2.so.1*": Need(conda="bzip2", host="the system's libbz2 package"),
-    "liblzma.so.5": Need(conda="liblzma", host="the system's liblzma5 package"),
-    "libze_loader.so.1": Need(conda="level-zero", host="a Level Zero driver"),
-    "lib{ssl,crypto}.so.3": Need(conda="openssl >=3,<4", host="the system's OpenSSL 3"),
-    "lib{ssl,crypto}.so.1.1": Need(conda="openssl >=1.1.1,<1.2", host="the system's OpenSSL 1.1"),
-    "{libz.1.dylib,zlib.dll}": Need(conda="libzlib", host="a zlib on the library path"),
+    "libzstd.so.1": Need(conda="zstd"),
+    "libbz2.so.1.0": Need(conda="bzip2"),
+    "liblzma.so.5": Need(conda="liblzma"),
+    "{libz.1.dylib,zlib.dll}": Need(conda="libzlib"),
     # manylinux promises these, so only conda packages need a supplier.
     "libz.so.1": Need(conda="libzlib"),
     "libexpat.so.1": Need(conda="libexpat"),
@@ -85,7 +89,15 @@ def known_need(name: str, cuda: str) -> Need | None:
     """The usual suppliers of a library. `cuda` is the SDK's `cuda_major`."""
     if cuda and (need := _cuda_need(name, cuda)):
         return need
-    for glob, need in _OTHERS.items():
+    return _looked_up(name, _OTHERS)
+
+
+def driver_need(name: str) -> Need | None:
+    return _looked_up(name, _DRIVERS)
+
+
+def _looked_up(name: str, needs: dict[str, Need]) -> Need | None:
+    for glob, need in needs.items():
         if fits(name.lower(), glob.lower()):
             return need
     return None

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from generator.base.errors import UsageError
 from generator.base.progress import log
-from generator.drafting.about import About
+from generator.model.names import joined_licenses, normal_version
 from generator.model.platforms import PLATFORMS
 from generator.recipe.model import Layer, Package
 from generator.recipe.names import DEFAULT_VARIANT, PackageNames
-from generator.recipe.validation import name_faults, normal_version, package_faults
+from generator.recipe.validation import name_faults, package_faults
+from generator.sdk.about import About
 
 _KEYS = ("name", "version", "license")
 _LONGEST_QUOTE = 60
@@ -28,7 +29,8 @@ def completed(given: Package, sources: Sequence[About]) -> Package:
     """With what the user left out taken from the first source that states it."""
     package = given
     for source in sources:
-        package = _filled(package, Package(source.name, source.version, source.license))
+        license_text = joined_licenses(source.license, *(other.license for other in sources))
+        package = _filled(package, Package(source.name, source.version, license_text))
     if missing := [f"--{key}" for key in _KEYS if not getattr(package, key)]:
         stated = next(filter(None, (source.license_as_stated for source in sources)), "")
         reason = "the source does not say"

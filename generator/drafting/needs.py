@@ -6,16 +6,17 @@ from posixpath import basename
 
 from msgspec.structs import replace
 
+from generator.analysis.drivers import hosts_name
 from generator.analysis.loader import is_apples_by_rpath
+from generator.archives.inputs import Input
 from generator.base.errors import some
 from generator.base.globs import fits
 from generator.base.progress import log
-from generator.drafting.about import About
-from generator.drafting.known import DEBUG_RUNTIME, known_need
+from generator.drafting.known import DEBUG_RUNTIME, driver_need, known_need
 from generator.drafting.roles import Roles
 from generator.drafting.rules import glob_for
-from generator.drafting.suppliers import stated_need
-from generator.model.platforms import OS, Platform
+from generator.drafting.suppliers import conda_suppliers, system_packages
+from generator.model.platforms import Platform
 from generator.model.system import MSVC_RUNTIME, name_pattern
 from generator.recipe.model import Need
 from generator.sdk.library import Library
@@ -23,24 +24,38 @@ from generator.sdk.sdk import Sdk
 
 _ALWAYS_DECLARED = f"{MSVC_RUNTIME} libatomic.so.1"
 _FAMILY = re.compile(r"lib(icu|Qt\d)|Qt\d|(lib)?[A-Za-z][A-Za-z0-9]{2,}[-_](?=[A-Za-z])")
-_MUSLS = {
-    "libstdc++.so.6": Need(host="the system's libstdc++ package"),
-    "libgcc_s.so.1": Need(host="the system's libgcc package"),
-}
 
 
 def draft_needs(
-    sdk: Sdk, always_loaded: Collection[Library], cuda: str, sources: Sequence[About]
+    sdk: Sdk, always_loaded: Collection[Library], cuda: str, sources: Sequence[Input], floor: str
 ) -> dict[str, Need]:
-    """A need for each outside library. `always_loaded` are the binaries that are no plugins."""
-    users = _outside_libraries(sdk, always_loaded)
-    answers: dict[str, Need | None] = {}
-    for name, user in sorted(users.items()):
-        answers[name] = _supplier(name, cuda, sdk.contents.platform, sources)
-        if not answers[name] and user not in always_loaded:
-            answers[name] = Need(optional=True)
-    _say_what_is_optional({name: users[name] for name in answers if _is_optional(answers[name])})
+    """A need for each outside library. `always_loaded` are the binaries that are no plugins.
 
+    `floor` is the oldest release of glibc or macOS that the recipe is to claim.
+    """
+    platform, users = sdk.contents.platform, _outside_libraries(sdk, always_loaded)
+    stated = conda_suppliers(users.keys() - filter(driver_need, users), sources, platform, floor)
+    from_system = system_packages(sources)
+    answers: dict[str, Need | None] = {}
+    for_host: dict[str, Need] = {}
+    for name, user in sorted(users.items()):
+        need = _usual_need(name, cuda, platform)
+        if name in stated:  # A conda package knows best which release it was built against.
+            answers[name] = replace(need, conda=stated[name], host="")
+        elif driver_need(name) or (need.conda and not need.host):
+            answers[name] = driver_need(name) or need
+        elif user not in always_loaded:
+            answers[name] = Need(conda=need.conda, optional=True)
+        elif from_system or need.host:
+            for_host[name] = replace(need, host=from_system or need.host)
+        else:
+            answers[name] = None
+    _say_what_is_optional({name: users[name] for name in answers if _is_optional(answers[name])})
+    return _by_family(answers, users) | _one_question(for_host, platform)
+
+
+def _by_family(answers: dict[str, Need | None], users: dict[str, Library]) -> dict[str, Need]:
+    """Libraries that are named alike and have one answer, or none, share a table."""
     families: dict[str, list[str]] = {}
     for name in answers:
         families.setdefault(_family(name), []).append(name)
@@ -50,13 +65,28 @@ def draft_needs(
         if len(names) > 1 and all(answers[name] == answers[first] for name in names):
             user_name = basename(users[first].file)
             question = f"{user_name} needs {some(names)}, which the SDK does not hold."
-            needs[glob] = answers[first] or Need(undecided=f"{question} Who supplies them?")
+            need = answers[first] or Need(undecided=f"{question} Who supplies them?")
+            # What is bundled is named exactly, so that no more is downloaded.
+            needs["{" + ",".join(names) + "}" if need.is_bundled else glob] = need
             continue
         for name in names:
             user_name = basename(users[name].file)
             question = f"{user_name} needs it, and the SDK does not hold it. Who supplies it?"
             needs[name] = answers[name] or Need(undecided=question)
     return needs
+
+
+def _one_question(usual: dict[str, Need], platform: Platform) -> dict[str, Need]:
+    """For the libraries that are usually left to the host, which only a person may decide."""
+    if not usual:
+        return {}
+    hosts = " and ".join(dict.fromkeys(need.host for need in usual.values()))
+    question = f"Must users install this themselves? Then write: host = '{hosts}'."
+    if platform.conda_libraries:
+        question += " To have wheels bundle a library, give it a table with only conda = 'PACKAGE'."
+    packages = {need.conda for need in usual.values()}
+    key = "{" + ",".join(usual) + "}" if len(usual) > 1 else next(iter(usual))
+    return {key: Need(conda=packages.pop() if len(packages) == 1 else "", undecided=question)}
 
 
 def forgotten_links(sdk: Sdk, roles: Roles) -> dict[str, Need]:
@@ -87,14 +117,11 @@ def forgotten_links(sdk: Sdk, roles: Roles) -> dict[str, Need]:
     return {name: Need(linked_by=glob_for("", linkers)) for name, linkers in users.items()}
 
 
-def _supplier(name: str, cuda: str, platform: Platform, sources: Sequence[About]) -> Need | None:
-    """A conda package knows best which release it was built against."""
-    known, stated = known_need(name, cuda), stated_need(name, sources)
-    if platform.os == OS.MUSL:  # The known packages are all for glibc.
-        return Need(host=known.host) if known and known.host else _MUSLS.get(name, stated)
-    if known and stated and stated.conda:
-        return replace(known, conda=stated.conda)
-    return known or stated
+def _usual_need(name: str, cuda: str, platform: Platform) -> Need:
+    need = known_need(name, cuda) or Need()
+    if need.conda and not platform.conda_libraries:
+        return Need(host=need.host or f"the system package that has {name}")
+    return need
 
 
 def _is_optional(need: Need | None) -> bool:
@@ -128,5 +155,5 @@ def _outside_libraries(sdk: Sdk, always_loaded: Collection[Library]) -> dict[str
                 supplied = None
             is_apples = name.startswith("@rpath/") and is_apples_by_rpath(name, user.binary)
             if not (supplied or is_apples):
-                users[basename(name)] = user
+                users[hosts_name(basename(name))] = user
     return users

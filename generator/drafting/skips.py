@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from posixpath import basename, dirname
 
 from generator.analysis.contents import PackageContents, read_binaries
+from generator.analysis.drivers import is_driver
 from generator.analysis.symbols import uses_python
 from generator.archives.inputs import Input
 from generator.archives.tree import Tree, follow, paths_under
@@ -13,7 +14,7 @@ from generator.base.globs import fits
 from generator.drafting.rules import glob_for, literal
 from generator.model.plan import FileRule
 from generator.model.platforms import OS, Platform
-from generator.model.system import DRIVERS, GCC_RUNTIME, GLIBC, MSVC_RUNTIME, MUSL, name_pattern
+from generator.model.system import GCC_RUNTIME, GLIBC, MSVC_RUNTIME, MUSL, name_pattern
 from generator.sdk.file_kinds import is_example
 from generator.sdk.library import Library
 from generator.sdk.sdk import Sdk
@@ -86,7 +87,7 @@ def _why_left_out(library: Library, platform: Platform) -> str:
         return "an example or a test"
     if "/stubs/" in f"/{library.file}":
         return "a stub, which links but cannot run"
-    if any(map(name_pattern(DRIVERS).match, library.file_names)):
+    if any(is_driver(one, library.binary) for one in library.file_names):
         return "part of the driver, which must match the user's kernel"
     system = MUSL if platform.os == OS.MUSL else f"{GLIBC} {GCC_RUNTIME} {MSVC_RUNTIME}"
     if name_pattern(system).match(library.names[0]):

@@ -1,73 +1,53 @@
 """Tells from a source's own list of requirements who supplies a library that it needs."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from generator.drafting.about import About
-from generator.recipe.model import Need
-
-# The start of a library's name, where its conda package's name does not start so.
-_CONDA_STEMS = {
-    "absl": "abseil",
-    "iomp5": "llvmopenmp",
-    "omp": "llvmopenmp",
-    "z": "zlib",
-    "bz2": "bzip2",
-    "crypto": "openssl",
-    "ssl": "openssl",
-    "dnnl": "onednn",
-    "tinfo": "ncurses",
-    "utf8": "protobuf",
-}
-_SHORTEST_STEM = 3
+from generator.archives.inputs import Input
+from generator.base.errors import SdkpackError
+from generator.base.progress import log
+from generator.model.platforms import Platform
+from generator.sdk.about import about
 
 
-def stated_need(library: str, sources: Sequence[About]) -> Need | None:
-    """None if no source says."""
-    for source in sources:
-        if source.kind == "conda" and (spec := _conda_supplier(library, source.requires)):
-            return Need(conda=spec, host=f"a copy of {spec.partition(' ')[0]} on the library path")
-        if source.kind == "deb" and (package := _debian_supplier(library, source.requires)):
-            return Need(host=f"the system's {package} package")
-        if source.kind == "rpm":  # An rpm requires each library by its own name.
-            return Need(host="the system, as the vendor's rpm requires")
-    return None
+def conda_suppliers(
+    libraries: Collection[str], sources: Sequence[Input], platform: Platform, floor: str
+) -> dict[str, str]:
+    """A requirement for each library that lies in a package which conda installs with a source."""
+    stated = [about(source.archive) for source in sources if source.is_conda_package]
+    own = {one.name_as_stated for one in stated}
+    specs: dict[str, str] = {}
+    # A package is often required twice: by its name alone, and with versions.
+    for spec in sorted((spec for one in stated for spec in one.requires), key=len):
+        name, _, _ = spec.partition(" ")
+        if name not in own and not name.startswith("__"):
+            specs[name] = spec
+    if not (libraries and specs and platform.conda):
+        return {}
+    from generator.sources.solving import Solution  # It is slow to import.
+
+    suppliers = {}
+    try:
+        solution = Solution(list(specs.values()), platform, floor, [one.source for one in sources])
+        for library in libraries:
+            for holder, _ in solution.find(library)[:1]:
+                name = holder.name.removeprefix("conda.")
+                suppliers[library] = specs.get(name, name)
+    except SdkpackError as error:
+        log.warning("The source's requirements could not be searched for its libraries. %s", error)
+    return suppliers
 
 
-def _conda_supplier(library: str, specs: Sequence[str]) -> str:
-    """The requirement whose name has the longest start in common with the library's."""
-    stem = _bare(library.partition(".")[0])
-    family = re.split(r"[-_.]", library.lower().removeprefix("lib"))[0]
-    by_stem: dict[str, str] = {}
-    for spec in specs:
-        name = spec.partition(" ")[0]
-        if not name.startswith("_"):
-            by_stem.setdefault(_bare(re.sub(r"^xorg-|-(base|core|libs)$", "", name)), spec)
-    if stem in by_stem:
-        return by_stem[stem]
-    if _CONDA_STEMS.get(family) in by_stem:
-        return by_stem[_CONDA_STEMS[family]]
-    fitting = [
-        name
-        for name in by_stem
-        if min(len(name), len(stem)) >= _SHORTEST_STEM
-        and (stem.startswith(name) or name.startswith(stem))
-    ]
-    return by_stem[max(fitting, key=len)] if fitting else ""
+def system_packages(sources: Sequence[Input]) -> str:
+    """Words for what a .deb or an .rpm counts on. Empty for any other source."""
+    stated = [about(source.archive) for source in sources if source.archive.is_system_package]
+    own = {one.name_as_stated for one in stated}
+    required = {name for one in stated for name in one.requires} - own
+    names = sorted(name for name in required if _may_hold_library(name))
+    if names:
+        return f"the system packages {', '.join(names)}"
+    return "the system packages that the vendor requires" if stated else ""
 
 
-def _debian_supplier(library: str, packages: Sequence[str]) -> str:
-    """Debian names a package after its SONAME, as in libzstd1. Some hold a family of libraries."""
-    name, _, number = library.partition(".so.")
-    exact = [one for one in packages if _bare(one).startswith(_bare(name + number))]
-    stems = {one: _bare(one).rstrip("0123456789") for one in packages}
-    family = [
-        one
-        for one, stem in stems.items()
-        if len(stem) >= _SHORTEST_STEM and _bare(name).startswith(stem)
-    ]
-    return next(iter(exact + family), "")
-
-
-def _bare(name: str) -> str:
-    return re.sub(r"^lib|[^a-z0-9]", "", name.lower())
+def _may_hold_library(package: str) -> bool:
+    is_always_there = package.startswith(("libc6", "libgcc", "libstdc++"))
+    return "lib" in package and not (is_always_there or package.endswith("-dev"))

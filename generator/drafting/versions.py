@@ -5,7 +5,7 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from generator.recipe.validation import normal_version
+from generator.model.names import normal_version
 
 VENDORS = "vendor_version"  # The value for a spelling that is not the normal form, such as 2024.05.
 LOCATION_KEYS = ("url", "path", "pypi", "conda", "mirrors")

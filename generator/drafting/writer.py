@@ -48,6 +48,7 @@ def recipe_text(package: Package, drafts: list[Draft], versions: dict[str, str])
     if any(f"{{{VENDORS}}}" in table for table in tables):
         paragraphs.append(_toml({"values": {VENDORS: versions[VENDORS]}}))
     paragraphs += tables
+    paragraphs += [textwrap.indent(f"{one.advice}\n", "# ") for one in drafts if one.advice]
     paragraphs += [_optional_needs(drafts), _TEST]
     return "\n".join(paragraph for paragraph in paragraphs if paragraph)
 

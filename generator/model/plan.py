@@ -164,6 +164,7 @@ class Source(Table, frozen=True):
     hint: str = ""
     expect: dict[str, tuple[str, ...]] = {}
     public_url: bool = False  # The recipe says that its addresses hold no secret.
+    libraries: tuple[str, ...] = ()  # The paths of those that a wheel may bundle from it.
     url_variable: str = ""  # In a rendered plan: the variable that holds its full address.
 
 
@@ -233,6 +234,9 @@ class Plan(Table, frozen=True, kw_only=True):
     sources: tuple[Source, ...] = ()
     files: tuple[FileRule, ...] = ()
     needs: tuple[Provider, ...] = ()
+    bundled: tuple[Provider, ...] = ()  # The needs that a wheel meets from conda packages.
+    bundling_floor: str = ""  # The release of glibc or macOS that those are solved for.
+    bundled_sources: tuple[Source, ...] = ()  # In a rendered plan: what the lock has for them.
     test: Call | None = None
     tests: tuple[RecipeTest, ...] = ()
     fingerprint: str = ""  # Of all that the package is made from, apart from its sources.

@@ -73,7 +73,7 @@ class Platform(Struct, frozen=True, eq=False, kw_only=True):
     # Its conda packages.
     conda: bool = False
     conda_runtimes: bool = True  # conda-forge has a Python and the compiler runtimes for it.
-    conda_libgomp: bool = False
+    conda_libraries: bool = False  # conda-forge has the common libraries for it too.
     conda_sysroots: tuple[
         str, ...
     ] = ()  # The releases of glibc that conda-forge has, oldest first.
@@ -135,6 +135,7 @@ _macos = partial(
     wheel_os="macosx",
     sys_platform="darwin",
     conda=True,
+    conda_libraries=True,
     conda_forge_builder="osx-64",
 )
 _windows = partial(
@@ -152,6 +153,7 @@ _windows = partial(
     conda_top="Library/",
     conda_library_folder="Library/bin",
     conda_python="python.exe",
+    conda_libraries=True,
     conda_forge_builder="win-64",
     script_suffix=".bat",
 )
@@ -185,7 +187,7 @@ _TABLE = (
         machine_names=("x86_64",),
         wheel_arch="x86_64",
         conda_sysroots=("2.12", *_SYSROOTS),
-        conda_libgomp=True,
+        conda_libraries=True,
         qemu=Qemu("x86_64", "x86_64-linux-gnu", "amd64", "qemu64"),
     ),
     _linux(
@@ -204,7 +206,7 @@ _TABLE = (
         wheel_arch="aarch64",
         page_size=65536,
         conda_sysroots=_SYSROOTS,
-        conda_libgomp=True,
+        conda_libraries=True,
         qemu=Qemu("aarch64", "aarch64-linux-gnu", "arm64", "cortex-a53"),
     ),
     _linux(
@@ -236,7 +238,7 @@ _TABLE = (
         wheel_arch="ppc64le",
         page_size=65536,
         conda_sysroots=_SYSROOTS,
-        conda_libgomp=True,
+        conda_libraries=True,
         qemu=Qemu("ppc64le", "powerpc64le-linux-gnu", "ppc64el", "power8"),
     ),
     _linux(

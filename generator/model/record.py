@@ -3,7 +3,7 @@
 from msgspec import Struct, json
 
 from generator.model.names import module_name
-from generator.model.plan import Call, Format, Provider, RecipeTest, Release, Role
+from generator.model.plan import Call, Format, Plan, Provider, RecipeTest, Release, Role
 
 RECORD_COPY = "info/sdkpack.json"  # In conda. It can be read without unpacking the payload.
 
@@ -71,3 +71,14 @@ def record_path(package_format: Format, package: str) -> str:
     if package_format == Format.WHEEL:
         return f"{module_name(package)}/sdkpack.json"
     return f"share/sdkpack/{package}.json"
+
+
+def sbom_path(plan: Plan, package: str) -> str:
+    """Where it holds its bill of materials. conda's builders let no script write to `info`."""
+    if plan.format == Format.WHEEL:
+        return f"{dist_info_folder(package, plan.version)}/sboms/sdkpack.cdx.json"
+    return f"share/sdkpack/sboms/{package}.cdx.json"
+
+
+def dist_info_folder(package: str, version: str) -> str:
+    return f"{module_name(package)}-{version}.dist-info"

@@ -1,12 +1,12 @@
 """Completes a staged wheel: its module, and the metadata that depends on the binaries."""
 
-import json
+import re
 
 from msgspec import Struct
 
 from generator.archives.tree import Member, Tree, inside
 from generator.model.names import module_name
-from generator.pack.sbom import cyclonedx
+from generator.model.record import dist_info_folder
 from generator.vendoring.stage import StagedPackage
 
 
@@ -19,11 +19,12 @@ class WheelText(Struct, frozen=True):
 
 def wheel_file_name(staged: StagedPackage) -> str:
     build = f"-{staged.plan.build}" if staged.plan.build else ""
-    return f"{_stem(staged)}{build}-py3-none-{staged.platform_tag}.whl"
+    stem = f"{module_name(staged.name)}-{staged.plan.version}"
+    return f"{stem}{build}-py3-none-{staged.platform_tag}.whl"
 
 
 def dist_info(staged: StagedPackage) -> str:
-    return f"{_stem(staged)}.dist-info"
+    return dist_info_folder(staged.name, staged.plan.version)
 
 
 def license_folder(staged: StagedPackage) -> str:
@@ -31,21 +32,18 @@ def license_folder(staged: StagedPackage) -> str:
 
 
 def generated_files(staged: StagedPackage, text: WheelText) -> Tree:
-    """The module, and all of the .dist-info folder but the licences and RECORD."""
+    """The module, and all of the .dist-info folder but the licences, the SBOM and RECORD."""
     headers, _, description = text.metadata.partition("\n\n")
+    # The template has the recipe's licence, to which those of bundled components are added.
+    headers = re.sub(r"(?m)(?<=^License-Expression: ).*", staged.plan.license, headers)
     license_lines = [f"License-File: {name}" for name in sorted(staged.licenses)]
     info = {
         "METADATA": "\n".join([headers, *license_lines, "", description]),
         "WHEEL": _wheel_file(staged),
         "entry_points.txt": _entry_points(staged),
-        "sboms/sdkpack.cdx.json": json.dumps(cyclonedx(staged), indent=2) + "\n",
     }
     info_files = {name: Member.of(content) for name, content in info.items()}
     return inside(module_name(staged.name), text.module) | inside(dist_info(staged), info_files)
-
-
-def _stem(staged: StagedPackage) -> str:
-    return f"{module_name(staged.name)}-{staged.plan.version}"
 
 
 def _wheel_file(staged: StagedPackage) -> str:

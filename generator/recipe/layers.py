@@ -116,7 +116,7 @@ def _merge_setting(key: str, earlier: Any, later: Any) -> Any:
         if key == "sources" and not later[name].keys().isdisjoint(SOURCE_KINDS):
             merged[name] = _without(earlier[name], {*SOURCE_KINDS, "mirrors"})
         elif key == "needs" and not later[name].keys().isdisjoint(_SUPPLIER_KEYS):
-            merged[name] = _without(earlier[name], {*_SUPPLIER_KEYS, "variant", "folder"})
+            merged[name] = _without(earlier[name], {*_SUPPLIER_KEYS, "variant", "folder", "bundle"})
     return _merge_tables(merged, later)
 
 

@@ -78,7 +78,12 @@ class Need(Table, frozen=True):
     variant: Annotated[
         str, doc("Its variant. Default: its only one, or else this variant's name.")
     ] = ""
-    conda: Annotated[str, doc("For conda packages: a requirement.")] = ""
+    conda: Annotated[
+        str, doc("A conda requirement. With no other supplier, wheels bundle the library from it.")
+    ] = ""
+    bundle: Annotated[
+        bool, doc("With `conda`: wheels bundle the library even though manylinux promises it.")
+    ] = False
     pypi: Annotated[str, doc("For wheels: a requirement. Give `folder` too.")] = ""
     folder: Annotated[
         str,
@@ -100,6 +105,11 @@ class Need(Table, frozen=True):
         bool, doc("Only plugins need it, and they load only on a machine that has it.")
     ] = False
     undecided: Annotated[str, doc("A question left by `init`. `build` stops and asks it.")] = ""
+
+    @property
+    def is_bundled(self) -> bool:
+        """Whether conda has it, and a wheel has no other way to get it."""
+        return bool(self.conda) and not (self.recipe or self.pypi or self.host or self.optional)
 
 
 class PartSpec(Table, frozen=True):

@@ -13,9 +13,16 @@ from generator.model.plan import DEV_PART, Format, Part, Plan, Provider, RecipeT
 from generator.model.record import record_path
 from generator.recipe.conda_specs import conda_spelling, cuda_version_pin
 from generator.recipe.names import PackageNames
-from generator.recipe.providers import compiler_runtimes, own_requirements, providers_of
+from generator.recipe.providers import (
+    bundled_needs,
+    compiler_runtimes,
+    own_requirements,
+    providers_of,
+)
 from generator.recipe.reader import Recipe
 from generator.recipe.recipe_tests import call_of
+from generator.sources.bundles import bundle_key
+from generator.sources.lock import lock_key
 
 _COMPILERS = {"c": "c-compiler", "c++": "cxx-compiler"}
 
@@ -178,6 +185,13 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
         """The downloads that have no checksum, even after `with_pins`."""
         return [source for source in self.sources if source.kind != "path" and not source.sha256]
 
+    @property
+    def unpinned(self) -> list[str]:
+        """Those sources by name, and what its wheel bundles, if the lock does not have that."""
+        plan = self.plan(Format.WHEEL)
+        is_solved = self.recipe.lock.bundled(plan) is not None
+        return [*map(lock_key, self.unpinned_sources), *([] if is_solved else [bundle_key(plan)])]
+
     def with_pins(self) -> "Target":
         """The same target, with the lock's checksum on each of its sources."""
         return replace(self, sources=tuple(map(self.recipe.lock.pinned, self.sources)))
@@ -201,6 +215,8 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
         uses = {}
         for other in self.required_targets:
             uses[other.package.name] = other.module if wheel else "."
+        bundled = tuple(bundled_needs(self.settings, self.platform)) if wheel else ()
+        floor = self.conda_floors.glibc or self.conda_floors.macos
         return Plan(
             format=package_format,
             name=self.wheel_name if wheel else package.name,
@@ -229,6 +245,8 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
             sources=sources,
             files=tuple(rule for rule in self.settings.files if rule.source in source_names),
             needs=self.providers(package_format),
+            bundled=bundled,
+            bundling_floor=str(floor) if bundled and floor else "",
             test=call_of(self.settings.test),
             tests=tuple(self._tests_by_part(package_format)),
         )

@@ -6,10 +6,8 @@ import sys
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from packaging.version import InvalidVersion, Version
-
 from generator.base.errors import did_you_mean
-from generator.model.names import GPU_PRIORITY
+from generator.model.names import GPU_PRIORITY, normal_version, spdx_form
 from generator.model.plan import DEV_PART, Format
 from generator.recipe.conda_specs import is_conda_requirement
 from generator.recipe.model import Layer, Need, Package, PartSpec
@@ -156,8 +154,11 @@ def _need_faults(library: str, need: Need) -> Iterator[str]:
             f"{table} needs `folder`: where the library is, under site-packages. For the "
             "environment's own lib, write ../../../lib, or on Windows ../../Library/bin."
         )
-    if need.linked_by and "*" in library:
-        yield f"{table} has `linked_by`, so it must be the library's exact name."
+    for key in ("linked_by", "bundle"):
+        if getattr(need, key) and "*" in library:
+            yield f"{table} has `{key}`, so it must be the library's exact name."
+    if need.bundle and not need.is_bundled:
+        yield f"{table} has `bundle`, so `conda` must be its only supplier."
 
 
 def _requirement_faults(settings: Layer) -> Iterator[str]:
@@ -189,24 +190,6 @@ def _path_faults(settings: Layer) -> Iterator[str]:
             yield f"sources.{name}.prefix must be an absolute folder, such as /opt/acme."
     if not re.fullmatch(r"[a-z0-9_.-]*", settings.conda.replaces):
         yield "conda.replaces must be just the name of a conda package."
-
-
-def normal_version(text: str) -> str:
-    """PEP 440's normal form, with no epoch and no local label. Empty if the text is no version."""
-    try:
-        return Version(text).public.rpartition("!")[2]
-    except InvalidVersion:
-        return ""
-
-
-def spdx_form(expression: str) -> str:
-    """The expression as SPDX spells it. Empty if it is none."""
-    from packaging.licenses import canonicalize_license_expression
-
-    try:
-        return canonicalize_license_expression(expression)
-    except ValueError:
-        return ""
 
 
 def _is_pip_requirement(text: str) -> bool:

@@ -150,7 +150,7 @@ class CondaRecipe:
             "sources": cell.sources,
             "include_recipe": [] if self._may_include_recipe(cell) else [False],
             "home": _stated(package.homepage),
-            "license": [package.license],
+            "license": [cell.script.license],
             "license_file": [LICENSE_FOLDER + "/"] if cell.has_licenses else [],
             "summary": [target.summary],
             "description": _stated(package.description),

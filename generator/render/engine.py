@@ -42,14 +42,14 @@ def engine_zip() -> Member:
     return Member.of(buffer.getvalue())
 
 
-def download_tools(sources: Iterable[Source]) -> list[tools.Tool]:
-    """What the engine needs in order to download these sources."""
+def download_tools(sources: Iterable[Source], *, bundles: bool = False) -> list[tools.Tool]:
+    """What the engine needs in order to download these sources, and any that it bundles."""
     kinds = {source.kind for source in sources}
     needed = []
     if "url" in kinds:
         needed.append(tools.REQUESTS)
     if "pypi" in kinds:
         needed.append(tools.PIP)
-    if "conda" in kinds:
+    if "conda" in kinds or bundles:
         needed += [tools.RATTLER, tools.PLATFORMDIRS, tools.PYYAML]
     return needed

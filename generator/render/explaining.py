@@ -21,6 +21,8 @@ def explain(plan: Plan) -> Iterator[str]:
         yield f"The package {part.package} gets {' and '.join(files)}."
     for name, value in plan.env.items():
         yield f"{name} is set to {value}."
+    for need in plan.bundled:
+        yield f"{need.library} is bundled from the conda package {need.package}, if it is needed."
     for need in plan.needs:
         if need.linked_by:
             yield f"{need.linked_by} is linked to {need.library}{_supplier(need)}."

@@ -12,12 +12,12 @@ from generator.archives.tree import Member, Scratch, Tree, inside, paths_under
 from generator.building.plans import plan_for, recipe_licenses
 from generator.building.staging import StagedTarget, require_decided, stage_target
 from generator.building.steps import all_steps
-from generator.model.plan import Format, Source
+from generator.model.plan import Format, Plan, Source
 from generator.model.steps import Copy, CopyFolder, Edit, MarkPrefix, Step
 from generator.pack.distinfo import wheel_file_name
 from generator.recipe.target import Target
 from generator.render.explaining import explain
-from generator.render.sources import ReadSource, read_source, rendered_sources
+from generator.render.sources import ReadSource, read_source, rendered_sources, without_secrets
 from generator.sources.fetch import Fetcher
 from generator.templating.templates import Templates
 from generator.vendoring.stage import StagedPackage
@@ -28,12 +28,23 @@ class EngineScript:
     """It has the engine work out the steps at build time, from the plan that lies beside it."""
 
     target: Target
-    format: Format
-    sources: tuple[Source, ...]
+    plan: Plan
     files: Tree  # The plan, and the licence texts that the recipe supplies.
     explanation: list[str]
     why_not_plain: str = ""
     is_plain = False
+
+    @property
+    def format(self) -> Format:
+        return self.plan.format
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return self.plan.sources
+
+    @property
+    def license(self) -> str:
+        return self.plan.license
 
     @property
     def may_mark_prefix(self) -> bool:
@@ -66,6 +77,7 @@ class PlainScript:
     format: Format
     read_sources: tuple[ReadSource, ...]
     packages: list[PackageSteps]
+    license: str  # With those of its components.
     is_plain = True
 
     @property
@@ -90,9 +102,11 @@ def engine_script(
 ) -> EngineScript:
     """Nothing is downloaded or read. `target` should have its pins."""
     sources = rendered_sources(target, package_format)
-    plan = replace(plan_for(target, package_format, templates), sources=sources)
+    plan = plan_for(target, package_format, templates)
+    bundled = tuple(map(without_secrets, target.recipe.lock.bundled(plan) or ()))
+    plan = replace(plan, sources=sources, bundled_sources=bundled)
     files = {"plan.json": Member.of(plan.to_json())} | inside("licenses", recipe_licenses(target))
-    return EngineScript(target, package_format, sources, files, list(explain(plan)), why_not_plain)
+    return EngineScript(target, plan, files, list(explain(plan)), why_not_plain)
 
 
 def plain_scripts(
@@ -110,14 +124,11 @@ def plain_scripts(
 def _script_from(
     target: Target, package_format: Format, staged: StagedTarget, templates: Templates
 ) -> Script:
-    inputs = [staged.inputs[source.name] for source in target.sources_for(package_format)]
-    packages = [
-        _package_steps(target, package, templates)
-        for package in staged.packages
-        if package.plan.format == package_format
-    ]
+    own = [package for package in staged.packages if package.plan.format == package_format]
+    inputs = [staged.inputs[source.name] for source in own[0].plan.sources]
+    packages = [_package_steps(target, package, templates) for package in own]
     read_sources = tuple(map(read_source, inputs))
-    script = PlainScript(target, package_format, read_sources, packages)
+    script = PlainScript(target, package_format, read_sources, packages, own[0].plan.license)
     if obstacle := next(_obstacles(script, inputs), ""):
         return engine_script(_with_checksums(target, staged), package_format, templates, obstacle)
     return script

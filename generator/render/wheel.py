@@ -61,7 +61,7 @@ def _engine_files(script: EngineScript, templates: Templates) -> Tree:
         needed.append(tools.PATCHELF)
     elif platform.binary_format == BinaryFormat.PE:
         needed.append(tools.PEFILE)
-    needed += download_tools(script.sources)
+    needed += download_tools(script.sources, bundles=bool(script.plan.bundled))
     context = _context(script, needed)
     names = ("build_wheel.sh", "build_wheel.py", "pyproject.toml", "backend.py")
     texts = {own.part: wheel_text(own, templates) for own in script.target.packages(Format.WHEEL)}

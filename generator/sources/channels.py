@@ -6,6 +6,7 @@ import os
 import re
 import time
 from collections.abc import Coroutine, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from rattler.exceptions import AuthenticationStorageError
 from rattler.networking import RetryMiddleware
 from rattler.package_streaming import download_to_path
 
+from generator.base.checksums import file_sha256
 from generator.base.errors import SdkpackError
 from generator.base.progress import task
 from generator.base.secrets import public_url, redact
@@ -109,4 +111,18 @@ def download_package(source: Source, destination: Path) -> None:
     """Write the package that `find_package` chooses to `destination`."""
     label = public_location(source)
     with task(f"Downloading {label}"):
-        run(download_to_path(client(), find_package(source).url, destination), label)
+        if not _download_by_name(source, destination):
+            run(download_to_path(client(), find_package(source).url, destination), label)
+
+
+def _download_by_name(source: Source, destination: Path) -> bool:
+    """Try a pinned build's usual address, since reading a channel's listing takes seconds."""
+    name, _, spec = source.location.rpartition("::")
+    if not (source.sha256 and re.fullmatch(r"[\w.-]+=[\w.]+=\w+", spec)):
+        return False
+    for channel in resolve([name or "conda-forge"]):
+        url = f"{channel.base_url}{source.tag}/{spec.replace('=', '-')}.conda"
+        with suppress(SdkpackError):
+            run(download_to_path(client(), url, destination), "")
+            return file_sha256(destination) == source.sha256
+    return False

@@ -8,10 +8,12 @@ from generator.archives.inputs import Input, open_input, require_checksum
 from generator.archives.tree import Scratch
 from generator.base.errors import SdkpackError
 from generator.base.progress import log
-from generator.model.plan import Source
+from generator.model.plan import Plan, Source
+from generator.sources.bundles import bundle_key
 from generator.sources.cache import exclusively, find_download
 from generator.sources.download import cached_file, require_local
 from generator.sources.lock import Lock, lock_key, takes_pin
+from generator.vendoring.choosing.bundling import Suppliers
 
 
 class Fetcher(Struct, frozen=True):
@@ -40,6 +42,33 @@ class Fetcher(Struct, frozen=True):
         path = self.fetch(lock, source)
         known_sha256 = "" if source.kind == "path" else path.name
         return open_input(source, path, scratch, sha256=known_sha256)
+
+    def suppliers(self, lock: Lock, scratch: Scratch) -> Suppliers:
+        """The conda packages that wheels bundle from. A first solve is pinned in `lock`."""
+
+        def open_package(source: Source) -> Input:
+            path = cached_file(source, offline=self.offline)
+            return open_input(source, path, scratch, sha256=path.name)
+
+        def sources_for(plan: Plan) -> list[Source]:
+            if (sources := lock.bundled(plan)) is not None:
+                return sources
+            if self.locked or self.offline:
+                raise SdkpackError(
+                    f"{lock.path}: {bundle_key(plan)} has no pin, and "
+                    f"--{'locked' if self.locked else 'offline'} is set. "
+                    f"Run `lock {lock.recipe}` first."
+                )
+            from generator.sources.solving import solve_bundle
+
+            with exclusively(bundle_key(plan)):
+                if lock.bundled(plan) is None:  # Whoever comes second finds the first one's.
+                    lock.record_bundle(plan, solve_bundle(plan, open_package))
+                    if not lock.is_trial:
+                        log.info("Pinned %s in %s", bundle_key(plan), lock.path)
+            return lock.bundled(plan) or []
+
+        return Suppliers(sources_for, open_package)
 
 
 def _download(lock: Lock, source: Source) -> Path:

@@ -16,9 +16,11 @@ from generator.base.atomic import write_atomically
 from generator.base.errors import SdkpackError, UsageError
 from generator.base.toml import read_toml
 from generator.model.addresses import public_conda_location, public_location
-from generator.model.plan import Source
+from generator.model.plan import Plan, Source
+from generator.sources.bundles import Bundle, LockedBundle
 
 if TYPE_CHECKING:
+    from tomlkit import TOMLDocument
     from tomlkit.items import Table
 
 _NEW_LOCK = "# The sha256 of each source, recorded on its first download.\nformat = 1\n"
@@ -51,11 +53,34 @@ class Lock(Struct, frozen=True):
     def record(self, source: Source, sha256: str, *, replace: bool = True) -> None:
         """Pin the source. Without `replace`, a pin that it already has is kept."""
         key = lock_key(source)
-        with _editing(self.path) as pins:
+        with _editing(self.path) as (_, pins):
             if key not in pins:
                 _insert_in_order(pins, key, sha256)
             elif replace:
                 pins[key] = sha256
+
+    def bundled(self, plan: Plan) -> list[Source] | None:
+        """The pinned conda packages that a plan bundles from. None if they have to be solved."""
+        if not plan.bundled:
+            return []
+        for path in dict.fromkeys((*self.read_first, self.path)):
+            for bundle in _read_bundles(path):
+                if bundle.is_for(plan):
+                    sources = list(map(self.pinned, bundle.sources(plan)))
+                    if all(source.sha256 for source in sources):
+                        return sources
+        return None
+
+    def record_bundle(self, plan: Plan, bundle: Bundle) -> None:
+        """Pin the result of a solve, in place of any other for the same needs."""
+        import tomlkit
+
+        for source in bundle.sources:
+            self.record(source, source.sha256, replace=False)
+        with _editing(self.path) as (document, _):
+            kept = [one for one in _read_bundles(self.path) if not one.is_for(plan)]
+            ordered = sorted([*kept, LockedBundle.of(plan, bundle)], key=msgspec.json.encode)
+            document["bundled"] = tomlkit.item(msgspec.to_builtins(ordered))
 
     def remove_secrets(self) -> None:
         """Rewrite the file if one of its keys holds a secret."""
@@ -112,8 +137,8 @@ def _read_table(path: Path) -> dict[str, str]:
     if tables.get("format", 1) != 1:
         raise UsageError(f"{path}: it has lock format {tables['format']}. Upgrade sdkpack.")
     pins = tables.get("sha256", {})
-    if tables.keys() - {"format", "sha256"} or not isinstance(pins, dict):
-        raise UsageError(f"{path}: a lock has only `format` and a [sha256] table. Restore it.")
+    if tables.keys() - {"format", "sha256", "bundled"} or not isinstance(pins, dict):
+        raise UsageError(f"{path}: a lock has only `format`, [sha256] and [[bundled]]. Restore it.")
     for key, value in pins.items():
         if not isinstance(value, str) or not re.fullmatch(r"[0-9a-fA-F]{64}", value):
             raise UsageError(
@@ -123,9 +148,17 @@ def _read_table(path: Path) -> dict[str, str]:
     return {key: value.lower() for key, value in pins.items()}
 
 
+def _read_bundles(path: Path) -> list[LockedBundle]:
+    tables = read_toml(path) if path.exists() else {}
+    try:
+        return msgspec.convert(tables.get("bundled", []), list[LockedBundle])
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{path}: in [[bundled]]: {error}. Restore or remove it.") from None
+
+
 @contextmanager
-def _editing(path: Path) -> Iterator["Table"]:
-    """The file's [sha256] table, to be changed. It is saved with the user's comments."""
+def _editing(path: Path) -> Iterator[tuple["TOMLDocument", "Table"]]:
+    """The file and its [sha256] table, to be changed. It is saved with the user's comments."""
     import tomlkit
 
     path = Path(os.path.realpath(path))  # A lock that is a link stays one.
@@ -139,7 +172,7 @@ def _editing(path: Path) -> Iterator["Table"]:
                 pin = pins.pop(key)
                 if current not in pins:
                     _insert_in_order(pins, current, pin)
-        yield pins
+        yield document, pins
         write_atomically(path, tomlkit.dumps(document).encode())
 
 

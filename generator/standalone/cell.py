@@ -1,12 +1,12 @@
 """What a rendered folder does with its copy of the engine."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from generator.archives.inputs import open_input, require_checksum
+from generator.archives.inputs import Input, open_input, require_checksum
 from generator.archives.reader import read_tree
 from generator.archives.tree import Member, Scratch, save_tree
 from generator.base.atomic import partial_file
@@ -15,6 +15,7 @@ from generator.base.errors import SdkpackError
 from generator.model.plan import Plan, Source
 from generator.model.steps import MarkPrefix
 from generator.sources.download import download, require_local
+from generator.vendoring.choosing.bundling import Suppliers
 from generator.vendoring.stage import StagedPackage, Stager
 
 # No builder knows this suffix, so it leaves the unpacking to the engine.
@@ -57,7 +58,23 @@ def stage(folder: Path, paths: Mapping[str, Path], scratch: Scratch) -> list[Sta
         source.name: open_input(source, paths[source.name], scratch) for source in plan.sources
     }
     licenses = read_tree(folder / "licenses", scratch) if (folder / "licenses").is_dir() else {}
-    return Stager(inputs, licenses, scratch).stage(plan)
+    return Stager(inputs, licenses, _suppliers(folder.parent / "sources", scratch), scratch).stage(
+        plan
+    )
+
+
+def _suppliers(downloads: Path, scratch: Scratch) -> Suppliers:
+    """Like a source, a bundle that had no pin when the folder was rendered is taken as it comes."""
+
+    def open_package(source: Source) -> Input:
+        return open_input(source, fetch(source, downloads), scratch)
+
+    def sources_for(plan: Plan) -> Sequence[Source]:
+        from generator.sources.solving import solve_bundle
+
+        return plan.bundled_sources or solve_bundle(plan, open_package).sources
+
+    return Suppliers(sources_for, open_package)
 
 
 def install_into_prefix(folder: Path) -> None:
@@ -76,6 +93,11 @@ def install_into_prefix(folder: Path) -> None:
     with Scratch() as scratch:
         by_name = {package.name: package for package in stage(folder, paths, scratch)}
         package = by_name[os.environ["PKG_NAME"]]
+        if package.plan.license != plan.license:  # The builder has read its metadata already.
+            raise SdkpackError(
+                f"{plan.name}: its sources state more licences than its recipe. Write "
+                f'license = "{package.plan.license}" in recipe.toml, and render it again.'
+            )
         prefix = os.environ["PREFIX"]
         marked = {
             mark.destination: _with_build_prefix(package.files[mark.destination], mark, prefix)

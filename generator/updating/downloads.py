@@ -9,15 +9,19 @@ from generator.archives.inputs import Input, open_input
 from generator.archives.tree import Scratch
 from generator.base.errors import SdkpackError, UsageError
 from generator.model.addresses import public_location
-from generator.model.plan import Source
+from generator.model.plan import Plan, Source
+from generator.sources.bundles import Bundle
 from generator.sources.download import cached_file, require_local
+from generator.sources.fetch import Fetcher
 from generator.sources.lock import Lock, lock_key, takes_pin
+from generator.vendoring.choosing.bundling import Suppliers
 
 
 class Downloads:
     def __init__(self, lock: Lock) -> None:
         self._lock = lock
         self._pins: dict[str, Source] = {}  # By their keys in the lock.
+        self._bundles: list[tuple[Plan, Bundle]] = []
 
     def pin_of(self, source: Source) -> str:
         """The one that the source will have."""
@@ -62,7 +66,24 @@ class Downloads:
             return _opened(source, require_local(source), scratch)
         return _opened(source, cached_file(self._lock.pinned(source), offline=False), scratch)
 
+    def suppliers(self, scratch: Scratch) -> Suppliers:
+        """What a wheel bundles stays as it is pinned, unless its needs have changed."""
+        open_package = Fetcher().suppliers(self._lock, scratch).open
+
+        def sources_for(plan: Plan) -> list[Source]:
+            from generator.sources.solving import solve_bundle
+
+            if (pinned := self._lock.bundled(plan)) is not None:
+                return pinned
+            bundle = solve_bundle(plan, open_package)
+            self._bundles.append((plan, bundle))
+            return bundle.sources
+
+        return Suppliers(sources_for, open_package)
+
     def save_pins(self) -> None:
+        for plan, bundle in self._bundles:
+            self._lock.record_bundle(plan, bundle)
         for source in self._pins.values():
             self._lock.record(source, source.sha256)
 

@@ -11,6 +11,7 @@ from generator.building.plans import recipe_licenses
 from generator.compare.pairing import library_family
 from generator.sdk.file_kinds import HEADER_SUFFIXES, is_example
 from generator.updating.release import Release
+from generator.vendoring.choosing.bundling import Suppliers
 from generator.vendoring.stage import Stager
 from generator.verify.opening import Opened
 
@@ -26,9 +27,9 @@ def offered(release: Release) -> Opened:
     return Opened(files, [one for one in contents_by_platform(files) if one.platform is platform])
 
 
-def obstacles(release: Release, scratch: Scratch) -> Iterator[str]:
+def obstacles(release: Release, suppliers: Suppliers, scratch: Scratch) -> Iterator[str]:
     """Try a build, and say what stops it."""
-    stager = Stager(release.inputs, recipe_licenses(release.target), scratch)
+    stager = Stager(release.inputs, recipe_licenses(release.target), suppliers, scratch)
     for package_format in release.target.formats:
         plan, stale = release.working_plan(package_format)
         yield from stale

@@ -95,7 +95,8 @@ class Trial:
             if before:
                 self._compare(before, after)
             self.hints |= dict.fromkeys(review.idle_settings(before, after))
-            self.to_do[name] = list(review.obstacles(after, scratch))
+            suppliers = self.downloads.suppliers(scratch)
+            self.to_do[name] = list(review.obstacles(after, suppliers, scratch))
         return after.target
 
     def _follow(self, before: Release | None, after: Release, along: Collection[str]) -> Release:

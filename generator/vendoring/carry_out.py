@@ -1,6 +1,7 @@
 """Does what steps say, in memory and in scratch files. It decides nothing."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 from generator.archives.inputs import Input
 from generator.archives.tree import Member, Scratch, Tree, paths_under
@@ -15,8 +16,8 @@ class StepRunner:
     """Carries out the steps of one SDK's packages. An edit that two of them share is made once."""
 
     def __init__(self, inputs: Mapping[str, Input], scratch: Scratch) -> None:
-        self._sources = {name: opened.archive.files for name, opened in inputs.items()}
-        self._listings = {name: sorted(files) for name, files in self._sources.items()}
+        self._inputs = inputs
+        self._listing = cache(lambda name: sorted(inputs[name].archive.files))
         self._scratch = scratch
         self._edited: dict[tuple[Member, Changes], Member] = {}
 
@@ -52,13 +53,13 @@ class StepRunner:
         return files
 
     def _original(self, copy: CopyFile) -> Member:
-        return self._sources[copy.source][copy.path]
+        return self._inputs[copy.source].archive.files[copy.path]
 
     def _folder(self, copy: CopyFolder) -> Tree:
-        source = self._sources[copy.source]
+        source = self._inputs[copy.source].archive.files
         files = {}
         without = set(copy.without)
-        for path in paths_under(self._listings[copy.source], copy.path):
+        for path in paths_under(self._listing(copy.source), copy.path):
             inner = path.removeprefix(copy.path + "/")
             if inner not in without:
                 destination = joined(copy.destination, inner)

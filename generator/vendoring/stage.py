@@ -8,21 +8,24 @@ from msgspec.structs import replace
 from generator.analysis.checks import require_sound, run_checks
 from generator.analysis.contents import PackageContents, read_binaries, with_aliases_as_links
 from generator.analysis.simulation import LoadSimulation
-from generator.analysis.tags import wheel_platform_tag
+from generator.analysis.tags import cxx_runtime_advice, wheel_platform_tag
 from generator.archives.inputs import Input
 from generator.archives.merging import merged_inputs
 from generator.archives.tree import Scratch, Tree
 from generator.base.errors import SdkpackError
 from generator.base.progress import log
 from generator.model.plan import Format, Part, Plan
-from generator.model.record import Record, record_path
+from generator.model.record import Record, record_path, sbom_path
 from generator.model.steps import CopyFile, Link, MarkPrefix, Step, Write
 from generator.model.system import system_libraries
 from generator.vendoring.carry_out import StepRunner
 from generator.vendoring.choosing.arranging import arrange
 from generator.vendoring.choosing.builders import as_builders_keep
+from generator.vendoring.choosing.bundling import Suppliers, bundled_picks
 from generator.vendoring.choosing.empty_folders import keeping_steps
+from generator.vendoring.choosing.picks import Pick
 from generator.vendoring.choosing.selection import select
+from generator.vendoring.components import components_of, license_of, with_license_texts
 from generator.vendoring.describe import describe, libraries_of, origin_of
 from generator.vendoring.dividing import Division
 from generator.vendoring.linking.edits import edit_steps
@@ -31,12 +34,14 @@ from generator.vendoring.offers.interface import Interface, interface_of
 from generator.vendoring.offers.own_target import cmake_files, pkg_config_anchor, pkg_config_file
 from generator.vendoring.offers.programs import launchers, offered_programs
 from generator.vendoring.offers.vendor_files import VendorFiles
+from generator.vendoring.paths.bundled import warn_of_lost_files
 from generator.vendoring.paths.relocation import Relocator
 from generator.vendoring.placing.copies import copy_steps
 from generator.vendoring.placing.files import lay_out
 from generator.vendoring.placing.layout import Layout
 from generator.vendoring.placing.leftovers import account_for
 from generator.vendoring.placing.links import link_steps
+from generator.vendoring.sbom import cyclonedx
 
 
 class StagedPackage(Struct, frozen=True):
@@ -73,18 +78,25 @@ class StagedPackage(Struct, frozen=True):
 class Stager:
     """Stages one SDK's packages. They share its unpacked files and any edits that agree."""
 
-    def __init__(self, inputs: Mapping[str, Input], licenses: Tree, scratch: Scratch) -> None:
-        self._inputs = inputs
+    def __init__(
+        self, inputs: Mapping[str, Input], licenses: Tree, suppliers: Suppliers, scratch: Scratch
+    ) -> None:
+        self.inputs = dict(inputs)  # It gains the packages that a wheel bundles from.
+        self._suppliers = suppliers
         self._recipe_licenses = licenses
-        self._runner = StepRunner(inputs, scratch)
+        self._runner = StepRunner(self.inputs, scratch)
         self._accounts: set[str] = set()  # Each is given once, and not for each format.
 
     def stage(self, plan: Plan) -> list[StagedPackage]:
         """The plan's main package, and then each of its parts."""
-        trees = merged_inputs({one.name: self._inputs[one.name] for one in plan.sources})
+        trees = merged_inputs({one.name: self.inputs[one.name] for one in plan.sources})
         selection = select(plan, trees)
         picks = as_builders_keep(selection.picks, plan)
+        plan, picks = self._with_bundled(plan, picks)
+        components = components_of(plan, self.inputs, picks)
+        plan = replace(plan, license=license_of(plan, components))
         tree = arrange(plan, picks, self._recipe_licenses)
+        tree.licenses = with_license_texts(tree.licenses, components, self._recipe_licenses)
         layout = lay_out(plan, tree)
         if not layout.entries:
             raise SdkpackError(f"{plan.name} would be empty. Correct its [[files]] rules.")
@@ -106,7 +118,7 @@ class Stager:
         simulation = LoadSimulation(_contents(plan, all_files, layout, mending))
         division = Division(plan, layout, simulation)
         _require_sound(plan, simulation, division)
-        origins = [origin_of(self._inputs[source.name], selection.picks) for source in plan.sources]
+        origins = [origin_of(self.inputs[source.name], selection.picks) for source in plan.sources]
         interface = interface_of(plan, layout)
         whole = describe(plan, layout, interface, simulation, origins)
         packages = []
@@ -120,10 +132,24 @@ class Stager:
             generated = [write for write in generated if write.destination not in layout.entries]
             if part == plan.part_for_building:
                 generated += _build_files(plan, layout, interface, relocator)
+            sbom = cyclonedx(plan, record, layout, components)
+            generated.append(Write(sbom_path(plan, record.name), sbom))
             packages.append(
                 self._package(plan, layout, record, steps[part], files[part], generated)
             )
+        is_bundling = any(source.libraries for source in plan.sources)
+        if is_bundling and (advice := cxx_runtime_advice(simulation.contents)):
+            log.info("Note: %s", advice)  # It may be for a bundled library, which `init` never saw.
         return _as_wheels(packages, simulation) if plan.format == Format.WHEEL else packages
+
+    def _with_bundled(self, plan: Plan, picks: list[Pick]) -> tuple[Plan, list[Pick]]:
+        """Add the libraries that a wheel takes from conda packages, and those as its sources."""
+        bundled = bundled_picks(plan, picks, self._suppliers)
+        warn_of_lost_files(plan, bundled)
+        opened = {pick.rule.source: pick.opened for pick in bundled}
+        self.inputs.update(opened)
+        sources = (*plan.sources, *(opened[name].source for name in sorted(opened)))
+        return replace(plan, sources=sources), [*picks, *bundled]
 
     def _steps_for(
         self, part: Part, plan: Plan, layout: Layout, mending: Sequence[Step]
@@ -135,7 +161,7 @@ class Stager:
             if layout.parts.get(path, "") == part.name
         }
         return [
-            *copy_steps(entries, self._inputs),
+            *copy_steps(entries, self.inputs),
             *link_steps(plan, layout, entries),
             *(step for step in mending if step.destination in entries),
         ]
@@ -152,7 +178,7 @@ class Stager:
         """Add the generated files, the record and the licences to what has been copied."""
         record = replace(record, contents=tuple(path for path in record.contents if path in files))
         writes = [*generated, Write(record_path(plan.format, record.name), record.to_json())]
-        license_steps = copy_steps(layout.licenses, self._inputs)
+        license_steps = copy_steps(layout.licenses, self.inputs)
         license_steps += [Write(name, text.read()) for name, text in self._recipe_licenses.items()]
         return StagedPackage(
             plan,

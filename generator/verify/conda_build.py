@@ -13,7 +13,8 @@ from generator.packages.package import Package
 from generator.probes.load_test import PROOF
 from generator.sources import channels
 from generator.sources.cache import exclusively
-from generator.verify.conda_tools import Records, conda_build_program
+from generator.sources.solving import Records
+from generator.verify.conda_tools import conda_build_program
 from generator.verify.report import Check, NotRun, Status
 from generator.verify.small_channels import small_channels
 

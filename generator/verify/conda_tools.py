@@ -19,17 +19,11 @@ from generator.packages.package import Package, open_package
 from generator.packages.requirements import may_meet
 from generator.sources import channels
 from generator.sources.cache import cache_dir, exclusively
+from generator.sources.solving import Records, virtual_packages
 from generator.verify.environments import Environment
 from generator.verify.report import NotRun
 
-Records = list[rattler.RepoDataRecord]
 _Machine = Sequence[rattler.GenericVirtualPackage | rattler.VirtualPackage]
-
-_VIRTUAL_PACKAGES = {
-    OS.LINUX: {"__unix": "0", "__linux": "999", "__glibc": "2.999", "__cuda": "999"},
-    OS.MACOS: {"__unix": "0", "__osx": "999"},
-    OS.WINDOWS: {"__win": "999", "__cuda": "999"},
-}
 
 
 class Solver:
@@ -82,7 +76,7 @@ def solved_here(specs: list[str], solver: Solver) -> Records:
     detected = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
     real = [one.into_generic() for one in detected]
     machine = [one for one in real if one.name.normalized != "__cuda"]
-    machine += [one for one in _any_machine(platform) if one.name.normalized == "__cuda"]
+    machine += [one for one in virtual_packages(platform) if one.name.normalized == "__cuda"]
     return channels.run(solver.solve(specs, platform, machine), specs[0])
 
 
@@ -92,7 +86,7 @@ def install_conda(
     """Install the package, which one of the solver's channels must hold, with its dependencies."""
     spec = f"{package.name} =={package.version} {package.tag}"
     try:
-        _create(prefix, [spec], platform, solver, _any_machine(platform))
+        _create(prefix, [spec], platform, solver, virtual_packages(platform))
     except SdkpackError as error:
         if platform.os == OS.MACOS and sys.platform != "darwin" and "sign" in str(error):
             raise NotRun("installing it takes macOS, where the installer signs files.") from None
@@ -103,19 +97,6 @@ def install_conda(
     python = prefix / platform.conda_python
     on_path = (prefix / f"{platform.conda_top}bin", python.parent)
     return Environment(prefix, python if python.exists() else None, on_path)
-
-
-def _any_machine(platform: Platform) -> list[rattler.GenericVirtualPackage]:
-    """The solver is told that any driver and any system will do: the load test finds out."""
-    builds = {"__archspec": "x86_64_v4" if platform.machine == "x86_64" else platform.machine}
-    return [
-        rattler.GenericVirtualPackage(
-            rattler.PackageName(name),
-            rattler.Version(version),
-            rattler.BuildString(builds.get(name, "0")),
-        )
-        for name, version in (_VIRTUAL_PACKAGES[platform.os] | {"__archspec": "1"}).items()
-    ]
 
 
 def conda_build_program() -> Path:
@@ -142,7 +123,7 @@ def tool_environment(name: str, specs: list[str], emulated: Platform | None = No
     with exclusively(str(prefix)):
         if not (prefix / "ready").exists():
             shutil.rmtree(prefix, ignore_errors=True)
-            machine = _any_machine(emulated) if emulated else rattler.VirtualPackage.detect()
+            machine = virtual_packages(emulated) if emulated else rattler.VirtualPackage.detect()
             with task(f"Setting up {name}"):
                 _create(prefix, specs, platform, Solver(["conda-forge"]), machine)
             (prefix / "ready").touch()

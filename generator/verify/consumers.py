@@ -108,7 +108,7 @@ class _Consumers:
         return self._started(path, folder / "consumer")
 
     def _through_cmake(self, path: str, folder: Path) -> None:
-        name = cmake_package_name(path)
+        name = self._as_spelled(cmake_package_name(path))
         settings = {
             "PACKAGE": name,
             "CMAKE_PREFIX_PATH": self._prefix,
@@ -134,6 +134,15 @@ class _Consumers:
             [cmake, "-Wno-dev", "-Wno-deprecated", "-S", str(_PROJECT), "-B", ".", *options], folder
         )
         self._run([cmake, "--build", "."], folder)
+
+    def _as_spelled(self, name: str) -> str:
+        """proj-config.cmake is found by any spelling, but its version file takes only PROJ."""
+        stated = re.compile(rf'PACKAGE_FIND_NAME STREQUAL "((?i:{re.escape(name)}))"')
+        for path, member in self._installation.contents.files.items():
+            is_version_file = basename(path) == f"{name}-config-version.cmake"
+            if is_version_file and (found := stated.search(member.read().decode(errors="replace"))):
+                return found[1]
+        return name
 
     def _through_pkg_config(self, path: str, folder: Path) -> None:
         root = self._installation.root

@@ -21,7 +21,7 @@ from generator.verify.options import Options
 from generator.verify.report import LEFT_OUT, Check, NotRun
 
 if TYPE_CHECKING:
-    from generator.verify.conda_tools import Records
+    from generator.sources.solving import Records
 
 NamedCheck = tuple[str, Callable[[], Check]]
 

@@ -13,7 +13,8 @@ from generator.base.errors import SdkpackError
 from generator.model.platforms import this_platform
 from generator.packages.package import Package
 from generator.sources.cache import cache_dir
-from generator.verify.conda_tools import Records, Solver, solved_here
+from generator.sources.solving import Records
+from generator.verify.conda_tools import Solver, solved_here
 
 
 def packages_of_its_test(package: Package, solver: Solver) -> Records:

@@ -31,9 +31,8 @@ def test_a_deb_states_its_name_version_licence_and_suppliers():
         "version": "2.1",
         "license": "MIT OR GPL-2.0-or-later",
     }
-    assert recipe["needs"]["libfoo.so.3"] == {"host": "the system's libfoo3 package"}
-    assert recipe["needs"]["libxml2.so.2"] == {"host": "the system's libxml2 package"}
-    assert "undecided" in recipe["needs"]["libmystery.so"]
+    question = recipe["needs"]["{libfoo.so.3,libmystery.so,libxml2.so.2}"]["undecided"]
+    assert "libfoo3, libx11-6, libxml2" in question
 
 
 @pytest.mark.parametrize("given", [Path, deb])

@@ -17,7 +17,10 @@ from tests.support.sdks import DEMO_RULES, demo_sdk, recipe, rules, write
         (rules(library="lib/libdeno.so"), "a shared library. Did you mean 'lib/libdemo.so'?"),
         (DEMO_RULES.replace("demo_answer", "absent"), "calls absent, which the package does not"),
         (rules(library="lib/*") + 'opened_by = "libdeno.so"', "Did you mean 'libdemo.so'?"),
-        (rules(library="lib/*") + '[needs."libhelper.so.2"]\nconda = "x"', "supplies it to wheel"),
+        (
+            rules(library="lib/*") + '[needs."libhelper.so.2"]\npypi = "x"\nfolder = "x"',
+            "supplies it to conda",
+        ),
     ],
 )
 def test_a_recipe_that_does_not_fit_the_sdk(rest, cause):

@@ -10,7 +10,7 @@ from generator.model.platforms import PLATFORMS
 from generator.verify.emulation import musl_release
 from tests.support.commands import refusal, run, sdkpack, statuses, verdict
 from tests.support.sdks import extract, recipe, rules, write
-from tests.trees.installing import draft
+from tests.trees.installing import answer, draft
 
 USES_PDFIUM = """
 void FPDF_InitLibrary(void), *FPDF_CreateNewDocument(void);
@@ -110,7 +110,9 @@ def test_a_real_library_is_used_by_a_compiled_program():
 def test_a_need_that_this_machine_lacks_is_not_run():
     runtime = compiled("outside/libstdc++.so.6", "int thrown(void) { return 0; }")
     compiled("sdk/libacme.so", "int acme(void) { return thrown(); }", runtime)
-    [wheel] = api.build(draft())
+    path = draft()
+    answer(path, r"libstdc\+\+.so.6", 'host = "the system"')
+    [wheel] = api.build(path)
     assert "lacks libstdc++.so.6" in verdict(wheel)["load"]["details"][0]
 
 

@@ -52,7 +52,7 @@ def test_build_writes_no_folder_of_an_address_and_the_lock_keeps_its_key(archive
         address = f"{url}/dl/{SHORT_KEY}/sdk.tgz"
         packages = api.build(recipe(source=f'url = "{address}"'))
     assert not holders(SHORT_KEY, packages)
-    assert len(holders("sdk.tgz from 127.0.0.1", packages)) == 4  # Three records and the SBOM.
+    assert len(holders("sdk.tgz from 127.0.0.1", packages)) == 5  # Three records and two SBOMs.
     assert f'"{address}" = "{sha256}"' in Path("demo/recipe.lock").read_text()
 
 

@@ -5,13 +5,13 @@ from posixpath import basename, dirname
 
 from generator.analysis.checks.finding import Finding
 from generator.analysis.contents import PackageContents
+from generator.analysis.drivers import is_driver
 from generator.analysis.simulation import LoadSimulation
 from generator.analysis.symbols import uses_python
 from generator.archives.tree import Member, identical
 from generator.base.errors import some
 from generator.model.plan import Format
 from generator.model.platforms import BinaryFormat
-from generator.model.system import DRIVERS, name_pattern
 
 
 def check(simulation: LoadSimulation) -> Iterator[Finding]:
@@ -25,7 +25,7 @@ def check(simulation: LoadSimulation) -> Iterator[Finding]:
             is_harmless = contents.foreign and contents.format == Format.CONDA
             message = "it is a stub library, which links but cannot run. Leave it out."
             yield Finding(path, message, "note" if is_harmless else "failure")
-        elif name_pattern(DRIVERS).match(binary.soname or basename(path)):
+        elif is_driver(binary.soname or basename(path), binary):
             yield Finding(
                 path,
                 "it is a driver library, which must match the host's kernel module. "

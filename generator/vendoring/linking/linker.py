@@ -5,6 +5,7 @@ from posixpath import basename, dirname
 
 from msgspec import Struct
 
+from generator.analysis.drivers import hosts_name
 from generator.analysis.loader import from_origin
 from generator.analysis.underlinking import forgot_libm, may_be_underlinked, missing_parts
 from generator.model.floors import FloorKind
@@ -123,6 +124,8 @@ class Linker:
             if own_route and self._answers_at(library, found.path):
                 return own_route
             return self._route_to(library, basename(needed))
+        if hosts_name(needed) != needed and self._plan.platform.has_rpath:
+            return _Route("", hosts_name(needed))
         provider = provider_of(needed, self._plan.needs)
         is_systems = self._is_macho and needed.startswith(APPLE_SYSTEM_FOLDERS)
         if provider and provider.folder and not is_systems:

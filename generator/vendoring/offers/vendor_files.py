@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from posixpath import basename, dirname
 
 from msgspec import Struct
 
 from generator.archives.tree import relative_path
-from generator.model.plan import Plan
+from generator.model.plan import Format, Plan
 from generator.model.steps import Write
 from generator.sdk.build_files import is_only_for_bundled, library_stem
 from generator.sdk.file_kinds import cmake_package_name, is_build_file, is_example
@@ -20,8 +21,17 @@ _VERSION_ENDINGS = ("Version.cmake", "-version.cmake")
 _LIBS_LINE = re.compile(r"^Libs\s*:[^\r\n]*", re.MULTILINE)
 _CFLAGS_LINE = re.compile(r"^Cflags\s*:[^\r\n]*", re.MULTILINE)
 _SYSTEM_PREFIX = re.compile(rb"^\w+\s*=\s*/usr\b", re.MULTILINE)
-_REQUIRES_LINE = re.compile(r"^Requires(\.private)?\s*:[^\r\n]*", re.MULTILINE)
-_PACKAGE_NAME = re.compile(r"(?<=[\s:,])[\w.+-]+")
+_REQUIRES_LINE = re.compile(r"^Requires(\.private)?\s*:[^\r\n#]*", re.MULTILINE)
+_REQUIREMENT = re.compile(r"(?P<name>[^\s,<>=!]+)(?P<versions>\s*[<>=!]+\s*[^\s,]+)?")
+_FIND_COMMAND = re.compile(
+    r"^(?P<indent>[ \t]*)find_(dependency|package(?=\s*\([^()]*\sREQUIRED\b))\s*"
+    r"\(\s*(?P<name>[\w.+-]+)(?P<options>[^()]*)\)",
+    re.MULTILINE | re.IGNORECASE,
+)
+_EMPTY_TARGET = """
+{indent}if(NOT {name}_FOUND AND NOT TARGET {target})
+{indent}  add_library({target} INTERFACE IMPORTED)
+{indent}endif()"""
 
 
 class CMakePackage(Struct, frozen=True):
@@ -73,7 +83,7 @@ class VendorFiles:
         self.cmake_packages = {one.name.lower(): one for one in self._cmake_packages()[::-1]}
 
     def writes(self) -> list[Write]:
-        return [*self._cmake_forwarders(), *self._pkg_config_files()]
+        return [*self._cmake_forwarders(), *self._cmake_for_wheel(), *self._pkg_config_files()]
 
     def _cmake_packages(self) -> list[CMakePackage]:
         packages = []
@@ -114,6 +124,39 @@ class VendorFiles:
                 text = forwarding(package, path, folder)
                 yield Write(f"{folder}/{basename(path)}", text.encode(), reason=f"runs {path}")
 
+    def _cmake_for_wheel(self) -> Iterator[Write]:
+        """No installer brings the other packages that a vendor's CMake files insist on.
+
+        A shared library finds its own needs, so those packages are used only if they are there.
+        """
+        if self._plan.format != Format.WHEEL:
+            return
+        folders = {dirname(package.config) for package in self.cmake_packages.values()}
+        paths = [path for path in self._files if dirname(path) in folders]
+        texts = {path: self._relocator.build_file(path, at=path) for path in paths}
+        targets = sorted(set(re.findall(r"[\w.+-]+::[\w.+-]+", " ".join(texts.values()))))
+        at_hand = {
+            name.lower() for name in (*map(cmake_package_name, self._files), *self._plan.uses)
+        }
+
+        def made_optional(command: re.Match[str]) -> str:
+            indent, name = command["indent"], command["name"]
+            if name.lower() in at_hand:
+                return command[0]
+            options = re.sub(r"\s+QUIET\b", "", command["options"]).rstrip()
+            # REQUIRED may be followed by components.
+            options = re.sub(r"\s+REQUIRED(\s+COMPONENTS)?\b", " COMPONENTS", options)
+            text = f"{indent}find_package({name}{options.removesuffix(' COMPONENTS')} QUIET)"
+            for target in targets:
+                if target.lower().startswith(f"{name.lower()}::"):
+                    text += _EMPTY_TARGET.format(indent=indent, name=name, target=target)
+            return text
+
+        for path, text in texts.items():
+            if (mended := _FIND_COMMAND.sub(made_optional, text)) != text:
+                reason = "is the vendor's, with the packages that it seeks made optional"
+                yield Write(path, mended.encode(errors="surrogateescape"), reason=reason)
+
     def _pkg_config_files(self) -> Iterator[Write]:
         """A private file that an offered one requires is offered too, under a private name."""
         paths = {
@@ -126,20 +169,37 @@ class VendorFiles:
             name: name if name in offered else f"{self._plan.sdk}-{name}" for name in paths
         }
 
-        def renamed(required: re.Match[str]) -> str:
-            if required[0] in paths and required[0] not in offered:
-                offered.append(required[0])
-            return new_names.get(required[0], required[0])
+        def mended_requires(line: re.Match[str], path: str) -> str:
+            field, _, listed = line[0].partition(":")
+            kept, dropped = [], []
+            for required in _REQUIREMENT.finditer(listed):
+                name = required["name"]
+                if name in paths and name not in offered:
+                    offered.append(name)
+                if name in paths or self._stays_required(name, path, is_private=bool(line[1])):
+                    kept.append(new_names.get(name, name) + (required["versions"] or ""))
+                else:
+                    dropped.append(required[0])
+            note = f"\n# Not in this package, so not required: {', '.join(dropped)}"
+            return f"{field}: {', '.join(kept)}".rstrip() + (note if dropped else "")
 
         for name in offered:  # The list grows as it is walked.
             destination = f"{self._lib}/pkgconfig/{new_names[name]}.pc"
             text = self._relocator.build_file(paths[name], at=destination)
-            text = _REQUIRES_LINE.sub(lambda line: _PACKAGE_NAME.sub(renamed, line[0]), text)
+            text = _REQUIRES_LINE.sub(partial(mended_requires, path=paths[name]), text)
             if _SYSTEM_PREFIX.search(self._layout.entries[paths[name]].pick.member.read()):
                 text = self._with_default_folders(text)
             text = _LIBS_LINE.sub(lambda line: self._mended_libs(line[0]), text)
             reason = f"is the vendor's {basename(paths[name])}, with its paths mended"
             yield Write(destination, text.encode(errors="surrogateescape"), reason=reason)
+
+    def _stays_required(self, name: str, path: str, *, is_private: bool) -> bool:
+        """Whether a file may go on requiring another package, without which pkg-config fails."""
+        if "${" in name or name.removeprefix("lib") in self._plan.uses or name in self._plan.uses:
+            return True
+        if self._layout.entries[path].pick.opened.is_conda_package:
+            return self._plan.format == Format.CONDA  # A wheel has bundled its libraries.
+        return not is_private  # The SDK's users need a public one themselves.
 
     def _with_default_folders(self, text: str) -> str:
         """Under /usr, compilers look in the SDK's folders without being told to."""
@@ -167,7 +227,11 @@ class VendorFiles:
     def _link_flag(self, stem: str) -> str:
         name = f"lib{stem}.{self._plan.platform.library_suffix}"
         for placed in self._layout.binaries:
-            if name not in placed.aliases or self._plan.holds_links or placed.name == name:
+            # A library that was bundled from another package has only its SONAME.
+            is_meant = name in placed.aliases or (
+                placed.rule.role == "bundled" and stem in map(library_stem, placed.aliases)
+            )
+            if not is_meant or self._plan.holds_links or placed.name == name:
                 continue
             entry = self._layout.entries.get(f"{dirname(placed.path)}/{name}")
             if entry is None or not entry.for_linker:

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from generator.archives.archive import Archive
 from generator.archives.tree import Tree
 from generator.base.globs import fits
-from generator.recipe.validation import normal_version, spdx_form
+from generator.model.names import normal_version, spdx_form
 
 _LEADING_VERSION = re.compile(r"(\d+:)?(?P<version>\d+(\.\d+)*(~(a|alpha|b|beta|rc)\d*\b)?)")
 # As in libzstd1, zlib1g and libpng16-16.
@@ -37,6 +38,8 @@ class About(Struct, frozen=True):
     version: str = ""
     license: str = ""
     requires: tuple[str, ...] = ()  # In the words of its kind.
+    name_as_stated: str = ""
+    version_as_stated: str = ""
     license_as_stated: str = ""
 
 
@@ -71,8 +74,13 @@ def _of_system_package(control: dict[str, str], files: Tree, *, is_deb: bool) ->
     depends = ",".join(control.get(field, "") for field in ("Pre-Depends", "Depends"))
     requires = tuple(re.findall(r"(?:^|[,|])\s*([a-z0-9][\w.+-]+)", depends))
     name = re.sub(r"-(dev|devel|libs)$", "", name)
-    return _tidied(
+    tidied = _tidied(
         "deb" if is_deb else "rpm", name, version and version["version"], license_text, requires
+    )
+    return replace(
+        tidied,
+        name_as_stated=control.get("Package", ""),
+        version_as_stated=control.get("Version", ""),
     )
 
 
@@ -90,7 +98,7 @@ def _tidied(
         normal_version(str(version or "").replace("~", "")),
         _spdx(str(license_text or "")),
         requires,
-        str(license_text or ""),
+        *(str(text or "") for text in (name, version, license_text)),
     )
 
 
