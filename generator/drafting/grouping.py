@@ -211,6 +211,8 @@ def _tree(deliveries: list[Delivery], platform: Platform) -> PlatformTree:
         )
     if first.archive.is_system_package:
         _require_runtime(opened, contents)
+    if lost := sorted(opened.ambiguous - contents.binaries.keys()):
+        log.warning("The draft skips %s, since %s", some(lost), opened.clash_at(lost[0]))
     return PlatformTree(opened, contents)
 
 

@@ -80,6 +80,14 @@ def test_licence_texts_are_kept_from_both_under_their_usual_names():
     assert {f"demo/{name}.more" for name in names} <= contents(wheel).keys()
 
 
+def test_init_names_both_files_of_a_path_that_it_skips(caplog):
+    library("disk/opt/acme/lib/libacme.so")
+    write("disk/opt/acme/etc/acme.conf", "the defaults")
+    write("disk/etc/acme.conf", "the site's settings")
+    api.init(deb("disk"), license="MIT", out="acme")
+    assert "/etc/acme.conf of the source sdk, /opt/acme/etc/acme.conf of" in caplog.text
+
+
 def test_a_licence_that_moves_aside_replaces_no_other():
     library("sdk/lib/libacme.so")
     for path in ("legal/LICENSE", "legal/sdk/LICENSE", "LICENSE"):

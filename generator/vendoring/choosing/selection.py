@@ -189,7 +189,7 @@ def _pick(rule: FileRule, path: str, opened: Input) -> Pick | None:
             chain += target
     if clash := next((name for name in chain if name in opened.ambiguous), ""):
         raise SdkpackError(
-            f"{opened.label}: {opened.clash_at(clash)} Or: Leave it out with a `skip` rule."
+            f"{opened.label}: {opened.clash_at(clash)} Or leave it out with a `skip` rule."
         )
     return Pick(rule, opened, chain, tree[chain[-1]])
 
