@@ -4,20 +4,19 @@ import os
 import re
 from abc import abstractmethod
 from functools import cached_property
-from typing import BinaryIO
+from typing import Any, BinaryIO
 from urllib.parse import unquote, urlsplit
 
 import requests
 
 from generator.base.errors import UsageError
 from generator.base.secrets import public_url
-from generator.base.settings import timeout
 from generator.model.plan import Format
-from generator.publish.conda_logins import stored_login
+from generator.publish.conda_logins import Login, stored_login
 from generator.publish.packages import CheckedPackage
 from generator.publish.pins import Pin
-from generator.publish.server import Server, UnclearAnswerError, package_sha256, transfer_timeout
-from generator.sources.client import Client, basic_token, origin
+from generator.publish.server import Server, UnclearAnswerError, package_sha256
+from generator.sources.client import Client, origin
 
 
 class CondaServer(Server):
@@ -56,10 +55,8 @@ class CondaServer(Server):
         """Download the file itself, since these servers update their repodata later."""
         if package in self._known_sha256:
             return self._known_sha256[package]
-        with (
-            self._explaining(f"{self.label} could not be read"),
-            self._session.get(self._file_url(package), stream=True, timeout=timeout()) as reply,
-        ):
+        url, failure = self._file_url(package), f"{self.label} could not be read"
+        with self._explaining(failure), self._session.get(url, stream=True) as reply:
             if reply.status_code == 404:
                 self._require_absent(package, reply.url)
                 return None
@@ -68,10 +65,8 @@ class CondaServer(Server):
 
     def offers(self, pin: Pin, user: CheckedPackage) -> bool:
         url = f"{self.label}/{user.subdir}/{pin.conda_file}"
-        with (
-            self._explaining(f"{self.label} could not be read"),
-            self._session.get(url, stream=True, timeout=timeout()) as reply,
-        ):
+        failure = f"{self.label} could not be read"
+        with self._explaining(failure), self._session.get(url, stream=True) as reply:
             if reply.status_code == 404:
                 return False
             reply.raise_for_status()
@@ -96,7 +91,7 @@ class CondaServer(Server):
                     f"the token for {self.label} has a line break or a character that is not "
                     f"ASCII. Correct {self.credentials_hint}."
                 )
-            self._secrets.add(value.removeprefix("Bearer ").removeprefix("Basic "))
+            self._secrets.add(value.removeprefix("Bearer "))
         return Client(self.label, credentials)
 
 
@@ -118,18 +113,14 @@ class Quetz(CondaServer):
 
     def _api_lacks(self, package: CheckedPackage) -> bool:
         url = f"{self._api_url}/packages/{package.name}/versions/{package.subdir}"
-        reply = self._session.get(f"{url}/{package.path.name}", timeout=timeout())
+        reply = self._session.get(f"{url}/{package.path.name}")
         from_the_api = not reply.history and "json" in reply.headers.get("Content-Type", "")
         return from_the_api and reply.status_code == 404
 
-    def _upload(self, package: CheckedPackage, file: BinaryIO) -> requests.Response:
-        return self._session.post(
-            f"{self._api_url}/upload/{package.path.name}",
-            params={"force": "false", "sha256": package.sha256},
-            data=file,
-            allow_redirects=False,
-            timeout=transfer_timeout(),
-        )
+    def _upload(self, package: CheckedPackage, file: BinaryIO, **options: Any) -> requests.Response:
+        url = f"{self._api_url}/upload/{package.path.name}"
+        parameters = {"force": "false", "sha256": package.sha256}
+        return self._session.post(url, params=parameters, data=file, **options)
 
     @property
     def _api_url(self) -> str:
@@ -144,21 +135,13 @@ class Artifactory(CondaServer):
     url_example = "artifactory+https://HOST/artifactory/REPOSITORY"
 
     def _credentials(self) -> dict[str, str]:
-        if self._token:
-            return {"Authorization": f"Bearer {self._token}"}
-        login = stored_login(self.host)
+        login = Login(bearer_token=self._token) if self._token else stored_login(self.host)
         if login.bearer_token:
             return {"Authorization": f"Bearer {login.bearer_token}"}
         if login.basic:
-            username, password = login.basic.username, login.basic.password
-        elif netrc := requests.utils.get_netrc_auth(self.label):
-            username, password = netrc
-        else:
-            return {}
-        self._secrets.add(password)
-        return {"Authorization": f"Basic {basic_token(username, password)}"}
+            return self._basic_login(login.basic.username, login.basic.password)
+        netrc = requests.utils.get_netrc_auth(self.label)
+        return self._basic_login(*netrc) if netrc else {}
 
-    def _upload(self, package: CheckedPackage, file: BinaryIO) -> requests.Response:
-        return self._session.put(
-            self._file_url(package), data=file, allow_redirects=False, timeout=transfer_timeout()
-        )
+    def _upload(self, package: CheckedPackage, file: BinaryIO, **options: Any) -> requests.Response:
+        return self._session.put(self._file_url(package), data=file, **options)

@@ -12,7 +12,6 @@ from packaging.utils import canonicalize_name
 from generator.archives.tree import CHUNK
 from generator.base.errors import SdkpackError
 from generator.base.secrets import public_url
-from generator.base.settings import timeout
 from generator.publish.server import UnclearAnswerError, redirect_target, stop_at_other_origin
 from generator.sources.simple_index import HEADERS, Link, Page, last_segment, page_url
 
@@ -80,7 +79,7 @@ def _require_index(session: requests.Session, index: str) -> None:
 def _get(session: requests.Session, url: str) -> requests.Response:
     """Get a page. A redirect to another server raises HTTPError, and nothing else does."""
     hooks = {"response": stop_at_other_origin}
-    return session.get(url, headers=HEADERS, hooks=hooks, stream=True, timeout=timeout())
+    return session.get(url, headers=HEADERS, hooks=hooks, stream=True)
 
 
 def _is_page_of(project: str, url: str) -> bool:

@@ -6,7 +6,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import Any, BinaryIO
 from urllib.parse import unquote, urljoin
 
 import requests
@@ -18,7 +18,14 @@ from generator.base.secrets import public_url, redact
 from generator.base.settings import timeout
 from generator.publish.destination import Destination
 from generator.publish.packages import CheckedPackage
-from generator.sources.client import PASSING_STATUSES, innermost_cause, origin, with_retries
+from generator.sources.client import (
+    PASSING_STATUSES,
+    Headers,
+    basic_token,
+    innermost_cause,
+    origin,
+    with_retries,
+)
 
 _PACKAGE_SIGNATURES = (b"PK", b"BZh")  # A wheel and a .conda file are zips.
 _MAX_CAUSE_LENGTH = 600
@@ -37,8 +44,8 @@ class Server(Destination):
         self._secrets: set[str] = set()
 
     @abstractmethod
-    def _upload(self, package: CheckedPackage, file: BinaryIO) -> requests.Response:
-        """Send a package once, without following a redirect."""
+    def _upload(self, package: CheckedPackage, file: BinaryIO, **options: Any) -> requests.Response:
+        """Send a package once, with these options of requests'."""
 
     def publish(self, packages: Sequence[CheckedPackage]) -> list[CheckedPackage]:
         new = self.unpublished(packages)
@@ -53,9 +60,18 @@ class Server(Destination):
     def _upload_with_retries(self, package: CheckedPackage) -> requests.Response:
         def send_whole_file() -> requests.Response:
             with package.path.open("rb") as file:
-                return self._upload(package, file)
+                # A server may take minutes over a large file.
+                return self._upload(package, file, allow_redirects=False, timeout=20 * timeout())
 
         return with_retries(send_whole_file)
+
+    def _basic_login(self, username: str, password: str) -> Headers:
+        """The header for a login, whose secrets are kept out of messages from now on."""
+        if not username and not password:
+            return {}
+        token = basic_token(username, password)
+        self._secrets |= {password or username, token}
+        return {"Authorization": f"Basic {token}"}
 
     def _hide_secrets_of(self, url: str) -> None:
         """Keep the secret parts of an address out of messages, even if a server repeats one."""
@@ -118,11 +134,6 @@ class Server(Destination):
         if reply.status_code in PASSING_STATUSES:
             return "The server is busy or failing. Publish again later."
         return "Correct that, and publish again."
-
-
-def transfer_timeout() -> float:
-    """A server may take minutes over a large file."""
-    return 20 * timeout()
 
 
 def redirect_target(reply: requests.Response) -> str:

@@ -18,12 +18,11 @@ from twine.settings import Settings
 from generator.base.errors import SdkpackError, UsageError
 from generator.base.progress import log
 from generator.base.secrets import public_url
-from generator.base.settings import timeout
 from generator.model.plan import Format
 from generator.publish.index_check import published_links
 from generator.publish.packages import CheckedPackage
-from generator.publish.server import Server, package_sha256, transfer_timeout
-from generator.sources.client import Client, basic_token, origin
+from generator.publish.server import Server, package_sha256
+from generator.sources.client import Client, origin
 from generator.sources.simple_index import Link, page_url
 
 # Where Gitea and Forgejo, and CodeArtifact, take uploads.
@@ -73,7 +72,7 @@ class WheelServer(Server):
             return link.sha256
         with (
             self._explaining(f"{package.path.name} could not be read from {self.label}"),
-            self._session_for(link.url).get(link.url, stream=True, timeout=timeout()) as reply,
+            self._session_for(link.url).get(link.url, stream=True) as reply,
         ):
             return package_sha256(reply)
 
@@ -86,18 +85,13 @@ class WheelServer(Server):
             log.warning("%s does not list the upload yet. Is it the right index?", index)
         return new
 
-    def _upload(self, package: CheckedPackage, file: BinaryIO) -> requests.Response:
+    def _upload(self, package: CheckedPackage, file: BinaryIO, **options: Any) -> requests.Response:
         # twine's own upload has no time limit, and prints.
         fields = _form_fields(package.path)
         fields.append(("content", (package.path.name, file, "application/octet-stream")))
         form = MultipartEncoder(fields)
-        return self._upload_session.post(
-            self._upload_url,
-            data=form,
-            headers={"Content-Type": form.content_type},
-            allow_redirects=False,
-            timeout=transfer_timeout(),
-        )
+        headers = {"Content-Type": form.content_type}
+        return self._upload_session.post(self._upload_url, data=form, headers=headers, **options)
 
     def project_files(self, project: str) -> dict[str, Link]:
         if project not in self._links:
@@ -115,7 +109,7 @@ class WheelServer(Server):
         if self._upload_url.startswith(WAREHOUSE):
             return f"{WAREHOUSE_WEB}simple/"
         # devpi has a name of its own for the index, and answers at the usual one too.
-        reply = self._upload_session.head(self._upload_url, timeout=timeout())
+        reply = self._upload_session.head(self._upload_url)
         name = "+simple" if "X-Devpi-Server-Version" in reply.headers else "simple"
         parts = urlsplit(self._upload_url)
         top = parts._replace(path=parts.path.rstrip("/").removesuffix("/legacy"))
@@ -136,8 +130,7 @@ class WheelServer(Server):
 
     @cached_property
     def _upload_session(self) -> Client:
-        username, password = self._upload_login()
-        session = self._new_session(self._upload_url, username, password)
+        session = Client(self._upload_url, self._basic_login(*self._upload_login()))
         session.verify = self._settings.cacert or True
         session.cert = self._settings.client_cert
         return session
@@ -152,19 +145,12 @@ class WheelServer(Server):
         username, password = requests.utils.get_auth_from_url(url)
         if not username and (netrc := requests.utils.get_netrc_auth(url)):
             username, password = netrc
-        return self._new_session(url, username, password)
+        return Client(url, self._basic_login(username, password))
 
     def _session_for(self, url: str) -> Client:
         if origin(url) == origin(self._upload_url):
             return self._upload_session
         return self._index_session
-
-    def _new_session(self, url: str, username: str, password: str) -> Client:
-        if not username and not password:
-            return Client(url, {})
-        token = basic_token(username, password)
-        self._secrets |= {password or username, token}
-        return Client(url, {"Authorization": f"Basic {token}"})
 
     def _upload_login(self) -> tuple[str, str]:
         """Those stated, or from ~/.netrc or the keyring, or for PyPI by trusted publishing."""
