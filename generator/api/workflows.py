@@ -149,11 +149,7 @@ def _require_unedited(path: Path, existing: str) -> None:
             f"{path} was edited by hand, and writing it again would undo that. Move the edits "
             "into a template of your own (see --templates), or give --force to overwrite them."
         )
-    if existing.startswith(_MARK):
-        raise SdkpackError(
-            f"{path} has no checksum, so it may have been edited by hand. "
-            "Give --force to overwrite it."
-        )
     raise SdkpackError(
-        f"{path} was not written by sdkpack. Choose another --out, or give --force to overwrite it."
+        f"{path} has no checksum, so it was edited by hand or was not written by sdkpack. "
+        "Choose another --out, or give --force to overwrite it."
     )
