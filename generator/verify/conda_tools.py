@@ -14,13 +14,12 @@ from generator.base.errors import SdkpackError
 from generator.base.progress import task
 from generator.model.plan import Format
 from generator.model.platforms import OS, PLATFORMS, Platform, this_platform
-from generator.packages.file_names import parse_file_name
 from generator.packages.package import Package, open_package
-from generator.packages.requirements import may_meet
 from generator.sources import channels
 from generator.sources.cache import cache_dir, exclusively
 from generator.sources.solving import Records, virtual_packages
 from generator.verify.environments import Environment
+from generator.verify.neighbours import PackageFiles
 from generator.verify.report import NotRun
 
 _Machine = Sequence[rattler.GenericVirtualPackage | rattler.VirtualPackage]
@@ -49,12 +48,7 @@ def write_local_channel(
 ) -> None:
     """Make a channel with a copy of the package, and of what it can depend on in `folders`."""
     subdirs = (platform.name, "noarch")
-    at_hand = {
-        file: name
-        for folder in folders
-        for file in sorted(folder.glob("*-*-*"))
-        if (name := parse_file_name(file.name)) and name.format == Format.CONDA
-    }
+    at_hand = PackageFiles(folders)
     wanted = [package.path]
     with Scratch() as scratch:
         for path in wanted:  # The list grows as it is walked.
@@ -64,7 +58,7 @@ def write_local_channel(
             (channel / user.subdir).mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, channel / user.subdir / path.name)
             for spec in user.requires:
-                wanted += [file for file, name in at_hand.items() if may_meet(name, spec)]
+                wanted += at_hand.meeting(spec, Format.CONDA)
     (channel / "noarch").mkdir(exist_ok=True)
     channels.run(index_fs(channel, write_zst=False, write_shards=False), str(package.path))
 

@@ -17,6 +17,7 @@ from generator.verify.environments import Environment, install_wheel
 from generator.verify.installation import Installation
 from generator.verify.jobs import check_recipe_tests
 from generator.verify.loading import LoadTests
+from generator.verify.neighbours import dependency_folders
 from generator.verify.options import Options
 from generator.verify.report import LEFT_OUT, Check, NotRun
 
@@ -44,7 +45,7 @@ class DynamicChecks:
         self._package = package
         self._options = options
         self._scratch = scratch
-        self._folders = options.dependency_folders(package.path)
+        self._folders = dependency_folders(package, options.find)
         self._local_channel = scratch.new_path()
         self._test_packages: Records = []
         self._installation: Installation | None = None

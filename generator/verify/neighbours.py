@@ -1,8 +1,9 @@
 """For `--static`: a package's dependencies, as far as their files lie in the folders at hand."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from posixpath import basename, dirname
 
@@ -63,35 +64,53 @@ class DependencyFiles:
         return path.lower() if self._platform.ignores_case else path
 
 
-class Neighbours:
-    """The packages in some folders. Each is opened when it is first wanted, and only once."""
+class PackageFiles:
+    """The files in some folders that are named like packages."""
 
-    def __init__(self, folders: Sequence[Path], scratch: Scratch) -> None:
-        self._folders = folders
+    def __init__(self, folders: Sequence[Path]) -> None:
+        files = [file for folder in folders for file in folder.glob("*-*-*")]
+        files.sort(key=lambda file: list(map(int, re.findall(r"\d+", file.name))), reverse=True)
+        self._names: dict[tuple[Format, str], dict[Path, FileName]] = defaultdict(dict)
+        for file in files:
+            if name := parse_file_name(file.name):
+                self._names[name.format, name.project][file] = name
+
+    def meeting(self, requirement: str, wanted: Format) -> list[Path]:
+        """Those that would do, with the highest numbers in their names first."""
+        names = self._names.get((wanted, name_in(requirement)), {})
+        return [file for file, name in names.items() if may_meet(name, requirement)]
+
+
+class NearbyPackages:
+    """Those beside a package, and in the `find` folders. Each is opened only once, if wanted."""
+
+    def __init__(self, find: Sequence[Path], scratch: Scratch) -> None:
+        self._find = find
         self._scratch = scratch
         self._opened: dict[Path, Package | None] = {}
+        self._files_in = cache(PackageFiles)
 
     def dependencies_of(self, package: Package, platform: Platform) -> DependencyFiles:
         """Those that it requires, directly or through another of them."""
+        files = self._files_in(dependency_folders(package, self._find))
         found, sought, is_whole = [package], {name_in(package.name)}, True
         for user in found:  # The list grows as it is walked.
             for requirement in _requirements(user, platform):
                 if name_in(requirement) in sought:
                     continue
                 sought.add(name_in(requirement))
-                if dependency := self._meeting(requirement, package.format, platform):
+                if dependency := self._first_for(
+                    platform, files.meeting(requirement, package.format)
+                ):
                     found.append(dependency)
                 else:
                     is_whole = False
         return DependencyFiles(found[1:], platform, is_whole=is_whole)
 
-    def _meeting(self, requirement: str, wanted: Format, platform: Platform) -> Package | None:
-        """Of several that would do, the one whose file name has the highest numbers."""
-        for path, name in self._paths_by_name.get((wanted, name_in(requirement)), {}).items():
-            if may_meet(name, requirement) and (package := self._open(path)):
-                is_for_platform = platform in package.platforms or not package.platforms
-                if is_for_platform:
-                    return package
+    def _first_for(self, platform: Platform, paths: list[Path]) -> Package | None:
+        for package in filter(None, map(self._open, paths)):
+            if platform in package.platforms or not package.platforms:
+                return package
         return None
 
     def _open(self, path: Path) -> Package | None:
@@ -102,15 +121,10 @@ class Neighbours:
                 self._opened[path] = None
         return self._opened[path]
 
-    @cached_property
-    def _paths_by_name(self) -> dict[tuple[Format, str], dict[Path, FileName]]:
-        files = [file for folder in self._folders for file in folder.glob("*-*-*")]
-        files.sort(key=lambda file: list(map(int, re.findall(r"\d+", file.name))), reverse=True)
-        paths: dict[tuple[Format, str], dict[Path, FileName]] = {}
-        for file in files:
-            if name := parse_file_name(file.name):
-                paths.setdefault((name.format, name.project), {})[file] = name
-        return paths
+
+def dependency_folders(package: Package, find: Sequence[Path]) -> tuple[Path, ...]:
+    """Not those of the other packages, which could hold another file of the same name."""
+    return tuple(dict.fromkeys([package.path.absolute().parent, *find]))
 
 
 def _requirements(package: Package, platform: Platform) -> Iterator[str]:

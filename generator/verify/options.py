@@ -13,7 +13,3 @@ class Options(Struct, frozen=True, kw_only=True):
     find: Sequence[Path]
     channels: Sequence[str]
     time_limit: float  # Seconds for one load, or one of the recipe's tests.
-
-    def dependency_folders(self, package: Path) -> tuple[Path, ...]:
-        """Not those of the other packages, which could hold another file of the same name."""
-        return tuple(dict.fromkeys([package.absolute().parent, *self.find]))

@@ -14,7 +14,7 @@ from generator.base.workers import CORES, in_parallel
 from generator.model.platforms import this_platform
 from generator.packages.package import Package, open_package
 from generator.verify.integrity import check_archive
-from generator.verify.neighbours import Neighbours
+from generator.verify.neighbours import NearbyPackages
 from generator.verify.options import Options
 from generator.verify.report import LEFT_OUT, Check, Report
 from generator.verify.static import contents_of, static_checks
@@ -25,21 +25,18 @@ _STATIC = "--static runs no code."
 
 def verify_packages(paths: Sequence[Path], options: Options) -> list[Report]:
     with Scratch() as scratch:
-        folders = options.dependency_folders
-        neighbours = {those: Neighbours(those, scratch) for those in set(map(folders, paths))}
-        return in_parallel(
-            lambda path: _verify(path, options, neighbours[folders(path)]), paths, _AT_ONCE
-        )
+        nearby = NearbyPackages(options.find, scratch)
+        return in_parallel(lambda path: _verify(path, options, nearby), paths, _AT_ONCE)
 
 
-def _verify(path: Path, options: Options, neighbours: Neighbours) -> Report:
+def _verify(path: Path, options: Options, nearby: NearbyPackages) -> Report:
     """A file that cannot be read as a package fails the `archive` check."""
     with task(f"Verifying {path.name}"), Scratch() as scratch:
         try:
             package = open_package(path, scratch)
             checks = [Check.of("archive", check_archive(package))]
             if options.static:
-                checks += _read_and_check(package, neighbours)
+                checks += read_and_check(package, nearby)
             else:
                 checks += _install_and_check(package, options, scratch)
         except SdkpackError as error:
@@ -49,11 +46,13 @@ def _verify(path: Path, options: Options, neighbours: Neighbours) -> Report:
     return Report(path, all(check.status in acceptable for check in asked_for), tuple(checks))
 
 
-def _read_and_check(package: Package, neighbours: Neighbours) -> list[Check]:
+def read_and_check(package: Package, nearby: NearbyPackages) -> list[Check]:
+    """The checks of `--static`, but for `archive`."""
+
     def with_neighbours(contents: PackageContents) -> PackageContents:
         if not (package.has_dependencies and contents.loadable()):
             return contents
-        found = neighbours.dependencies_of(package, contents.platform)
+        found = nearby.dependencies_of(package, contents.platform)
         return replace(contents, installed=found, needs=(*contents.needs, *found.host_needs()))
 
     simulations = [LoadSimulation(with_neighbours(one)) for one in contents_of(package)]
