@@ -1,6 +1,7 @@
 """`publish`."""
 
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from generator.api.arguments import Paths, as_list
@@ -52,6 +53,7 @@ def publish(
     # Every destination is checked before anything is sent to the first.
     _require_allowed(assigned, public=public, max_size=max_size)
     assigned = {place: without_stale(packages, place) for place, packages in assigned.items()}
+    _require_sound(assigned)  # Only now, since a stale file may not fit those that replaced it.
     unpublished = {
         destination: destination.unpublished(packages) for destination, packages in assigned.items()
     }
@@ -78,6 +80,15 @@ def publish(
         )
         publications.append(publication)
     return publications
+
+
+def _require_sound(assigned: PackagesByDestination) -> None:
+    for package in chain(*assigned.values()):
+        if package.faults:
+            raise SdkpackError(
+                f"{package.path}: it fails the static checks, so nothing was published. "
+                f"`verify --static` shows them all.\n  {some(package.faults)}"
+            )
 
 
 def _require_installable(assigned: PackagesByDestination, new: PackagesByDestination) -> None:

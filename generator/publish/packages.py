@@ -1,16 +1,16 @@
 """Reads the packages to be published, and refuses those that no destination should get."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
-from generator.analysis.simulation import LoadSimulation
 from generator.archives.tree import Scratch
 from generator.base.checksums import file_sha256
-from generator.base.errors import SdkpackError, some
+from generator.base.errors import SdkpackError
 from generator.base.progress import task
 from generator.base.workers import in_parallel
 from generator.model.plan import Format
@@ -20,8 +20,9 @@ from generator.packages.requirements import require_valid_conda_requirements
 from generator.publish.pins import Pin, pins_of
 from generator.publish.wheel_names import competing_wheels
 from generator.verify.integrity import check_archive
+from generator.verify.neighbours import NearbyPackages
 from generator.verify.report import Check
-from generator.verify.static import contents_of, static_checks
+from generator.verify.verdict import read_and_check
 
 # Names and versions become parts of paths, addresses and printed commands.
 _PLAIN = re.compile(r"\w[\w.+!-]*", re.ASCII)
@@ -29,7 +30,7 @@ _PLAIN = re.compile(r"\w[\w.+!-]*", re.ASCII)
 
 @dataclass(frozen=True)
 class CheckedPackage:
-    """A package that has passed the static checks, with what publishing must know of it."""
+    """A package that has had the static checks, with what publishing must know of it."""
 
     path: Path
     format: Format
@@ -43,6 +44,7 @@ class CheckedPackage:
     build: int = 0
     parts: tuple[str, ...] = ()  # If its SDK is divided: all the packages, the main one first.
     pinned: tuple[Pin, ...] = ()  # The packages of other recipes, and of its own, that it needs.
+    faults: tuple[str, ...] = ()  # What `verify --static` fails it for.
 
     @property
     def is_part(self) -> bool:
@@ -60,8 +62,10 @@ class CheckedPackage:
 
 def check_packages(paths: Sequence[Path]) -> list[CheckedPackage]:
     """Check each file, and then the files against each other. Copies of one file count once."""
+    with Scratch() as scratch:
+        checked = in_parallel(partial(_check_package, nearby=NearbyPackages((), scratch)), paths)
     by_location: dict[str, CheckedPackage] = {}
-    for package in in_parallel(_check_package, paths):
+    for package in checked:
         first = by_location.setdefault(f"{package.subdir}/{package.path.name}", package)
         if first.sha256 != package.sha256:
             raise SdkpackError(
@@ -72,7 +76,7 @@ def check_packages(paths: Sequence[Path]) -> list[CheckedPackage]:
     return packages
 
 
-def _check_package(path: Path) -> CheckedPackage:
+def _check_package(path: Path, nearby: NearbyPackages) -> CheckedPackage:
     with task(f"Checking {path.name}"), Scratch() as scratch:
         package = open_package(path, scratch)
         if package.format == Format.CONDA:
@@ -81,7 +85,6 @@ def _check_package(path: Path) -> CheckedPackage:
         else:
             _require_plain(path, [path.name, package.name, package.version])
             _require_wheel_name(path)
-        _require_static_checks(package)
         record, release = package.record, possible_releases(package)[0]
         cell: tuple[str, ...] = ()
         if record:
@@ -100,6 +103,7 @@ def _check_package(path: Path) -> CheckedPackage:
             build=release.build,
             parts=record.parts if record else (),
             pinned=tuple(pins_of(package)),
+            faults=tuple(_static_faults(package, nearby)),
         )
 
 
@@ -116,19 +120,10 @@ def _require_wheel_name(path: Path) -> None:
         raise SdkpackError(f"{path}: {error}. Restore its name.") from error
 
 
-def _require_static_checks(package: Package) -> None:
-    """Run what `verify --static` runs."""
-    simulations = [LoadSimulation(contents) for contents in contents_of(package)]
-    checks = [Check.of("archive", check_archive(package)), *static_checks(package, simulations)]
-    faults: list[str] = []
-    for check in checks:
+def _static_faults(package: Package, nearby: NearbyPackages) -> Iterator[str]:
+    for check in (Check.of("archive", check_archive(package)), *read_and_check(package, nearby)):
         if check.status == "failed":
-            faults += check.details
-    if faults:
-        raise SdkpackError(
-            f"{package.path}: it fails the static checks, so nothing was published. "
-            f"`verify --static` shows them all.\n  {some(faults)}"
-        )
+            yield from check.details
 
 
 def _require_no_competing_wheels(packages: list[CheckedPackage]) -> None:

@@ -49,10 +49,10 @@ class _EntryPoints(configparser.ConfigParser):
 
 
 def pypi_objections(wheel: Path) -> Iterator[str]:
-    """The reasons for which PyPI would refuse a wheel that has passed the static checks."""
+    """The reasons for which PyPI would refuse a wheel."""
     yield from _check_file_name(wheel.name)
     file_name = parse_file_name(wheel.name)
-    assert file_name  # The static checks have seen to that.
+    assert file_name  # It could not have been opened otherwise.
     dist_info = f"{file_name.name}-{file_name.version}.dist-info"
     with zipfile.ZipFile(wheel) as archive:
         yield from _check_zip(archive, wheel.stat().st_size)

@@ -265,3 +265,15 @@ def test_a_range_of_a_needed_recipes_versions_is_no_pin():
     user = recipe(rules(library="*") + tables, name="user", source='path = "../user-sdk"')
     api.build(user, formats="wheel")
     assert len(api.publish("dist", to="site")[0].sent) == 2
+
+
+def test_a_wheel_that_the_dependency_beside_it_does_not_satisfy():
+    linked = library("linked/libdemo.so", "int f(void) { return 1; }")
+    library("user-sdk/libuser.so", "int f(void); int g(void) { return f(); }", linked)
+    library("sdk/libdemo.so")
+    recipe(rules(library="*"))
+    tables = rules(library="*") + '[needs."libdemo.so"]\nrecipe = "../demo"'
+    api.build(recipe(tables, name="user", source='path = "../user-sdk"'), formats="wheel")
+    with pytest.raises(api.SdkpackError, match=r"dist/user-.*fails the static checks"):
+        api.publish("dist", to="site")
+    assert not Path("site").exists()

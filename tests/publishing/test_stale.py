@@ -36,3 +36,14 @@ def test_the_part_of_a_refused_build_is_not_published_beside_the_rebuild():
     with pytest.raises(api.SdkpackError, match="Raise `build`"):
         sent()
     assert built("more", 1) == sent()
+
+
+def test_a_removed_part_is_left_out_even_if_it_no_longer_fits_the_main_package():
+    core = library("sdk/lib/libdemo.so", "int f(void) { return 1; }")
+    library("sdk/lib/libmore.so", "int f(void); int g(void) { return f(); }", core)
+    built("more")
+    Path("sdk/lib/libmore.so").unlink()
+    library("sdk/lib/libdemo.so")
+    latest = built("")
+    assert not all(report.ok for report in api.verify("dist", static=True))
+    assert sent() == latest
