@@ -356,6 +356,17 @@ END
 """
 
 
+@both_formats
+def test_a_mended_script_reaches_a_folder_whose_name_the_shell_would_act_on(package_format):
+    folder = "sdk/Acme's $DK"
+    write(f"{folder}/lib/pkgconfig/acme.pc", "prefix=/opt/acme\n")
+    write(f"{folder}/share/db", "42\n")
+    paths = ["/opt/acme/share/db", "'/opt/acme/share/db'", '"/opt/acme/share/db"']
+    script("sdk/bin/show", f"#!/bin/sh\ncat {' '.join(paths)}\n")
+    tree_recipe()
+    assert packaged(package_format).run("show") == "42\n" * 3
+
+
 def test_a_wheels_script_is_mended_however_it_quotes_and_wherever_it_lies():
     library("sdk/lib/libacme.so")
     write("sdk/share/acme/db", "42\n")

@@ -4,6 +4,7 @@ Whatever is not understood is uncertain, and is never changed.
 """
 
 import re
+import shlex
 from bisect import bisect
 from enum import Enum
 
@@ -41,6 +42,14 @@ class Quoting(Enum):
     SINGLE = """'"${_sdk_root}"'"""
     COMMENT = "needs no change"
     UNCERTAIN = "cannot be changed"
+
+    def literal(self, path: str) -> str:
+        """A path as it must be written here, if it is to stay one word and plain text."""
+        if self == Quoting.NONE and path:
+            return shlex.quote(path)
+        if self == Quoting.DOUBLE:
+            return re.sub(r'[\\"$`]', r"\\\g<0>", path)
+        return path.replace("'", "'\\''") if self == Quoting.SINGLE else path
 
 
 class _UnreadableError(Exception):

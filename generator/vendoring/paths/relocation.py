@@ -132,7 +132,7 @@ class Relocator:
                 yield MarkPrefix(path, placeholder.text, placeholder.is_binary)
         elif self._plan.format == Format.CONDA:
             prefix = placeholder.text if placeholder else DEFAULT_PLACEHOLDER
-            text = self._with_paths(text_of(pick), pick, lambda to, _: joined(prefix, to))
+            text = self._text_for_conda(pick, prefix)
             yield from self._rewritten(path, text)
             if prefix in text:
                 yield MarkPrefix(path, prefix, is_binary=False)
@@ -143,6 +143,18 @@ class Relocator:
                 log.warning(
                     "%s may run %s of its conda prefix, which no wheel has", pick.path, program
                 )
+
+    def _text_for_conda(self, pick: Pick, prefix: str) -> str:
+        """Its paths start at `prefix`, which conda replaces as it installs the file."""
+        text = text_of(pick)
+        script = Script(text) if shell_scripts.is_shell_script(pick.member) else None
+
+        def from_prefix(place: str, match: re.Match[str]) -> str:
+            if script:
+                place = script.quoting_at(match.start()).literal(place)
+            return joined(prefix, place)
+
+        return self._with_paths(text, pick, from_prefix)
 
     def _script_for_wheel(self, path: str, pick: Pick) -> str:
         """Nothing mends a wheel as it is installed, so a script has to find its own place."""
@@ -160,7 +172,7 @@ class Relocator:
         def from_root(place: str, match: re.Match[str]) -> str:
             quoting = script.quoting_at(match.start())
             is_kept = quoting in (Quoting.COMMENT, Quoting.UNCERTAIN)
-            return match[0] if is_kept else joined(quoting.value, place)
+            return match[0] if is_kept else joined(quoting.value, quoting.literal(place))
 
         mended = self._with_paths(text, pick, from_root)
         if mended == text:
