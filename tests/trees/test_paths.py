@@ -2,10 +2,13 @@
 
 import json
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from generator import api
+from generator.binaries import strings
+from generator.vendoring.paths import baked
 from tests.support.commands import run, statuses, verdict
 from tests.support.compilers import library, program
 from tests.support.sdks import contents, extract, index_json, recipe, rules, write
@@ -237,6 +240,30 @@ def test_only_the_files_that_the_sdk_may_read_are_asked_about():
         write(f"sdk/{holder}", f"run /usr/share/acme/{target}\n")
         write(f"sdk/usr/share/acme/{target}", "")
     assert questions(system_package()) == ("share/acme/read",)
+
+
+def test_a_backup_is_read_if_a_file_of_the_sdk_names_it():
+    library("sdk/usr/lib/libacme.so", returning('number_in("named.conf.orig")'))
+    for name in ("named", "other"):
+        write(f"sdk/usr/share/acme/{name}.conf", "")
+        write(f"sdk/usr/share/acme/{name}.conf.orig", f"/usr/share/acme/{name}_db\n")
+        write(f"sdk/usr/share/acme/{name}_db", "")
+    assert questions(system_package()) == ("share/acme/named_db",)
+
+
+def test_work_on_baked_paths_does_not_grow_with_the_square_of_the_files(monkeypatch):
+    count = 100
+    for number in range(count):
+        write(f"sdk/include/{number}.h", "")
+        write(f"sdk/etc/{number}.conf", "/opt/acme/include")
+        write(f"sdk/etc/{number}.conf.orig", "/opt/acme/db")
+    script("sdk/bin/show", "#!/bin/sh\n")
+    write("sdk/db", "")
+    searches, tests = Mock(wraps=strings._ranges), Mock(wraps=baked.may_be_read_at_run_time)
+    monkeypatch.setattr(strings, "_ranges", searches)
+    monkeypatch.setattr(baked, "may_be_read_at_run_time", tests)
+    api.dry_run(tree_recipe('prefix = "/opt/acme"'), formats="wheel")
+    assert count < searches.call_count < 20 * count and count <= tests.call_count < 20 * count
 
 
 def test_a_folder_of_another_name_is_read_if_a_binary_names_it():

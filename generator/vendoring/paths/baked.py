@@ -4,7 +4,7 @@ import posixpath
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from posixpath import basename
 
 from msgspec import Struct
@@ -12,14 +12,10 @@ from msgspec import Struct
 from generator.archives.inputs import Input
 from generator.archives.placeholders import Placeholder, placeholders_of
 from generator.archives.tree import Member, paths_under
-from generator.binaries import read_binary, strings
+from generator.binaries import strings
 from generator.model.plan import SHARED_ROLES, Format
 from generator.model.platforms import OS, Platform
-from generator.sdk.file_kinds import (
-    is_build_file,
-    is_document,
-    may_be_read_at_run_time,
-)
+from generator.sdk.file_kinds import is_build_file, is_document, may_be_read_at_run_time
 from generator.vendoring.choosing.picks import Pick
 from generator.vendoring.folders import joined
 from generator.vendoring.paths.certificates import lone_bundles
@@ -57,6 +53,8 @@ class BakedPaths:
         self._picks = {pick.archive_path: pick for pick in picks}
         self._paths = sorted(self._picks)
         self._scanned: dict[Member, set[str]] = {}
+        self._meant_by = cache(self._paths_at)
+        self._needed_at = cache(self._files_needed_at)
         # A conda package lists its paths. Of files that were picked one by one, few can be sought.
         self._may_guess = opened.keeps_tree and not opened.is_conda_package
         stated, guessed = self._find_prefixes()
@@ -117,7 +115,7 @@ class BakedPaths:
         """Without those that tell the loader where libraries are, which are mended elsewhere."""
         if pick.member not in self._scanned:
             paths = strings.absolute_paths(pick.member, with_drives=self._os == OS.WINDOWS)
-            if paths and (binary := read_binary(pick.path, pick.member)):
+            if binary := pick.binary:
                 paths -= {binary.soname, *binary.needed, *binary.optional, *binary.search_entries}
             self._scanned[pick.member] = paths
         return self._scanned[pick.member]
@@ -202,20 +200,25 @@ class BakedPaths:
         return {one.target for one in meanings if self._is_needed(one.target, holder)}
 
     def _is_needed(self, target: str, holder: Pick) -> bool:
-        for path in self._meant_by(target):
-            pick = self._picks[path]
+        for pick in self._needed_at(target):
             if is_command(pick) and not self._read_files.is_own(holder):
                 continue  # That is how other software is told to start it.
-            if pick.member is holder.member or not may_be_read_at_run_time(path):
-                continue
-            # Many binaries record their prefix or their libdir only to print it.
-            is_helper = pick.rule.role == "program" and pick.rule.third_party
-            is_module = pick.rule.role in SHARED_ROLES and not basename(path).startswith("lib")
-            if path == target or is_helper or is_module or pick.rule.role in ("data", "plugin"):
+            if pick.member is not holder.member:
                 return not pick.opened.is_packaging_metadata(pick.path)
         return False
 
-    def _meant_by(self, target: str) -> list[str]:
+    def _files_needed_at(self, target: str) -> list[Pick]:
+        """Many binaries record their prefix or their libdir only to print it."""
+        needed = []
+        for path in filter(may_be_read_at_run_time, self._meant_by(target)):
+            pick = self._picks[path]
+            is_helper = pick.rule.role == "program" and pick.rule.third_party
+            is_module = pick.rule.role in SHARED_ROLES and not basename(path).startswith("lib")
+            if path == target or is_helper or is_module or pick.rule.role in ("data", "plugin"):
+                needed.append(pick)
+        return needed
+
+    def _paths_at(self, target: str) -> list[str]:
         """The file at a path, those under it, or those that lack only a suffix to be it."""
         if target in self._picks:
             return [target]

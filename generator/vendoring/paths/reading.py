@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from posixpath import basename
 
+from generator.archives.tree import Member
 from generator.binaries import strings
 from generator.model.plan import SHARED_ROLES
 from generator.sdk.file_kinds import may_be_read_at_run_time
@@ -12,7 +13,7 @@ from generator.vendoring.choosing.picks import Pick
 
 # All software shares etc, lib and share, and each has a folder of its own in them.
 _OWNERS_FOLDER = re.compile(r"(usr/)?(etc|lib\d*|share)/(?P<owner>[^/]+)/")
-_COPY = re.compile(r"(?P<original>.*[^/]\.\w+)(~|\.[\w-]+)")
+_COPY = re.compile(r"(?P<original>.*[^/](?P<suffix>\.\w+))(~|\.[\w-]+)")
 # What comes before a folder's name where a file means the one in etc, lib or share.
 _BEFORE_FOLDER = ("etc/", "lib/", "share/", "dir/", "%s/", "[^a-z]/")
 
@@ -34,34 +35,44 @@ class ReadFiles:
         self._picks = {pick.path: pick for pick in picks}
         code = [pick for pick in self._picks.values() if is_code(pick)]
         self._code_paths = "\n".join(pick.path for pick in code)
-        self._namers = [*code, *(pick for pick in holders if self.is_own(pick))]
-        self._is_named = cache(self._search)
+        namers = [*code, *(pick for pick in holders if self.is_own(pick))]
+        self._namers = {pick.member for pick in namers}
+        self._namers_holding = cache(self._holding)
+        self._names_folder_of = cache(self._has_folder_of)
 
     def __contains__(self, pick: Pick) -> bool:
         if pick.rule.role in ("header", "static") or not may_be_read_at_run_time(pick.path):
             return False
-        name = self._needs_naming(pick)
-        return not name or self._is_named(name)
+        if ending := self._ending_of_copy(pick):
+            # Many copies share an ending, which few files hold.
+            namers = self._namers_holding(ending)
+            return any(strings.holds(member, basename(pick.path)) for member in namers)
+        owner = self._other_owner(pick)
+        return not owner or self._names_folder_of(owner)
 
     def is_own(self, pick: Pick) -> bool:
-        return not self._needs_naming(pick)
+        return not (self._ending_of_copy(pick) or self._other_owner(pick))
 
-    def _needs_naming(self, pick: Pick) -> str:
-        """For a copy of another file, or one in another's folder: a pattern for what reads it."""
-        if is_code(pick):
-            return ""
+    def _ending_of_copy(self, pick: Pick) -> str:
+        """Such as .conf.orig. Empty unless it is named as a copy of another file."""
         copy = _COPY.fullmatch(pick.path)
-        original = copy and self._picks.get(copy["original"])
-        if original and not is_code(original):
-            return re.escape(basename(pick.path))
-        folder = _OWNERS_FOLDER.match(pick.path)
-        if folder is None or folder["owner"] in self._code_paths:
+        if copy is None or is_code(pick):
             return ""
-        owner = re.escape(folder["owner"])
-        after_parent = "|".join(f"(?<={before}{owner})" for before in _BEFORE_FOLDER)
-        return rf"{owner}({after_parent}|(?<![\w/]{owner})[/\\])"
+        original = self._picks.get(copy["original"])
+        return pick.path[copy.start("suffix") :] if original and not is_code(original) else ""
 
-    def _search(self, name: str) -> bool:
-        pattern = re.compile(name.encode(errors="surrogateescape"))
-        members = {pick.member for pick in self._namers}
-        return any(strings.has_match(member, pattern) for member in members)
+    def _other_owner(self, pick: Pick) -> str:
+        """The name of the other software whose folder it lies in, if it does."""
+        folder = _OWNERS_FOLDER.match(pick.path)
+        if folder is None or is_code(pick) or folder["owner"] in self._code_paths:
+            return ""
+        return folder["owner"]
+
+    def _holding(self, text: str) -> list[Member]:
+        return [member for member in self._namers if strings.holds(member, text)]
+
+    def _has_folder_of(self, owner: str) -> bool:
+        name = re.escape(owner)
+        after_parent = "|".join(f"(?<={before}{name})" for before in _BEFORE_FOLDER)
+        pattern = re.compile(rf"{name}({after_parent}|(?<![\w/]{name})[/\\])".encode())
+        return any(strings.has_match(member, pattern) for member in self._namers)
