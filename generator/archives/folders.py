@@ -28,7 +28,19 @@ def mark_as_output(out: Path, sources: Iterable[Source]) -> None:
                 "would be packaged. Choose another output folder."
             )
         if folder.is_relative_to(source.location) and not (folder / OUTPUT_MARKER).exists():
+            _require_only_output(out, source)
             write_atomically(folder / OUTPUT_MARKER, _MARKER_TEXT)
+
+
+def _require_only_output(out: Path, source: Source) -> None:
+    """A vendor may have a dist folder too, and the marker would hide its files."""
+    for path, entry in walk(out) if out.is_dir() else ():
+        is_package = entry.name.endswith((".whl", ".conda"))
+        if not (is_package or entry.is_dir() or entry.name.startswith(".")):
+            raise UsageError(
+                f"{out}: the output folder lies in the source {source.name!r}, so {path} in it "
+                "would be left out of the packages. Choose another output folder."
+            )
 
 
 def walk(folder: Path, left_out: list[str] | None = None) -> Iterator[tuple[str, os.DirEntry[str]]]:

@@ -127,6 +127,15 @@ def test_a_source_leaves_out_the_output_a_rendered_folder_and_the_cache(empty_ca
         api.build(path, out=".")
 
 
+def test_a_vendors_folder_is_not_taken_over_for_the_output():
+    path = project_as_its_own_source()
+    write("dist/index.js", "")
+    with pytest.raises(api.UsageError, match=r"index\.js in it would be left out"):
+        api.build(path)
+    [wheel] = api.build(path, formats="wheel", out="other")
+    assert "demo/dist/index.js" in contents(wheel)
+
+
 def test_a_wheel_script_leaves_out_its_own_folder_and_its_output(caplog):
     path = project_as_its_own_source()
     write("out/stale.whl", "")
