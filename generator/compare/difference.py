@@ -66,12 +66,12 @@ def _programs(contents: PackageContents) -> set[str]:
         return set(map(basename, contents.commands))
     programs = {path for path, binary in contents.loadable().items() if binary.kind == "program"}
     names = set()
-    for path, file in contents.files.items():
-        if path in programs or "/bin/" in f"/{path}":
-            real = follow(contents.files, path)[-1:]
-            if programs.intersection(real) or is_script(path, file.head(2)):
-                names.add(path)
-    return {basename(path) for path in names if not is_example(path)}
+    for path in contents.files:
+        if (path in programs or "/bin/" in f"/{path}") and not is_example(path):
+            for real in follow(contents.files, path)[-1:]:
+                if real in programs or is_script(path, contents.files[real].head(2)):
+                    names.add(basename(path))
+    return names
 
 
 def _need_changes(old: Sdk, new: Sdk) -> Iterator[Change]:
@@ -124,7 +124,7 @@ def _cpu_changes(old: Opened, new: Opened) -> Iterator[Change]:
     if old.package and old.package.record and new.package and new.package.record:
         before = with_implied(old.package.record.cpu_features)
         if added := sorted(new.package.record.cpu_features.keys() - before):
-            yield Change("floor", "added", "cpu_features", True, ", ".join(added))
+            yield Change("floor", "added", "cpu_features", True, f"for {', '.join(added)}")
 
 
 def _header_changes(old: Opened, new: Opened) -> Iterator[Change]:

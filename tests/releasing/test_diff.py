@@ -119,6 +119,13 @@ CHANGES = {
 }
 
 
+def test_a_lost_link_to_a_script_is_a_lost_program(releases):
+    for side in ("old", "new"):
+        write(f"{side}/libexec/run.sh", "#!/bin/sh\n")
+    Path("old/bin/run").symlink_to("../libexec/run.sh")
+    assert summary() == ({("program", "removed", "run")}, True)
+
+
 @pytest.mark.parametrize("name", CHANGES)
 def test_each_kind_of_change(releases, name):
     change, expected, breaks = CHANGES[name]

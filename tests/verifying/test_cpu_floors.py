@@ -8,6 +8,7 @@ import pytest
 
 from generator import api
 from generator.base.errors import SdkpackError
+from generator.cli.differences import difference_lines
 from generator.model.cpu import CPU_FEATURES
 from generator.model.platforms import PLATFORMS
 from generator.verify.old_glibc import old_libraries
@@ -95,7 +96,9 @@ def test_diff_calls_a_newly_needed_feature_a_break():
     older = packages('cpu_features = ["avx"]')[0].parent.rename("older")
     [avx], [avx2] = older.glob("*.whl"), packages('cpu_features = ["avx2"]')
     [change] = api.diff(avx, avx2).changes
-    assert (change.subject, change.detail, change.breaks) == ("cpu_features", "avx2", True)
+    assert (change.subject, change.detail, change.breaks) == ("cpu_features", "for avx2", True)
+    lines = difference_lines(api.diff(avx, avx2), markdown=True, show_all=False)
+    assert "- added `cpu_features` for `avx2`" in lines
     assert not api.diff(avx2, avx).breaks
 
 
