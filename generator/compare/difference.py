@@ -12,7 +12,7 @@ from generator.analysis.contents import PackageContents
 from generator.analysis.floors import measure
 from generator.archives.tree import Tree, follow
 from generator.compare.libraries import library_changes
-from generator.compare.model import Change, Difference
+from generator.compare.model import Change, ChangeKind, Difference
 from generator.compare.pairing import pair, without_numbers
 from generator.model.cpu import with_implied
 from generator.model.floors import FloorKind
@@ -25,7 +25,8 @@ _LARGEST_LICENSE_SHOWN = 1 << 18  # Comparing lines takes more than linear time.
 
 
 def compare(old: Opened, new: Opened, old_label: str, new_label: str) -> Difference:
-    changes = [*_platform_changes(old, new), *_header_changes(old, new)]
+    changes = list(_platform_changes(old, new))
+    changes += _lost_and_gained("header", _headers(old), _headers(new))
     changes += _cpu_changes(old, new)
     changes += _license_changes(_licenses(old), _licenses(new))
     old_size, new_size = (sum(file.size for file in one.files.values()) for one in (old, new))
@@ -45,19 +46,18 @@ def _platform_changes(old: Opened, new: Opened) -> Iterator[Change]:
             sdks = Sdk(before[name]), Sdk(after[name])
             changes = [
                 *library_changes(*sdks, same_layout=same_kind),
-                *_program_changes(before[name], after[name]),
+                *_lost_and_gained("program", _programs(before[name]), _programs(after[name])),
                 *_need_changes(*sdks),
                 *_floor_changes(before[name], after[name], by_claims=same_kind),
             ]
             yield from (replace(change, platform=name) for change in changes)
 
 
-def _program_changes(old: PackageContents, new: PackageContents) -> Iterator[Change]:
-    before, after = _programs(old), _programs(new)
+def _lost_and_gained(kind: ChangeKind, before: set[str], after: set[str]) -> Iterator[Change]:
     for name in sorted(before - after):
-        yield Change("program", "removed", name, breaks=True)
+        yield Change(kind, "removed", name, breaks=True)
     for name in sorted(after - before):
-        yield Change("program", "added", name)
+        yield Change(kind, "added", name)
 
 
 def _programs(contents: PackageContents) -> set[str]:
@@ -127,14 +127,6 @@ def _cpu_changes(old: Opened, new: Opened) -> Iterator[Change]:
             yield Change("floor", "added", "cpu_features", True, f"for {', '.join(added)}")
 
 
-def _header_changes(old: Opened, new: Opened) -> Iterator[Change]:
-    before, after = _headers(old), _headers(new)
-    for name in sorted(before - after):
-        yield Change("header", "removed", name, breaks=True)
-    for name in sorted(after - before):
-        yield Change("header", "added", name)
-
-
 def _headers(side: Opened) -> set[str]:
     """As programs name them, which is from their include folder on."""
     paths = [path for path in side.files if side.package or not is_example(path)]
@@ -146,7 +138,7 @@ def _licenses(side: Opened) -> Tree:
     """A package has each in its own folder for them, and may have it among its files too."""
     files = side.package.archive if side.package else side.files
     texts = {path: file for path, file in files.items() if file.link is None}
-    gathered = {path: file for path, file in texts.items() if re.search(r"info/licenses/", path)}
+    gathered = {path: file for path, file in texts.items() if "info/licenses/" in path}
     if side.package and gathered:
         return gathered
     return {path: file for path, file in texts.items() if is_license(path)}

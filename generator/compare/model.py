@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal[
+ChangeKind = Literal[
     "platform",
     "library",
     "soname",
@@ -26,7 +26,7 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Change:
-    kind: Kind
+    kind: ChangeKind
     action: Action
     subject: str  # A file's path or name, a platform, or a floor.
     breaks: bool = False  # It can break a user of the old release.
