@@ -1,7 +1,5 @@
 """Reads what a static or import library was built for."""
 
-from collections.abc import Iterator
-
 from msgspec.structs import replace
 
 from generator.archives.ar import members
@@ -11,7 +9,6 @@ from generator.binaries.model import Binary
 from generator.model.floors import NO_VERSION
 from generator.model.platforms import OS, BinaryFormat
 
-_BSD_LONG_NAME = b"#1/"  # Followed by the length of a name that lies before the content.
 _COFF_HEAD_SIZE = 8
 _COFF_EXTENDED_MARK = b"\0\0\xff\xff"  # Starts an import object, or a "bigobj" one.
 
@@ -19,8 +16,8 @@ _COFF_EXTENDED_MARK = b"\0\0\xff\xff"  # Starts an import object, or a "bigobj" 
 def read(data: Buffer, start: int, end: int) -> Binary | None:
     """Describe the archive by the object in it that needs the newest system."""
     objects = []
-    for member_start, member_end in _member_spans(data, start, end):
-        if found := _read_object(data, member_start, member_end):
+    for name, span in members(data, start, end):
+        if not _is_index(name) and (found := _read_object(data, span.start, span.stop)):
             objects.append(found)
     if not objects:
         return None  # Empty, or all compiler bitcode.
@@ -28,21 +25,9 @@ def read(data: Buffer, start: int, end: int) -> Binary | None:
     return replace(newest, kind="static")
 
 
-def _member_spans(data: Buffer, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """Where the content of each member starts and ends, leaving out the archive's indexes."""
-    for name, span in members(data, start, end):
-        if not _is_index(name):
-            yield span.start + long_name_length(name), span.stop
-
-
 def _is_index(name: bytes) -> bool:
     """An index's name starts with a slash. But /NUMBER is a member with a long name."""
     return name.startswith(b"/") and not name[1:].isdigit()
-
-
-def long_name_length(name: bytes) -> int:
-    length = name.removeprefix(_BSD_LONG_NAME)
-    return int(length) if name.startswith(_BSD_LONG_NAME) and length.isdigit() else 0
 
 
 def _read_object(data: Buffer, start: int, end: int) -> Binary | None:

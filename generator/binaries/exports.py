@@ -9,7 +9,6 @@ from typing import NamedTuple
 from generator.archives.ar import members
 from generator.archives.tree import Buffer
 from generator.binaries import elf_symbols, macho
-from generator.binaries.ar import long_name_length
 from generator.binaries.elf import DT_VERSYM, Elf
 from generator.binaries.model import Binary, DamagedBinary
 from generator.model.platforms import BinaryFormat
@@ -79,8 +78,6 @@ def _indexed_names(name: bytes, index: bytes) -> list[bytes]:
     if word := {b"/": "I", b"/SYM64/": "Q"}.get(name):
         (count,) = struct.unpack_from(f">{word}", index)
         return index[(count + 1) * struct.calcsize(word) :].split(b"\0")[:count]
-    length = long_name_length(name)
-    name, index = index[:length] or name, index[length:]
     if not name.startswith(b"__.SYMDEF"):
         return []
     word = "Q" if name.startswith(b"__.SYMDEF_64") else "I"
