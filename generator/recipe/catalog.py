@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from generator.base.errors import UsageError, did_you_mean, some
@@ -12,8 +13,7 @@ from generator.recipe.choosing import choose_cells
 from generator.recipe.clashes import require_distinct_files
 from generator.recipe.finder import RecipeFinder, RecipeName, recipe_names
 from generator.recipe.idle_keys import idle_keys
-from generator.recipe.matrix import Cell, Neighbours, cells_of
-from generator.recipe.model import Layer
+from generator.recipe.matrix import Cell, Siblings, cells_of
 from generator.recipe.names import PackageNames
 from generator.recipe.reader import Recipe, Tables
 from generator.recipe.recipe_tests import tests_of
@@ -35,10 +35,11 @@ class Catalog:
         """`unsaved` has what to read in place of some recipes' files."""
         self._overrides = {key: str(value) for key, value in (overrides or {}).items()}
         self._finder = RecipeFinder(unsaved or {})
-        self._cells: dict[Recipe, list[Cell]] = {}
-        self._neighbours: dict[Recipe, Neighbours] = {}
-        self._suppliers_of: dict[Cell, dict[str, Cell]] = {}
-        self._settings: dict[Cell, Layer] = {}
+        # Each is worked out once, since cells and targets are told apart by identity.
+        self.cells = cache(cells_of)
+        self._siblings = cache(lambda recipe: Siblings(self.cells(recipe)))
+        self._settings_of = cache(settings_of)
+        self._suppliers = cache(self._find_suppliers)
         self._targets: dict[Cell, Target] = {}
         self._needed: dict[Cell, frozenset[Cell]] = {}
         self._chosen: set[Recipe] = set()
@@ -46,12 +47,6 @@ class Catalog:
     def recipes(self, names: Sequence[RecipeName]) -> list[Recipe]:
         """With no names, every recipe under ./recipes and every shipped one."""
         return list(dict.fromkeys(map(self._finder.find, names or sorted(recipe_names()))))
-
-    def cells(self, recipe: Recipe) -> list[Cell]:
-        """All of a recipe's cells."""
-        if recipe not in self._cells:
-            self._cells[recipe] = cells_of(recipe)
-        return self._cells[recipe]
 
     def choose(
         self,
@@ -125,7 +120,7 @@ class Catalog:
         dependencies = {
             library: self._target(supplier) for library, supplier in self._suppliers(cell).items()
         }
-        neighbours = self._neighbours_in(cell.recipe)
+        siblings = self._siblings(cell.recipe)
         return Target(
             cell.variant,
             PLATFORMS[cell.platform],
@@ -137,35 +132,22 @@ class Catalog:
             tests=tuple(tests_of(cell, settings.test)),
             dependencies=dependencies,
             wheel_requirements=self._wheel_requirements(cell),
-            has_siblings=neighbours.has_siblings(cell),
-            conflicting_packages=neighbours.conflicting_packages(cell),
+            has_siblings=siblings.has_siblings(cell),
+            conflicting_packages=siblings.conflicting_packages(cell),
         )
 
-    def _neighbours_in(self, recipe: Recipe) -> Neighbours:
-        if recipe not in self._neighbours:
-            self._neighbours[recipe] = Neighbours(self.cells(recipe))
-        return self._neighbours[recipe]
-
-    def _settings_of(self, cell: Cell) -> Layer:
-        if cell not in self._settings:
-            self._settings[cell] = settings_of(cell)
-        return self._settings[cell]
-
-    def _suppliers(self, cell: Cell) -> dict[str, Cell]:
+    def _find_suppliers(self, cell: Cell) -> dict[str, Cell]:
         """The other recipes' cells that this one needs, by the library that each supplies."""
-        if cell not in self._suppliers_of:
-            self._suppliers_of[cell] = {
-                library: self._supplier(
-                    cell, self._finder.find(need.recipe, cell.recipe), need.variant
-                )
-                for library, need in self._settings_of(cell).needs.items()
-                if need.recipe
-            }
-        return self._suppliers_of[cell]
+        suppliers = {}
+        for library, need in self._settings_of(cell).needs.items():
+            if need.recipe:
+                recipe = self._finder.find(need.recipe, cell.recipe)
+                suppliers[library] = self._supplier(cell, recipe, need.variant)
+        return suppliers
 
     def _supplier(self, cell: Cell, recipe: Recipe, variant: str) -> Cell:
         """With no variant named: the recipe's only one, or else the one named as the cell's is."""
-        offered = self._neighbours_in(recipe).on_platform[cell.platform]
+        offered = self._siblings(recipe).on_platform[cell.platform]
         if not variant:
             variant = next(iter(offered)) if len(offered) == 1 else cell.variant
         if variant not in offered:
@@ -179,7 +161,7 @@ class Catalog:
         """By part: those of every wheel with this name and version, chosen for the run or not."""
         release = self._names(cell).pin(Format.WHEEL)
         by_part: dict[str, dict[Platform, set[str]]] = defaultdict(dict)
-        for other in self._neighbours_in(cell.recipe).of_variant[cell.variant]:
+        for other in self._siblings(cell.recipe).of_variant[cell.variant]:
             try:
                 names = self._names(other)
             except UsageError as error:

@@ -78,7 +78,7 @@ class Cell(Struct, frozen=True, eq=False, dict=True):
         return self.recipe.error(f"{message} (in {self.variant} on {self.platform})")
 
 
-class Neighbours:
+class Siblings:
     """A recipe's cells, by their variants and by their platforms."""
 
     def __init__(self, cells: Iterable[Cell]) -> None:
