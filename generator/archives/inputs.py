@@ -31,7 +31,7 @@ _DEEPEST_FOLDER_LINKS = 3  # One may lead through another, as in a macOS framewo
 LAYOUT_FOLDERS = {"bin", "include", "lib", "lib64", "libs", "share"}
 
 
-class Place(NamedTuple):
+class SourcePlace(NamedTuple):
     """Where a file lies, as a step names it."""
 
     source: str
@@ -49,7 +49,7 @@ class Input(Struct, frozen=True, dict=True):
     sha256: Future[str] | None  # A folder has none.
     ambiguous: frozenset[str] = frozenset()  # The paths at which there are two different files.
     # For a tree that is not just one folder of the archive. Its `root` is then empty.
-    places: dict[str, Place] = {}
+    places: dict[str, SourcePlace] = {}
     system_root: str = ""  # The folder of a system package that is the top of the tree.
     parts: tuple["Input", ...] = ()  # The sources that it was merged from, its own first.
     folders: frozenset[str] = frozenset()  # Those that the archive lists, which may be empty.
@@ -64,8 +64,10 @@ class Input(Struct, frozen=True, dict=True):
     def all_parts(self) -> tuple["Input", ...]:
         return self.parts or (self,)
 
-    def place_of(self, path: str) -> Place:
-        return self.places.get(path) or Place(self.source.name, posixpath.join(self.root, path))
+    def place_of(self, path: str) -> SourcePlace:
+        return self.places.get(path) or SourcePlace(
+            self.source.name, posixpath.join(self.root, path)
+        )
 
     def clash_at(self, path: str) -> str:
         """What to tell a user who takes one of the `ambiguous` paths."""
@@ -172,10 +174,10 @@ def _in_folder(opened: Input, name: str) -> Input:
 
 def system_input(source: Source, archive: Archive, digest: Future[str] | None, root: str) -> Input:
     files: Tree = {}
-    places: dict[str, Place] = {}
+    places: dict[str, SourcePlace] = {}
     ambiguous: set[str] = set()
     for path, member, original in rehomed(archive, root):
-        places.setdefault(path, Place(source.name, original))
+        places.setdefault(path, SourcePlace(source.name, original))
         if not files.setdefault(path, member).same_content(member) or original in archive.repeated:
             ambiguous.add(path)
     tree, hiding = usable_files(files)

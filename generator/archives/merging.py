@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from generator.archives.inputs import Input, Place, system_input, usable_files
+from generator.archives.inputs import Input, SourcePlace, system_input, usable_files
 from generator.archives.tree import Member, Tree
 from generator.base.errors import SdkpackError
 
@@ -32,7 +32,7 @@ def merge(first: Input, others: Sequence[Input]) -> Input:
     """A link of one may lead to a file of another."""
     parts = (first, *(_at_the_root_of(first, other) for other in others))
     tree: Tree = {}
-    places: dict[str, Place] = {}
+    places: dict[str, SourcePlace] = {}
     ambiguous: set[str] = set()
     notes = [note for part in parts for note in part.notes]
     for part in parts:

@@ -23,7 +23,7 @@ class _Path(msgspec.Struct):
     file_mode: str | None = None
 
 
-class _Paths(msgspec.Struct):
+class _PathsJson(msgspec.Struct):
     paths: list[_Path]
 
 
@@ -47,7 +47,7 @@ def placeholders_of(opened: Input) -> dict[str, Placeholder]:
 def _from_paths_json(document: bytes) -> dict[str, Placeholder]:
     return {
         entry.path: Placeholder(entry.prefix_placeholder, entry.file_mode == "binary")
-        for entry in msgspec.json.decode(document, type=_Paths).paths
+        for entry in msgspec.json.decode(document, type=_PathsJson).paths
         if entry.prefix_placeholder
     }
 

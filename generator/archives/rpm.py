@@ -33,12 +33,12 @@ _LONGEST_NAME = 4096
 _END = "TRAILER!!!"
 
 
-class Header(NamedTuple):
+class RpmHeader(NamedTuple):
     fields: dict[str, str]
     size: int  # Of all its files.
 
 
-class Entry(NamedTuple):
+class CpioEntry(NamedTuple):
     """A member of the cpio archive. Of several hard links, only the last has the content."""
 
     name: str
@@ -48,7 +48,7 @@ class Entry(NamedTuple):
     size: int
 
 
-def read_header(file: IO[bytes]) -> Header:
+def read_header(file: IO[bytes]) -> RpmHeader:
     """Leaves the file at the start of the compressed archive."""
     file.seek(_LEAD_SIZE)
     _read_tags(file)  # The signature, which is padded to 8 bytes.
@@ -62,10 +62,10 @@ def read_header(file: IO[bytes]) -> Header:
             )
         elif tag in _SIZE_LAYOUTS:
             (size,) = struct.unpack_from(_SIZE_LAYOUTS[tag], values, offset)
-    return Header(fields, size)
+    return RpmHeader(fields, size)
 
 
-def entries(cpio: IO[bytes]) -> Iterator[Entry]:
+def entries(cpio: IO[bytes]) -> Iterator[CpioEntry]:
     """The caller reads each one's content from the stream before it asks for the next."""
     while True:
         magic, *numbers = _CPIO_HEADER.unpack(_read(cpio, _CPIO_HEADER.size))
@@ -84,7 +84,7 @@ def entries(cpio: IO[bytes]) -> Iterator[Entry]:
         _read(cpio, -(_CPIO_HEADER.size + name_size) % 4)
         if name == _END:
             return
-        yield Entry(name, mode, inode, links, size)
+        yield CpioEntry(name, mode, inode, links, size)
         _read(cpio, -size % 4)
 
 

@@ -21,7 +21,7 @@ _SKIPPABLE_FRAME = b"\x50\x2a\x4d\x18"  # pzstd puts one before each frame of da
 _USUAL_ZSTD_WINDOW = 1 << 27  # zstd and libarchive refuse a larger one by default.
 
 
-class Compression(NamedTuple):
+class Decompressor(NamedTuple):
     magic: bytes
     container: Container  # Of a tar that is compressed so.
     open: Callable[[IO[bytes]], Any]
@@ -38,16 +38,16 @@ def _open_zstd(file: IO[bytes]) -> IO[bytes]:
 
 
 _COMPRESSIONS = (
-    Compression(b"\x1f\x8b", Container.TAR_GZIP, igzip.open),
-    Compression(b"BZh", Container.TAR_BZIP2, bz2.open),
-    Compression(b"\xfd7zXZ", Container.TAR_XZ, _open_xz),
-    Compression(b"\x5d\0\0", Container.TAR_LZMA, lzma.open),
-    Compression(b"\x28\xb5\x2f\xfd", Container.TAR_ZSTD, _open_zstd),
-    Compression(_SKIPPABLE_FRAME, Container.TAR_ZSTD, _open_zstd),
+    Decompressor(b"\x1f\x8b", Container.TAR_GZIP, igzip.open),
+    Decompressor(b"BZh", Container.TAR_BZIP2, bz2.open),
+    Decompressor(b"\xfd7zXZ", Container.TAR_XZ, _open_xz),
+    Decompressor(b"\x5d\0\0", Container.TAR_LZMA, lzma.open),
+    Decompressor(b"\x28\xb5\x2f\xfd", Container.TAR_ZSTD, _open_zstd),
+    Decompressor(_SKIPPABLE_FRAME, Container.TAR_ZSTD, _open_zstd),
 )
 
 
-def compression_of(head: bytes) -> Compression | None:
+def compression_of(head: bytes) -> Decompressor | None:
     return next((one for one in _COMPRESSIONS if head.startswith(one.magic)), None)
 
 

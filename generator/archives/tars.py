@@ -13,7 +13,7 @@ from generator.archives.tree import CHUNK, Member
 from generator.archives.wrappers import Unreadable, other_format
 
 
-class _Header(tarfile.TarInfo):
+class _StrictTarInfo(tarfile.TarInfo):
     """Only a block of zeros ends a tar. tarfile would take a cut or garbled header for the end."""
 
     @classmethod
@@ -65,7 +65,7 @@ def _note_compression(collector: Collector, head: bytes) -> None:
 
 def _read_members(collector: Collector, stream: IO[bytes]) -> None:
     try:
-        tar = tarfile.TarFile(fileobj=stream, encoding="utf-8", tarinfo=_Header)
+        tar = tarfile.TarFile(fileobj=stream, encoding="utf-8", tarinfo=_StrictTarInfo)
     except tarfile.ReadError:
         is_cut = stream.tell() == 0  # zstd's reader takes a cut block for the end.
         if is_cut or isinstance(stream, io.BufferedReader):

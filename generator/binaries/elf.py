@@ -88,7 +88,7 @@ class Segment(NamedTuple):
         return self.address - self.offset
 
 
-class Section(NamedTuple):
+class ElfSection(NamedTuple):
     """A part of the file as the linker saw it. The loader needs none."""
 
     name: bytes
@@ -179,7 +179,7 @@ class Elf:
     def segments_of(self, kind: int) -> list[Segment]:
         return [segment for segment in self.segments if segment.type == kind]
 
-    def sections(self) -> list[Section]:
+    def sections(self) -> list[ElfSection]:
         """Empty if their table is damaged, which does not keep the file from loading."""
         layout = "II16xQQ" if self.wide else "II8xII"
         last_start = len(self.data) - struct.calcsize(self.order + layout)
@@ -194,7 +194,7 @@ class Elf:
             if name_at > len(self.data) or (size_in_file and offset + size > len(self.data)):
                 return []
             name = self.data[name_at : self.data.find(b"\0", name_at)]
-            sections.append(Section(name, offset, size_in_file, kind))
+            sections.append(ElfSection(name, offset, size_in_file, kind))
         return sections
 
     def payload_size(self) -> int:

@@ -38,7 +38,7 @@ _UNMOVED_TABLES = {
 }
 
 
-class _Section(NamedTuple):
+class _SectionHeader(NamedTuple):
     """The fields of a section header that follow its name, in the file's order."""
 
     type: int
@@ -58,7 +58,7 @@ def with_section_headers(elf: Elf) -> bytes:
     names = b"\0"
     for name in [*sections, ".shstrtab"]:
         names += name.encode() + b"\0"
-    sections[".shstrtab"] = _Section(
+    sections[".shstrtab"] = _SectionHeader(
         _SHT_STRTAB, flags=0, address=0, offset=len(elf.data), size=len(names)
     )
     data = bytearray(elf.data) + names
@@ -77,13 +77,13 @@ def with_section_headers(elf: Elf) -> bytes:
     return bytes(data)
 
 
-def _loaded_sections(elf: Elf) -> dict[str, _Section]:
+def _loaded_sections(elf: Elf) -> dict[str, _SectionHeader]:
     """The sections that the segments and the dynamic entries tell of, by name."""
     first_load = elf.segments_of(PT_LOAD)[0]
     dynamic = elf.segments_of(PT_DYNAMIC)[0]
     sections = {
         # Whatever follows the program headers must stay put, so that they move instead of growing.
-        ".fixed": _Section(
+        ".fixed": _SectionHeader(
             _SHT_PROGBITS,
             _SHF_ALLOC,
             address=elf.headers_end + first_load.displacement,
@@ -91,7 +91,7 @@ def _loaded_sections(elf: Elf) -> dict[str, _Section]:
             size=1,
         ),
         ".dynstr": _table_section(elf, DT_STRTAB, _SHT_STRTAB, size=elf.tags[DT_STRSZ]),
-        ".dynamic": _Section(
+        ".dynamic": _SectionHeader(
             _SHT_DYNAMIC,
             _SHF_WRITE | _SHF_ALLOC,
             address=dynamic.address,
@@ -119,8 +119,8 @@ def _loaded_sections(elf: Elf) -> dict[str, _Section]:
     return sections
 
 
-def _table_section(elf: Elf, tag: int, section_type: int, size: int) -> _Section:
+def _table_section(elf: Elf, tag: int, section_type: int, size: int) -> _SectionHeader:
     """A section for the table that a dynamic entry points to."""
-    return _Section(
+    return _SectionHeader(
         section_type, _SHF_ALLOC, address=elf.tags[tag], offset=elf.table_offset(tag), size=size
     )

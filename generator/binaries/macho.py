@@ -55,7 +55,7 @@ REQUIRED_DYLIBS = (LC_LOAD_DYLIB, LC_LAZY_LOAD_DYLIB, LC_REEXPORT_DYLIB, LC_LOAD
 _OS_BY_BUILD_PLATFORM = {1: OS.MACOS, 2: OS.IOS, 7: OS.IOS_SIMULATOR}
 
 
-class Command(NamedTuple):
+class LoadCommand(NamedTuple):
     """A load command. Its data includes its kind and its size."""
 
     kind: int
@@ -129,7 +129,7 @@ def header_size(data: Buffer, start: int = 0) -> int:
     return 32 if data[start : start + 4] == _MAGIC_64 else 28
 
 
-def commands(data: Buffer, start: int = 0) -> Iterator[Command]:
+def commands(data: Buffer, start: int = 0) -> Iterator[LoadCommand]:
     """The load commands of the slice at `start`."""
     (count,) = struct.unpack_from("<16xI", data, start)
     offset = start + header_size(data, start)
@@ -137,17 +137,17 @@ def commands(data: Buffer, start: int = 0) -> Iterator[Command]:
         kind, size = struct.unpack_from("<II", data, offset)
         if size < 8:
             raise DamagedBinary("a load command is empty")
-        yield Command(kind, data[offset : offset + size])
+        yield LoadCommand(kind, data[offset : offset + size])
         offset += size
 
 
-def segment_span(command: Command) -> SegmentSpan:
+def segment_span(command: LoadCommand) -> SegmentSpan:
     layout = "<40xQQ" if command.kind == LC_SEGMENT_64 else "<32xII"
     offset, size = struct.unpack_from(layout, command.data)
     return SegmentSpan(offset, size)
 
 
-def signature_offset(load_commands: list[Command]) -> int | None:
+def signature_offset(load_commands: list[LoadCommand]) -> int | None:
     """Where the code signature lies, from the start of its slice. None if there is none."""
     for command in load_commands:
         if command.kind == LC_CODE_SIGNATURE:
@@ -197,11 +197,11 @@ def read(data: Buffer, start: int, end: int) -> Binary | None:
     )
 
 
-def _texts(load_commands: list[Command], *kinds: int) -> tuple[str, ...]:
+def _texts(load_commands: list[LoadCommand], *kinds: int) -> tuple[str, ...]:
     return tuple(command.text() for command in load_commands if command.kind in kinds)
 
 
-def _traits(load_commands: list[Command], file_type: int, sdk_year: int) -> dict[Trait, bool]:
+def _traits(load_commands: list[LoadCommand], file_type: int, sdk_year: int) -> dict[Trait, bool]:
     """dyld's releases differ on the year from which a rule holds. This takes the earliest."""
     kinds = {command.kind for command in load_commands}
     rpaths = _texts(load_commands, LC_RPATH)
@@ -217,14 +217,14 @@ def _traits(load_commands: list[Command], file_type: int, sdk_year: int) -> dict
     }
 
 
-def _is_writable_text(command: Command) -> bool:
+def _is_writable_text(command: LoadCommand) -> bool:
     if command.kind != LC_SEGMENT_64 or not command.data.startswith(b"__TEXT\0", 8):
         return False
     (protection,) = struct.unpack_from("<60xI", command.data)
     return bool(protection & _WRITE_AND_EXECUTE == _WRITE_AND_EXECUTE)
 
 
-def _deployment_target(load_commands: list[Command], machine: str) -> _DeploymentTarget:
+def _deployment_target(load_commands: list[LoadCommand], machine: str) -> _DeploymentTarget:
     """The system that the file is for, and the oldest release of it."""
     for command in load_commands:
         if command.kind == LC_BUILD_VERSION:
@@ -238,7 +238,7 @@ def _deployment_target(load_commands: list[Command], machine: str) -> _Deploymen
     return _DeploymentTarget()
 
 
-def _os_of_old_command(command: Command, machine: str) -> OS:
+def _os_of_old_command(command: LoadCommand, machine: str) -> OS:
     """Before LC_BUILD_VERSION, only the CPU told the iOS simulator from a device."""
     if command.kind == LC_VERSION_MIN_MACOSX:
         return OS.MACOS

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from generator.archives.tree import Member, Scratch
 from generator.binaries import codesign, macho
-from generator.binaries.macho import Command
+from generator.binaries.macho import LoadCommand
 from generator.binaries.model import Binary, CannotEdit, DamagedBinary
 from generator.model.platforms import Platform
 from generator.model.steps import Changes
@@ -40,13 +40,13 @@ def apply(member: Member, changes: Changes, platform: Platform, scratch: Scratch
     return Member(scratch.store([signed], len(signed)), len(signed), executable=True)
 
 
-def _with_text(kind: int, fields: bytes, text: str) -> Command:
+def _with_text(kind: int, fields: bytes, text: str) -> LoadCommand:
     body = fields + text.encode() + b"\0"
     body += bytes(-(12 + len(body)) % 8)
-    return Command(kind, struct.pack("<3I", kind, 12 + len(body), 12 + len(fields)) + body)
+    return LoadCommand(kind, struct.pack("<3I", kind, 12 + len(body), 12 + len(fields)) + body)
 
 
-def _edited(command: Command, changes: Changes) -> Command:
+def _edited(command: LoadCommand, changes: Changes) -> LoadCommand:
     """The command, with the new name of the library that it names."""
     name = ""
     if command.kind == macho.LC_ID_DYLIB:
@@ -60,7 +60,9 @@ def _edited(command: Command, changes: Changes) -> Command:
     return _with_text(command.kind, command.data[12:text_at], name)
 
 
-def _signed(original: bytes, loads: list[Command], identifier: bytes, platform: Platform) -> bytes:
+def _signed(
+    original: bytes, loads: list[LoadCommand], identifier: bytes, platform: Platform
+) -> bytes:
     """The file with `loads` as its commands, and a new signature in place of any old one."""
     segments = {c.data[8:24].rstrip(b"\0"): c for c in loads if c.kind in _SEGMENTS}
     linkedit = segments[b"__LINKEDIT"]
@@ -95,7 +97,7 @@ def _signed(original: bytes, loads: list[Command], identifier: bytes, platform: 
     return bytes(code + signature + payload)
 
 
-def _grown(linkedit: Command, file_size: int, platform: Platform) -> bytes:
+def _grown(linkedit: LoadCommand, file_size: int, platform: Platform) -> bytes:
     offset = macho.segment_span(linkedit)[0]
     size = file_size - offset
     data = bytearray(linkedit.data)
@@ -104,7 +106,7 @@ def _grown(linkedit: Command, file_size: int, platform: Platform) -> bytes:
     return bytes(data)
 
 
-def _content_start(segments: list[Command]) -> int:
+def _content_start(segments: list[LoadCommand]) -> int:
     """Where the first section lies, which is as far as the load commands can grow."""
     offsets: list[int] = []
     for segment in segments:

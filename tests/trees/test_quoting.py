@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from generator.vendoring.paths.quoting import Quoting, Script
+from generator.vendoring.paths.quoting import Quoting, ShellScript
 from generator.vendoring.paths.shell_scripts import finding_its_root
 from tests.support.sdks import write
 
@@ -54,7 +54,7 @@ BAKED = "/opt/acme/db"
 
 def mended(text):
     """The script for a package, or None if it has a path that is not certain."""
-    script = Script(text)
+    script = ShellScript(text)
     quotings = {
         found.start(): script.quoting_at(found.start()) for found in re.finditer(BAKED, text)
     }

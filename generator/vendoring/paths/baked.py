@@ -20,7 +20,7 @@ from generator.vendoring.choosing.picks import Pick
 from generator.vendoring.folders import joined
 from generator.vendoring.paths.certificates import lone_bundles
 from generator.vendoring.paths.prefixes import Prefixes, PrefixFinder, is_searched, system_folders
-from generator.vendoring.paths.quoting import Quoting, Script
+from generator.vendoring.paths.quoting import Quoting, ShellScript
 from generator.vendoring.paths.reading import ReadFiles, is_code, is_command
 from generator.vendoring.paths.shell_scripts import is_shell_script
 
@@ -175,7 +175,7 @@ class BakedPaths:
 
     def _uncertain_in_script(self, holder: Pick) -> Iterator[str]:
         text = text_of(holder)
-        script = Script(text)
+        script = ShellScript(text)
         for match, meaning in self._in_text(text, holder):
             if _is_interpreter(match) or script.quoting_at(match.start()) != Quoting.UNCERTAIN:
                 continue

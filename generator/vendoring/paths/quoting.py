@@ -56,7 +56,7 @@ class _UnreadableError(Exception):
     """A quote, a bracket or a here-document does not end as it must in every shell."""
 
 
-class Script:
+class ShellScript:
     """Knows how each part of a shell script is quoted."""
 
     def __init__(self, text: str) -> None:

@@ -19,7 +19,7 @@ from generator.vendoring.folders import joined
 from generator.vendoring.offers.environment import ROOT, variables
 from generator.vendoring.paths import certificates, shell_scripts
 from generator.vendoring.paths.baked import BakedPaths, leads_to, text_of
-from generator.vendoring.paths.quoting import Quoting, Script
+from generator.vendoring.paths.quoting import Quoting, ShellScript
 from generator.vendoring.placing.layout import Layout
 
 _OWN_FOLDER = {".cmake": "${CMAKE_CURRENT_LIST_DIR}", ".pc": "${pcfiledir}"}
@@ -147,7 +147,7 @@ class Relocator:
     def _text_for_conda(self, pick: Pick, prefix: str) -> str:
         """Its paths start at `prefix`, which conda replaces as it installs the file."""
         text = text_of(pick)
-        script = Script(text) if shell_scripts.is_shell_script(pick.member) else None
+        script = ShellScript(text) if shell_scripts.is_shell_script(pick.member) else None
 
         def from_prefix(place: str, match: re.Match[str]) -> str:
             if script:
@@ -167,7 +167,7 @@ class Relocator:
         text = shell_scripts.with_portable_interpreter(text, is_baked_at)
         if not shell_scripts.is_shell_script(pick.member):
             return text
-        script = Script(text)
+        script = ShellScript(text)
 
         def from_root(place: str, match: re.Match[str]) -> str:
             quoting = script.quoting_at(match.start())
