@@ -111,12 +111,8 @@ def open_input(source: Source, path: Path, scratch: Scratch, sha256: str = "") -
         if source.sha256:
             require_checksum(source, digest.result())
     label = str(path) if source.kind == "path" else public_location(source)
-    if (
-        source.kind == "path"
-        and path.is_file()
-        and LIBRARY_NAME.search(path.name)
-        and not source.inner
-    ):
+    is_local_file = source.kind == "path" and path.is_file()
+    if is_local_file and LIBRARY_NAME.search(path.name) and not source.inner:
         archive = Archive(Container.LIBRARY, {path.name: Member.of(path)})
     else:
         archive = read_archive(path, scratch, label, inner=source.inner)

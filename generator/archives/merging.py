@@ -74,9 +74,7 @@ def _is_notice(path: str, member: Member) -> bool:
 
 def _at_the_root_of(first: Input, other: Input) -> Input:
     """System packages are laid out for one disk, so they share the first one's root."""
-    if (
-        not (first.archive.is_system_package and other.archive.is_system_package)
-        or other.source.root
-    ):
+    share_a_disk = first.archive.is_system_package and other.archive.is_system_package
+    if other.source.root or not share_a_disk:
         return other
     return system_input(other.source, other.archive, other.sha256, first.system_root)

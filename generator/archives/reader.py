@@ -105,7 +105,7 @@ def _read_file(collector: Collector, path: Path, *, payload: bool) -> Layer:
     if is_plain_tar(head):
         return Layer(read_tar(collector, file))
     if head.startswith(b"PK"):
-        return Layer(read_zip(collector, path, zipfile.ZipFile(file), payload=payload))
+        return Layer(read_zip(collector, path, file, payload=payload))
     if head.startswith(rpm.MAGIC):
         return Layer(read_rpm(collector, file))
     if head.startswith(wrappers.DEB_MAGIC):
@@ -119,9 +119,7 @@ def _read_file(collector: Collector, path: Path, *, payload: bool) -> Layer:
     elif not (head.startswith((b"MZ", b"\x7fELF")) and zipfile.is_zipfile(path)):
         return Layer(read_tar(collector, file))
     # A zip is found from its end, whatever comes before it.
-    return Layer(
-        read_zip(collector, path, zipfile.ZipFile(file), payload=payload), wrapper="script"
-    )
+    return Layer(read_zip(collector, path, file, payload=payload), wrapper="script")
 
 
 def _read_deb(collector: Collector, path: Path, file: io.BufferedReader) -> Layer:

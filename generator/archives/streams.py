@@ -37,7 +37,7 @@ def _open_zstd(file: IO[bytes]) -> IO[bytes]:
     return decompressor.stream_reader(file, read_across_frames=True)
 
 
-_COMPRESSIONS = (
+_DECOMPRESSORS = (
     Decompressor(b"\x1f\x8b", Container.TAR_GZIP, igzip.open),
     Decompressor(b"BZh", Container.TAR_BZIP2, bz2.open),
     Decompressor(b"\xfd7zXZ", Container.TAR_XZ, _open_xz),
@@ -47,8 +47,8 @@ _COMPRESSIONS = (
 )
 
 
-def compression_of(head: bytes) -> Decompressor | None:
-    return next((one for one in _COMPRESSIONS if head.startswith(one.magic)), None)
+def decompressor_for(head: bytes) -> Decompressor | None:
+    return next((one for one in _DECOMPRESSORS if head.startswith(one.magic)), None)
 
 
 def is_unusual_zstd(head: bytes) -> bool:

@@ -8,7 +8,13 @@ from typing import IO, Self
 from generator.archives import rpm
 from generator.archives.archive import Container
 from generator.archives.collecting import Collector
-from generator.archives.streams import compression_of, is_unusual_zstd, read_ahead, take
+from generator.archives.streams import (
+    Decompressor,
+    decompressor_for,
+    is_unusual_zstd,
+    read_ahead,
+    take,
+)
 from generator.archives.tree import CHUNK, Member
 from generator.archives.wrappers import Unreadable, other_format
 
@@ -40,11 +46,10 @@ def read_tar(collector: Collector, file: io.BufferedReader) -> Container:
     if is_plain_tar(head):
         _read_members(collector, file)
         return Container.TAR
-    if compression := compression_of(head):
-        _note_compression(collector, head)
-        with read_ahead(compression.open(file)) as stream:
+    if decompressor := _decompressor(collector, head):
+        with read_ahead(decompressor.open(file)) as stream:
             _read_members(collector, stream)
-        return compression.container
+        return decompressor.container
     if head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"<", b"{")):
         raise collector.refusal(
             "this is a web page, not an archive; the server may want a login. "
@@ -58,9 +63,10 @@ def read_tar(collector: Collector, file: io.BufferedReader) -> Container:
     )
 
 
-def _note_compression(collector: Collector, head: bytes) -> None:
+def _decompressor(collector: Collector, head: bytes) -> Decompressor | None:
     if is_unusual_zstd(head):
         collector.archive.oddity = "the kind of zstd"
+    return decompressor_for(head)
 
 
 def _read_members(collector: Collector, stream: IO[bytes]) -> None:
@@ -120,11 +126,9 @@ def read_rpm(collector: Collector, file: io.BufferedReader) -> Container:
     collector.archive.control = header.fields
     collector.count(header.size, members=0)
     start = file.tell()
-    head = file.read(tarfile.BLOCKSIZE)
-    compression = compression_of(head)
-    _note_compression(collector, head)
+    decompressor = _decompressor(collector, file.read(tarfile.BLOCKSIZE))
     file.seek(start)
-    cpio = compression.open(file) if compression else file
+    cpio = decompressor.open(file) if decompressor else file
     left = header.size + CHUNK  # Some tools leave the links' own bytes out of that size.
     hard_links: dict[int, list[str]] = {}
     for entry in rpm.entries(cpio):

@@ -13,6 +13,7 @@ import shutil
 import tempfile
 import threading
 from bisect import bisect
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -242,21 +243,14 @@ def follow(tree: Tree, path: str) -> list[str]:
 
 def identical(members: Iterable[Member]) -> list[list[Member]]:
     """Group members by their bytes. Only those of equal size are hashed."""
-    by_size: dict[int, list[Member]] = {}
-    for member in dict.fromkeys(members):
-        by_size.setdefault(member.size, []).append(member)
-    to_hash = [
-        member for same_size in by_size.values() if len(same_size) > 1 for member in same_size
-    ]
-    in_parallel(Member.sha256, to_hash)
-    groups: list[list[Member]] = []
-    for same_size in by_size.values():
-        by_hash: dict[str, list[Member]] = {}
-        for member in same_size:
-            key = member.sha256() if len(same_size) > 1 else ""
-            by_hash.setdefault(key, []).append(member)
-        groups += by_hash.values()
-    return groups
+    distinct = dict.fromkeys(members)
+    sizes = Counter(member.size for member in distinct)
+    in_parallel(Member.sha256, (member for member in distinct if sizes[member.size] > 1))
+    groups: dict[tuple[int, str], list[Member]] = {}
+    for member in distinct:
+        digest = member.sha256() if sizes[member.size] > 1 else ""
+        groups.setdefault((member.size, digest), []).append(member)
+    return list(groups.values())
 
 
 def inside(folder: str, files: Tree) -> Tree:

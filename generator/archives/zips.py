@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import IO, cast
 
 from generator.archives.archive import Container
 from generator.archives.collecting import Collector
@@ -25,9 +25,8 @@ _READABLE = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfil
 _OTHER_METHODS = {9: "Deflate64", 93: "zstd", 95: "xz", 98: "PPMd"}
 
 
-def read_zip(
-    collector: Collector, path: Path, archive: zipfile.ZipFile, *, payload: bool
-) -> Container:
+def read_zip(collector: Collector, path: Path, file: IO[bytes], *, payload: bool) -> Container:
+    archive = zipfile.ZipFile(file)
     members = archive.infolist()
     tarballs = [info for info in members if info.filename.endswith(".tar.zst")]
     if tarballs and len(members) == 3 and "metadata.json" in archive.namelist():
