@@ -90,14 +90,14 @@ def recipes(*, required: bool) -> Callable[[F], F]:
     )
 
 
-def out(default: str) -> Callable[[F], F]:
-    """The --out option, for a folder."""
+def out(default: str, metavar: str = "DIR") -> Callable[[F], F]:
+    """The --out option."""
     return click.option(
         "--out",
         type=local_path,
         default=default,
         show_default=True,
-        metavar="DIR",
+        metavar=metavar,
         help="Write here.",
     )
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from generator import api
-from generator.cli import authoring, options
+from generator.cli import options
 from generator.cli.tables import echo_table
 from generator.pack.levels import LEVELS, Compression
 
@@ -73,4 +73,4 @@ def build(dry_run: bool, compression: Compression, **arguments: Any) -> None:
                 click.echo(f"  {line}")
 
 
-COMMANDS = (list_cells, lock, build, *authoring.COMMANDS)
+COMMANDS = (list_cells, lock, build)

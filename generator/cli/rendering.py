@@ -88,14 +88,7 @@ def feedstock(**arguments: Any) -> None:
 @click.option(
     "--runner", default="ubuntu-latest", show_default=True, metavar="LABEL", help="A Linux runner."
 )
-@click.option(
-    "--out",
-    type=options.local_path,
-    default=".github/workflows/sdkpack.yml",
-    show_default=True,
-    metavar="FILE",
-    help="Write here.",
-)
+@options.out(".github/workflows/sdkpack.yml", metavar="FILE")
 @options.templates
 @_check
 @click.option("--force", is_flag=True, help="Overwrite a file that was edited by hand.")
