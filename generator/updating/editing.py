@@ -129,12 +129,23 @@ def _set(table: Any, keys: Keys, value: Any) -> None:
         table[key] = value
     elif rest:
         _set(table[key], tuple(rest), value)
-    elif isinstance(value, list):  # Its comments and its layout stay.
-        for item in [item for item in table[key] if item not in value]:
-            table[key].remove(item)
-        table[key].extend([item for item in value if item not in table[key]])
+    elif isinstance(value, list):
+        _set_items(table[key], value)
     else:
         table[key] = _quoted_like(table[key], value)
+
+
+def _set_items(items: Any, wanted: list[Any]) -> None:
+    """The list's comments and its layout stay. So does its order, if items are only respelled."""
+    pairs = list(zip(items, wanted, strict=False))
+    if len(items) == len(wanted) and all(old == new or old not in wanted for old, new in pairs):
+        for position, (old, new) in enumerate(pairs):
+            if old != new:
+                items[position] = _quoted_like(old, new)
+        return
+    for item in [item for item in items if item not in wanted]:
+        items.remove(item)
+    items.extend([item for item in wanted if item not in items])
 
 
 def _quoted_like(old: Any, new: Any) -> Any:

@@ -54,6 +54,15 @@ def test_a_drafted_recipe_moves_with_its_pins_and_its_comments(empty_cache):
     assert contents(wheel)["acme/include/acme.h"] == b"2.0"
 
 
+def test_a_list_keeps_its_order_when_an_item_follows_the_version():
+    for version in ("1.2.0", "1.3"):
+        release(version)
+    prefixes = 'prefix = [\n  "/opt/acme-1.2.0",  # Theirs.\n  "/srv/acme",\n]'
+    folder = recipe(LIBRARY, source=f'path = "../site/acme-1.2.0.tgz"\n{prefixes}')
+    api.update(folder, version="1.3")
+    assert prefixes.replace("1.2.0", "{version}") in (folder / "recipe.toml").read_text()
+
+
 def test_it_says_all_that_the_recipe_now_needs():
     release("1.2.0")
     release("1.3", "libacme.so.1", library("libfar.so"), code="int f() { return arc4random(); }")
