@@ -15,7 +15,7 @@ from generator.recipe.target import Target
 from generator.vendoring.choosing.arranging import arrange
 from generator.vendoring.choosing.exclusion import left_out
 from generator.vendoring.choosing.selection import select, stale_rules
-from generator.vendoring.offers.environment import ROOT, variables
+from generator.vendoring.folders import ROOT, variables
 from generator.vendoring.placing.files import lay_out
 
 SourceFile = tuple[str, str]  # A source's name, and a path in it.

@@ -16,9 +16,8 @@ from generator.model.plan import Call, Format, Plan, Provider, provider_of
 from generator.model.platforms import BinaryFormat
 from generator.model.record import Origin, Record, RecordedBinary
 from generator.vendoring.choosing.picks import Pick
-from generator.vendoring.folders import folders, top_of
+from generator.vendoring.folders import folders, top_of, variables
 from generator.vendoring.linking.opening import stated_callers
-from generator.vendoring.offers.environment import variables
 from generator.vendoring.offers.interface import Interface, linked_by_default
 from generator.vendoring.offers.programs import offered_programs
 from generator.vendoring.placing.layout import Layout

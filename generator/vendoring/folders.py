@@ -1,11 +1,14 @@
-"""The folders that a package has for each role."""
+"""The folders that a package has for each role, and the variables that lead to them."""
 
+import re
 from functools import cache
 
 from msgspec import Struct
 
 from generator.model.plan import Format, Plan
 from generator.model.platforms import PLATFORMS, Platform
+
+ROOT = "${root}"  # Stands for site-packages or the conda prefix.
 
 
 class Folders(Struct, frozen=True):
@@ -41,6 +44,16 @@ def top_of(plan: Plan) -> str:
 def standing_include_dirs(plan: Plan) -> list[str]:
     """Those that are offered whatever headers the package has."""
     return [] if plan.has_tree else [folders(plan).header]
+
+
+def variables(plan: Plan) -> dict[str, str]:
+    """Each variable's value, in which the package's folders start at ROOT."""
+    places = folders(plan)
+    named = {"prefix": top_of(plan), "lib": places.library, "data": places.data}
+    return {
+        name: re.sub(r"\$\{(prefix|lib|data)\}", lambda at: joined(ROOT, named[at[1]]), value)
+        for name, value in plan.env.items()
+    }
 
 
 def joined(*parts: str) -> str:

@@ -1,32 +1,15 @@
-"""The recipe's [env], and the scripts with which conda sets it."""
+"""The scripts with which conda sets the recipe's [env]."""
 
 import re
-import shlex
 from posixpath import dirname
 
 from generator.model.plan import Format, Plan
 from generator.model.record import Record
 from generator.model.steps import Write
-from generator.vendoring.folders import folders, joined, top_of
+from generator.vendoring.folders import ROOT
+from generator.vendoring.shell_launcher import shell_word
 
-ROOT = "${root}"  # Stands for site-packages or the conda prefix.
 _REASON = "is run by conda, to {} the package's variables"
-
-
-def variables(plan: Plan) -> dict[str, str]:
-    """Each variable's value, in which the package's folders start at ROOT."""
-    places = folders(plan)
-    named = {"prefix": top_of(plan), "lib": places.library, "data": places.data}
-    return {
-        name: re.sub(r"\$\{(prefix|lib|data)\}", lambda at: joined(ROOT, named[at[1]]), value)
-        for name, value in plan.env.items()
-    }
-
-
-def shell_word(value: str, root: str) -> str:
-    """A value as one word of the shell. `root` is an expression for ROOT."""
-    parts = [shlex.quote(part) if part else "" for part in value.split(ROOT)]
-    return f'"{root}"'.join(parts) or "''"
 
 
 def batch_text(value: str, root: str) -> str:

@@ -9,8 +9,7 @@ from generator.base.errors import SdkpackError, did_you_mean
 from generator.model.frameworks import InFramework, in_framework
 from generator.model.plan import DEV_PART, SHARED_ROLES, FileRule, Plan
 from generator.model.platforms import BinaryFormat
-from generator.vendoring.folders import joined, standing_include_dirs
-from generator.vendoring.offers.environment import ROOT
+from generator.vendoring.folders import ROOT, joined, standing_include_dirs
 from generator.vendoring.placing.layout import Layout, PlacedBinary
 
 # Between these, a linker keeps even a library of which nothing is called.

@@ -9,8 +9,7 @@ from generator.archives.tree import relative_path
 from generator.model.plan import Plan
 from generator.model.steps import Write
 from generator.sdk.build_files import library_stem
-from generator.vendoring.folders import folders
-from generator.vendoring.offers.environment import ROOT
+from generator.vendoring.folders import ROOT, folders
 from generator.vendoring.offers.interface import KEEP_LINKED, STOP_KEEPING, Interface
 from generator.vendoring.offers.vendor_files import (
     CMakePackage,

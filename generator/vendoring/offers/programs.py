@@ -9,9 +9,10 @@ from generator.model.plan import Format, Plan
 from generator.model.record import Record
 from generator.model.steps import Write
 from generator.vendoring.choosing.picks import Pick
-from generator.vendoring.folders import folders
-from generator.vendoring.offers.environment import ROOT, batch_text, dll_folders, shell_word
+from generator.vendoring.folders import ROOT, folders
+from generator.vendoring.offers.environment import batch_text, dll_folders
 from generator.vendoring.placing.layout import Layout
+from generator.vendoring.shell_launcher import shell_launcher
 
 _COMMAND = re.compile(r"\w[\w.+-]*")
 _OF_THE_ENVIRONMENT = re.compile(
@@ -19,15 +20,6 @@ _OF_THE_ENVIRONMENT = re.compile(
     re.IGNORECASE,
 )
 _WINDOWS_SUFFIX = re.compile(r"\.(exe|bat|cmd)$", re.IGNORECASE)
-# Through a link, a program would look for its files beside the link.
-_SHELL_LAUNCHER = """\
-#!/bin/sh
-here=$0
-if [ -L "$here" ]; then here=$(readlink -f "$here"); fi
-case $here in */*) here=${{here%/*}} ;; *) here=. ;; esac
-case $here in /*) ;; *) here=$PWD/$here ;; esac
-{defaults}exec {program} "$@"
-"""
 
 
 def offered_programs(plan: Plan, layout: Layout) -> dict[str, str]:
@@ -78,19 +70,6 @@ def launchers(plan: Plan, layout: Layout, record: Record) -> list[Write]:
             text = _batch_launcher(words, plan, record)
             writes.append(Write(f"{on_path}/{command}.bat", text.encode(), False, reason))
     return writes
-
-
-def shell_launcher(paths: list[str], env: dict[str, str]) -> str:
-    """A script that runs a program, perhaps on a file. Their paths start at its own folder.
-
-    It sets those of conda's variables that are unset, for a user who has activated nothing.
-    """
-    defaults = "".join(
-        f'[ -n "${{{name}+set}}" ] || export {name}={shell_word(value, "$here/..")}\n'
-        for name, value in env.items()
-    )
-    words = [shell_word(f"{ROOT}/{path}", "$here") for path in paths]
-    return _SHELL_LAUNCHER.format(defaults=defaults, program=" ".join(words))
 
 
 def _batch_launcher(paths: list[str], plan: Plan, record: Record) -> str:

@@ -15,8 +15,7 @@ from generator.model.plan import Format, Plan
 from generator.model.steps import MarkPrefix, Write
 from generator.sdk.file_kinds import is_build_file
 from generator.vendoring.choosing.picks import Pick
-from generator.vendoring.folders import joined
-from generator.vendoring.offers.environment import ROOT, variables
+from generator.vendoring.folders import ROOT, joined, variables
 from generator.vendoring.paths import certificates, shell_scripts
 from generator.vendoring.paths.baked import BakedPaths, leads_to, text_of
 from generator.vendoring.paths.quoting import Quoting, ShellScript

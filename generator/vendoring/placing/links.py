@@ -7,8 +7,8 @@ from generator.archives.tree import link_target, paths_under
 from generator.binaries.elf_forwarder import forwarder
 from generator.model.plan import Plan
 from generator.model.steps import Link, Step, Write
-from generator.vendoring.offers.programs import shell_launcher
 from generator.vendoring.placing.layout import Entry, Layout
+from generator.vendoring.shell_launcher import shell_launcher
 
 
 def link_steps(plan: Plan, layout: Layout, entries: Mapping[str, Entry]) -> list[Step]:
