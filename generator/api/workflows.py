@@ -12,7 +12,7 @@ from generator.base.atomic import write_atomically
 from generator.base.errors import SdkpackError, UsageError
 from generator.base.progress import log
 from generator.base.secrets import redact
-from generator.publish.places import CREDENTIAL_VARIABLES, Kind, Place, parse_place
+from generator.publish.places import CREDENTIAL_VARIABLES, Kind, PublishingPlace, parse_place
 from generator.publish.rules import is_pypi
 from generator.recipe.catalog import Catalog, with_dependencies
 from generator.recipe.target import Target
@@ -80,7 +80,7 @@ def workflow(
     return Rendered(path, _unpinned_sources(targets), drift)
 
 
-def _require_no_secrets(places: list[Place], install: str) -> None:
+def _require_no_secrets(places: list[PublishingPlace], install: str) -> None:
     """The workflow is committed, so no address in it may hold a credential."""
     addresses = [place.address for place in places if place.kind != Kind.FOLDER]
     # `git@` is a user that everyone shares.
@@ -93,7 +93,7 @@ def _require_no_secrets(places: list[Place], install: str) -> None:
             )
 
 
-def _require_usable_on(runner: str, places: list[Place]) -> None:
+def _require_usable_on(runner: str, places: list[PublishingPlace]) -> None:
     for place in places:
         if place.kind == Kind.PYPIRC and not _is_pypi(place) and runner.startswith("ubuntu-"):
             raise UsageError(
@@ -112,14 +112,14 @@ def _require_own_sdkpack(install: str) -> None:
         )
 
 
-def _is_pypi(place: Place) -> bool:
+def _is_pypi(place: PublishingPlace) -> bool:
     """twine knows two sections without a ~/.pypirc."""
     if place.kind == Kind.PYPIRC:
         return place.address in ("pypi", "testpypi")
     return place.kind == Kind.UPLOAD_URL and is_pypi(urlsplit(place.address).hostname or "")
 
 
-def _credential_variables(places: list[Place]) -> list[str]:
+def _credential_variables(places: list[PublishingPlace]) -> list[str]:
     variables: set[str] = set()
     for place in places:
         variables.update(CREDENTIAL_VARIABLES[place.kind])

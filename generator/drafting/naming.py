@@ -6,31 +6,31 @@ from generator.base.errors import UsageError
 from generator.base.progress import log
 from generator.model.names import joined_licenses, normal_version
 from generator.model.platforms import PLATFORMS
-from generator.recipe.model import Layer, Package
+from generator.recipe.model import Layer, PackageSpec
 from generator.recipe.names import DEFAULT_VARIANT, PackageNames
 from generator.recipe.validation import name_faults, package_faults
 from generator.sdk.about import About
 
 _KEYS = ("name", "version", "license")
 _LONGEST_QUOTE = 60
-_SOUND = Package("sdk", "1", "MIT")
+_SOUND = PackageSpec("sdk", "1", "MIT")
 
 
-def as_given(name: str, version: str, license: str) -> Package:
+def as_given(name: str, version: str, license: str) -> PackageSpec:
     """What the user stated, checked before any source is fetched. Each may be empty."""
     if (normal := normal_version(version)) and normal != version:
         log.warning("Using the version %s, which is how pip and conda spell %s", normal, version)
-    package = Package(name, normal or version, license)
+    package = PackageSpec(name, normal or version, license)
     _require_sound(_filled(package, _SOUND), "")
     return package
 
 
-def completed(given: Package, sources: Sequence[About]) -> Package:
+def completed(given: PackageSpec, sources: Sequence[About]) -> PackageSpec:
     """With what the user left out taken from the first source that states it."""
     package = given
     for source in sources:
         license_text = joined_licenses(source.license, *(other.license for other in sources))
-        package = _filled(package, Package(source.name, source.version, license_text))
+        package = _filled(package, PackageSpec(source.name, source.version, license_text))
     if missing := [f"--{key}" for key in _KEYS if not getattr(package, key)]:
         stated = next(filter(None, (source.license_as_stated for source in sources)), "")
         reason = "the source does not say"
@@ -44,11 +44,11 @@ def completed(given: Package, sources: Sequence[About]) -> Package:
     return package
 
 
-def _filled(package: Package, defaults: Package) -> Package:
-    return Package(*(getattr(package, key) or getattr(defaults, key) for key in _KEYS))
+def _filled(package: PackageSpec, defaults: PackageSpec) -> PackageSpec:
+    return PackageSpec(*(getattr(package, key) or getattr(defaults, key) for key in _KEYS))
 
 
-def _require_sound(package: Package, advice: str) -> None:
+def _require_sound(package: PackageSpec, advice: str) -> None:
     if fault := next(package_faults(package), None):
         raise UsageError(f"--{fault}{advice}")
     names = PackageNames(DEFAULT_VARIANT, PLATFORMS["linux-64"], Layer(package=package))

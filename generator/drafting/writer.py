@@ -7,7 +7,7 @@ import msgspec
 
 from generator.drafting.draft import Draft
 from generator.drafting.versions import VENDORS, all_with_placeholders
-from generator.recipe.model import Package
+from generator.recipe.model import PackageSpec
 
 _COMMENTS = {
     "cuda": "The CUDA release that it needs. conda then takes only packages of that release.",
@@ -31,7 +31,7 @@ _TEST = """\
 """
 
 
-def recipe_text(package: Package, drafts: list[Draft], versions: dict[str, str]) -> str:
+def recipe_text(package: PackageSpec, drafts: list[Draft], versions: dict[str, str]) -> str:
     """The whole file. Each key is a paragraph, so that its comment can stand above it.
 
     `versions` are the spellings of the version, by their placeholders.

@@ -60,7 +60,7 @@ runpy.run_path("test.py", {"load": load}, "__main__")
 
 
 @dataclass(frozen=True)
-class Setting:
+class Setup:
     """An installed package, and how to run things with it."""
 
     root: Path
@@ -82,16 +82,16 @@ def title(test: Mapping[str, Any]) -> str:
     return "the Python test" if test["kind"] == "python" else f"the {test['kind'].upper()} test"
 
 
-def run_test(test: Mapping[str, Any], setting: Setting) -> load_test.Result:
+def run_test(test: Mapping[str, Any], setup: Setup) -> load_test.Result:
     """Run one of the record's tests, in an empty folder."""
     kind = test["kind"]
-    if kind == "python" and not setting.python:
+    if kind == "python" and not setup.python:
         return load_test.Result("not run", "this machine has no Python for the package's platform")
-    if kind in _COMPILERS and not setting.compilers[kind]:
+    if kind in _COMPILERS and not setup.compilers[kind]:
         return load_test.Result("not run", f"it takes a {kind.upper()} compiler for the platform")
     with tempfile.TemporaryDirectory(prefix="sdk-test-") as folder:
         return load_test.judge(
-            lambda: _attempt(test, setting, Path(folder)), setting.root, setting.suppliers
+            lambda: _attempt(test, setup, Path(folder)), setup.root, setup.suppliers
         )
 
 
@@ -105,19 +105,19 @@ def native_compiler(language: str) -> list[str]:
     return []
 
 
-def _attempt(test: Mapping[str, Any], setting: Setting, folder: Path) -> None:
+def _attempt(test: Mapping[str, Any], setup: Setup, folder: Path) -> None:
     command: Sequence[str] | str = test["text"]
     if test["kind"] == "python":
-        package = [str(setting.root), setting.module, _libraries(setting)]
+        package = [str(setup.root), setup.module, _libraries(setup)]
         (folder / "package.json").write_text(json.dumps(package), encoding="utf-8")
         (folder / "test.py").write_text(test["text"], encoding="utf-8")
-        command = [*setting.python, "-I", "-X", "utf8", "-c", _PYTHON_START]
+        command = [*setup.python, "-I", "-X", "utf8", "-c", _PYTHON_START]
     elif test["kind"] in _COMPILERS:
-        command = [*setting.emulator, str(_compiled(test, setting, folder))]
-    prefix = setting.root / setting.record["prefix"]
-    env = {**setting.env, "HOME": str(folder), "SDK_PREFIX": str(prefix)}
+        command = [*setup.emulator, str(_compiled(test, setup, folder))]
+    prefix = setup.root / setup.record["prefix"]
+    env = {**setup.env, "HOME": str(folder), "SDK_PREFIX": str(prefix)}
     is_command = test["kind"] == "command"
-    output = load_test.execute(command, setting.time_limit, env=env, cwd=folder, shell=is_command)
+    output = load_test.execute(command, setup.time_limit, env=env, cwd=folder, shell=is_command)
     printed, wanted = output.stdout + output.stderr, test.get("prints", "")
     if output.status != test.get("status", 0):
         raise load_test.ProbeFailure(f"it exits with status {output.status}{_ending(printed)}")
@@ -125,24 +125,24 @@ def _attempt(test: Mapping[str, Any], setting: Setting, folder: Path) -> None:
         raise load_test.ProbeFailure(f"it does not print {wanted!r}{_ending(printed)}")
 
 
-def _libraries(setting: Setting) -> list[Any]:
+def _libraries(setup: Setup) -> list[Any]:
     """In conda, those of all the SDK's parts that are installed."""
-    parts = [setting.root / f"share/sdkpack/{name}.json" for name in setting.record["parts"]]
+    parts = [setup.root / f"share/sdkpack/{name}.json" for name in setup.record["parts"]]
     records = [json.loads(file.read_bytes()) for file in parts if file.exists()]
-    return [library for record in records or [setting.record] for library in record["libraries"]]
+    return [library for record in records or [setup.record] for library in record["libraries"]]
 
 
-def _compiled(test: Mapping[str, Any], setting: Setting, folder: Path) -> Path:
+def _compiled(test: Mapping[str, Any], setup: Setup, folder: Path) -> Path:
     """Build the test with the flags that the package gives its users."""
     source, program = folder / f"test{_SUFFIXES[test['kind']]}", folder / "test.exe"
     source.write_text(test["text"], encoding="utf-8")
-    record = setting.record
+    record = setup.record
     flags = [*record["cflags"], *record["libs"]]
     if "linux" in record["platform"]:
         # What the libraries need is the loader's business, and the compiler's runtime may be older.
         flags += ["-Wl,--allow-shlib-undefined", "-Wl,-rpath,${root}/lib"]
-    flags = [flag.replace("${root}", str(setting.root)) for flag in flags]
-    command = [*setting.compilers[test["kind"]], "-H", source.name, "-o", program.name]
+    flags = [flag.replace("${root}", str(setup.root)) for flag in flags]
+    command = [*setup.compilers[test["kind"]], "-H", source.name, "-o", program.name]
     output = load_test.execute(
         [*command, *flags, *test.get("flags", ())], _COMPILE_TIME_LIMIT, cwd=folder
     )
@@ -150,18 +150,18 @@ def _compiled(test: Mapping[str, Any], setting: Setting, folder: Path) -> Path:
         lines = _INCLUDED.sub("", output.stdout + output.stderr).splitlines()
         errors = [line for line in lines if "error" in line or "undefined" in line][:_LINES_SHOWN]
         raise load_test.ProbeFailure("it does not compile" + _ending("\n".join(errors or lines)))
-    if header := _machines_own_header(output.stderr, setting):
+    if header := _machines_own_header(output.stderr, setup):
         raise load_test.ProbeFailure(f"it compiles only with this machine's {header}.")
     return program
 
 
-def _machines_own_header(compilers_output: str, setting: Setting) -> str | None:
+def _machines_own_header(compilers_output: str, setup: Setup) -> str | None:
     """One that is named after the SDK, and that the compiler did not find in the package."""
-    files = [Path(library["path"]).name for library in setting.record["libraries"]]
+    files = [Path(library["path"]).name for library in setup.record["libraries"]]
     names = {re.sub(r"^lib|\..*", "", file) for file in files}
     for included in _INCLUDED.finditer(compilers_output):
         header = Path(included["path"])
-        is_outside = header.is_absolute() and setting.root not in header.parents
+        is_outside = header.is_absolute() and setup.root not in header.parents
         if included["depth"] == "." and is_outside and {header.stem, header.parent.name} & names:
             return str(header)
     return None
@@ -179,9 +179,9 @@ def _test_package(prefix: Path, record: dict[str, Any]) -> Iterator[tuple[str, l
     suppliers = load_test.host_suppliers(prefix, record)
     search = [folder for need in record["needs"] for folder in need.get("search", [])]
     env = {**os.environ, **load_test.host_environment(search)}
-    setting = Setting(prefix, record, suppliers, env, [sys.executable], compilers)
+    setup = Setup(prefix, record, suppliers, env, [sys.executable], compilers)
     for test in record["tests"]:
-        yield title(test), run_test(test, setting)
+        yield title(test), run_test(test, setup)
 
 
 if __name__ == "__main__":

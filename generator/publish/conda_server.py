@@ -15,11 +15,11 @@ from generator.model.plan import Format
 from generator.publish.conda_logins import Login, stored_login
 from generator.publish.packages import CheckedPackage
 from generator.publish.pins import Pin
-from generator.publish.server import Server, UnclearAnswerError, package_sha256
+from generator.publish.server import PackageServer, UnclearAnswerError, package_sha256
 from generator.sources.client import Client, origin
 
 
-class CondaServer(Server):
+class CondaServer(PackageServer):
     """A channel whose packages are at URL/SUBDIR/FILE."""
 
     formats = (Format.CONDA,)

@@ -23,7 +23,7 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True)
-class Place:
+class PublishingPlace:
     """A destination as the user wrote it."""
 
     kind: Kind
@@ -42,18 +42,18 @@ _URL_PREFIXES = {"": Kind.UPLOAD_URL, "quetz+": Kind.QUETZ, "artifactory+": Kind
 _HOST_NAME = re.compile(r"localhost|([\w-]+\.)+[a-z]{2,}|\d+(\.\d+){3}", re.IGNORECASE)
 
 
-def parse_place(argument: str | os.PathLike[str]) -> Place:
+def parse_place(argument: str | os.PathLike[str]) -> PublishingPlace:
     """What a `--to` argument names. A path object is always a folder."""
     if not isinstance(argument, str):
-        return Place(Kind.FOLDER, os.fspath(argument))
+        return PublishingPlace(Kind.FOLDER, os.fspath(argument))
     for prefix, kind in _URL_PREFIXES.items():
         if argument.startswith(prefix) and (url := http_url(argument.removeprefix(prefix))):
-            return Place(kind, url)
+            return PublishingPlace(kind, url)
     scheme, _, section = argument.partition(":")
     if scheme == "pypirc" and section:
-        return Place(Kind.PYPIRC, section)
+        return PublishingPlace(Kind.PYPIRC, section)
     if _is_plainly_a_folder(argument):
-        return Place(Kind.FOLDER, argument)
+        return PublishingPlace(Kind.FOLDER, argument)
     # The argument is not repeated, since it may be a malformed URL with a password in it.
     raise UsageError(
         "--to takes a folder, an upload URL that starts with https:// or http://, pypirc:NAME, "
@@ -62,7 +62,9 @@ def parse_place(argument: str | os.PathLike[str]) -> Place:
     )
 
 
-def destination_at(place: Place, *, served_at: str = "", index_url: str = "") -> "Destination":
+def destination_at(
+    place: PublishingPlace, *, served_at: str = "", index_url: str = ""
+) -> "Destination":
     """The folder or the server at a place. Nothing is read from it yet."""
     if place.kind == Kind.FOLDER:
         from generator.publish.folder import Folder

@@ -35,7 +35,7 @@ class UnclearAnswerError(Exception):
     """The server answered, but not with what it has. The message says how it answered."""
 
 
-class Server(Destination):
+class PackageServer(Destination):
     """A destination that is reached over HTTP."""
 
     credentials_hint: str  # Where the user keeps the credentials for this kind of server.

@@ -21,7 +21,7 @@ from generator.base.secrets import public_url
 from generator.model.plan import Format
 from generator.publish.index_check import published_links
 from generator.publish.packages import CheckedPackage
-from generator.publish.server import Server, package_sha256
+from generator.publish.server import PackageServer, package_sha256
 from generator.sources.client import Client, origin
 from generator.sources.simple_index import Link, page_url
 
@@ -31,7 +31,7 @@ _CODEARTIFACT_PATH = re.compile(r"/pypi/[^/]+/?")
 _CODEARTIFACT_USER = "aws"
 
 
-class WheelServer(Server):
+class WheelServer(PackageServer):
     """Give the upload's URL, or the name of a section of ~/.pypirc."""
 
     formats = (Format.WHEEL,)

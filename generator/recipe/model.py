@@ -8,7 +8,7 @@ from generator.model.cpu import CPU_FEATURES
 from generator.model.plan import FileRule, LayoutName, Table, doc
 
 
-class Package(Table, frozen=True):
+class PackageSpec(Table, frozen=True):
     """The packages' name and metadata. `name`, `version` and `license` are required."""
 
     name: Annotated[str, doc("Lower-case letters, digits, `-` and `_`.")] = ""
@@ -229,7 +229,7 @@ class Layer(Table, frozen=True):
     ] = ""
     gpu: Annotated[bool, doc("With `cuda`: set false if it never uses the GPU.")] = True
     values: Annotated[dict[str, str], doc("Text for `{placeholders}`.")] = {}
-    package: Package = Package()
+    package: PackageSpec = PackageSpec()
     sources: Annotated[dict[str, SourceSpec], doc("By name.")] = {}
     files: Annotated[tuple[FileRule, ...], doc("Rules for files. The first match wins.")] = ()
     needs: Annotated[dict[str, Need], doc("By library name.")] = {}

@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from generator.model.names import GPU_PRIORITY, module_name
 from generator.model.plan import DEV_PART, Format
 from generator.model.platforms import Platform
-from generator.recipe.model import Layer, Package, PartSpec
+from generator.recipe.model import Layer, PackageSpec, PartSpec
 
 DEFAULT_VARIANT = "default"
 
@@ -26,7 +26,7 @@ class PackageNames(Struct, frozen=True, eq=False):
     part: str = ""  # Empty for the main package.
 
     @property
-    def package(self) -> Package:
+    def package(self) -> PackageSpec:
         """The recipe's [package] table."""
         return self.settings.package
 

@@ -10,7 +10,7 @@ from generator.recipe.model import RecipeModel
 # Each table of the reference, by its name in the model.
 _HEADINGS = {
     "RecipeModel": "Top level",
-    "Package": "[package]",
+    "PackageSpec": "[package]",
     "SourceSpec": "[sources.NAME]",
     "FileRule": "[[files]]",
     "Need": "[needs.LIBRARY]",

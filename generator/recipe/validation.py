@@ -10,7 +10,7 @@ from generator.base.errors import did_you_mean
 from generator.model.names import GPU_PRIORITY, normal_version, spdx_form
 from generator.model.plan import DEV_PART, Format
 from generator.recipe.conda_specs import is_conda_requirement
-from generator.recipe.model import Layer, Need, Package, PartSpec
+from generator.recipe.model import Layer, Need, PackageSpec, PartSpec
 from generator.recipe.names import PackageNames
 
 _LONGEST_CONDA_FIELD = 64
@@ -32,7 +32,7 @@ def settings_faults(settings: Layer) -> Iterator[str]:
     yield from _path_faults(settings)
 
 
-def package_faults(package: Package) -> Iterator[str]:
+def package_faults(package: PackageSpec) -> Iterator[str]:
     """What is wrong with its name, version and licence. Each message starts with the key."""
     if not re.fullmatch(r"[a-z0-9]+([-_][a-z0-9]+)*", package.name):
         yield f"name is {package.name!r}. Use lower-case letters, digits, - and _."

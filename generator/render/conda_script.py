@@ -6,7 +6,7 @@ from generator.archives.tree import Tree, inside
 from generator.model import tools
 from generator.model.platforms import BinaryFormat
 from generator.recipe.target import Target
-from generator.render.listing import Listing, list_steps
+from generator.render.listing import StepListing, list_steps
 from generator.render.scripts import EngineScript, PlainScript, Script
 from generator.render.sources import (
     Addresses,
@@ -22,7 +22,7 @@ _UNPACKERS = {"bsdtar": tools.BSDTAR, "cph": tools.CPH}
 @dataclass(frozen=True)
 class PackageListing:
     name: str
-    payload: Listing
+    payload: StepListing
     is_for_building: bool
 
 
@@ -33,7 +33,7 @@ class CondaCell:
     tools: tuple[tools.Tool, ...]  # What the script runs.
     files: Tree  # What lies beside the script.
     packages: tuple[PackageListing, ...] = ()  # For a plain script, like `licenses`.
-    licenses: Listing | None = None
+    licenses: StepListing | None = None
 
     @property
     def target(self) -> Target:

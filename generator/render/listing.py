@@ -57,7 +57,7 @@ class PatchelfEdit:
 
 
 @dataclass
-class Listing:
+class StepListing:
     """The steps that fill one folder. Each `path` starts at the script's working folder."""
 
     written_from: str  # The folder beside the script that holds `written`.
@@ -74,9 +74,9 @@ class Listing:
 
 def list_steps(
     steps: Sequence[Step], stripped: Mapping[str, str], platform: Platform, written_from: str
-) -> Listing:
+) -> StepListing:
     """`stripped` gives the top folder that each source loses as it is unpacked."""
-    listing = Listing(written_from)
+    listing = StepListing(written_from)
     by_role = {role: RoleCopies(heading) for role, heading in _HEADINGS.items()}
     files: dict[tuple[Role, str, str, bool], FileCopies] = {}
     originals: dict[str, str] = {}

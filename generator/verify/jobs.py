@@ -13,7 +13,7 @@ from generator.analysis.checks.finding import Finding
 from generator.base.errors import counted
 from generator.base.workers import in_parallel
 from generator.model.record import Record
-from generator.probes.recipe_tests import Setting, run_test, title
+from generator.probes.recipe_tests import Setup, run_test, title
 from generator.verify.compilers import compilers_for_tests
 from generator.verify.installation import Installation, as_finding
 from generator.verify.report import Check
@@ -28,7 +28,7 @@ def check_recipe_tests(installation: Installation, record: Record, scratch_folde
     loads = (simulated.load for simulated in installation.simulation.loads.values())
     on_the_host = {need.library: need.host for need in installation.contents.needs if need.host}
     wants_python = any(test.kind == "python" for test in record.tests)
-    setting = Setting(
+    setup = Setup(
         root=installation.root,
         record=plain_record,
         suppliers=on_the_host | installation.suppliers(loads),
@@ -41,7 +41,7 @@ def check_recipe_tests(installation: Installation, record: Record, scratch_folde
     )
 
     def run(test: dict[str, Any]) -> Finding | None:
-        finding = as_finding(title(test), run_test(test, setting))
+        finding = as_finding(title(test), run_test(test, setup))
         if (
             not finding
             and test["kind"] == "command"
