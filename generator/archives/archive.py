@@ -25,7 +25,7 @@ class Container(StrEnum):
     WRAPPED = ".archive"  # No builder can be trusted to unpack it, so a script does, by its layers.
 
 
-class Layer(Struct, frozen=True):
+class ArchiveLayer(Struct, frozen=True):
     """One archive on the way from a source's file to the SDK's files."""
 
     container: Container
@@ -43,7 +43,7 @@ class Archive(Struct):
     own_folders: list[str] = []  # Those of a folder that sdkpack wrote, which are left out.
     conda_file_name: str = ""  # A .conda file's own name, which conda's tools insist on.
     repeated: set[str] = set()  # The paths at which it has two different files.
-    layers: list[Layer] = []
+    layers: list[ArchiveLayer] = []
     outer: "Archive | None" = None  # The one that it lay in.
     # What a .deb or an .rpm says of itself, under the names of a .deb's fields.
     control: dict[str, str] | None = None

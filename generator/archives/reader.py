@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from generator.archives import rpm, wrappers
-from generator.archives.archive import Archive, Container, Layer
+from generator.archives.archive import Archive, ArchiveLayer, Container
 from generator.archives.collecting import Collector, Totals, leaves
 from generator.archives.folders import walk
 from generator.archives.streams import window
@@ -83,11 +83,11 @@ def _read(collector: Collector, path: Path, name: str, *, payload: bool) -> Arch
     archive = collector.archive
     with collector.reporting_damage():
         if path.is_dir():
-            layer = Layer(_read_folder(collector, path))
+            layer = ArchiveLayer(_read_folder(collector, path))
         else:
             layer = _read_file(collector, path, payload=payload)
     archive.container = layer.container
-    archive.layers = [Layer(layer.container, name, layer.wrapper, layer.span)]
+    archive.layers = [ArchiveLayer(layer.container, name, layer.wrapper, layer.span)]
     # Another tool would write such a member to wherever the link leads.
     if links := _links_that_leave(archive.files):
         paths = sorted(archive.files)
@@ -99,15 +99,15 @@ def _read(collector: Collector, path: Path, name: str, *, payload: bool) -> Arch
     return archive
 
 
-def _read_file(collector: Collector, path: Path, *, payload: bool) -> Layer:
+def _read_file(collector: Collector, path: Path, *, payload: bool) -> ArchiveLayer:
     file = collector.scratch.enter_context(path.open("rb"))
     head = file.peek(tarfile.BLOCKSIZE)
     if is_plain_tar(head):
-        return Layer(read_tar(collector, file))
+        return ArchiveLayer(read_tar(collector, file))
     if head.startswith(b"PK"):
-        return Layer(read_zip(collector, path, file, payload=payload))
+        return ArchiveLayer(read_zip(collector, path, file, payload=payload))
     if head.startswith(rpm.MAGIC):
-        return Layer(read_rpm(collector, file))
+        return ArchiveLayer(read_rpm(collector, file))
     if head.startswith(wrappers.DEB_MAGIC):
         return _read_deb(collector, path, file)
     if head.startswith(b"#!"):
@@ -115,14 +115,15 @@ def _read_file(collector: Collector, path: Path, *, payload: bool) -> Layer:
             span = wrappers.script_payload(data)
             is_zip = data[span.start : span.start + 2] == b"PK"
         if not is_zip:
-            return Layer(read_tar(collector, window(file, span)), wrapper="script", span=span)
+            container = read_tar(collector, window(file, span))
+            return ArchiveLayer(container, wrapper="script", span=span)
     elif not (head.startswith((b"MZ", b"\x7fELF")) and zipfile.is_zipfile(path)):
-        return Layer(read_tar(collector, file))
+        return ArchiveLayer(read_tar(collector, file))
     # A zip is found from its end, whatever comes before it.
-    return Layer(read_zip(collector, path, file, payload=payload), wrapper="script")
+    return ArchiveLayer(read_zip(collector, path, file, payload=payload), wrapper="script")
 
 
-def _read_deb(collector: Collector, path: Path, file: io.BufferedReader) -> Layer:
+def _read_deb(collector: Collector, path: Path, file: io.BufferedReader) -> ArchiveLayer:
     with Member.of(path).view() as data:
         parts = wrappers.deb_parts(data)
     control = Collector(collector.label, collector.scratch, collector.totals)
@@ -130,7 +131,8 @@ def _read_deb(collector: Collector, path: Path, file: io.BufferedReader) -> Laye
     text = control.archive.files.get("control", Member.of("")).head(_LARGEST_CONTROL)
     fields = _CONTROL_FIELD.finditer(text.decode(errors="replace"))
     collector.archive.control = {field["name"]: field["value"] for field in fields}
-    return Layer(read_tar(collector, window(file, parts.data)), wrapper="deb", span=parts.data)
+    container = read_tar(collector, window(file, parts.data))
+    return ArchiveLayer(container, wrapper="deb", span=parts.data)
 
 
 def _read_folder(collector: Collector, folder: Path) -> Container:

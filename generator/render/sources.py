@@ -7,7 +7,7 @@ from typing import Literal
 
 import msgspec
 
-from generator.archives.archive import Container, Layer
+from generator.archives.archive import ArchiveLayer, Container
 from generator.archives.inputs import Input
 from generator.base.address import Address
 from generator.model.addresses import public_conda_location
@@ -28,7 +28,7 @@ class ReadSource:
     container: Container
     lone_folder: str
     file_name: str  # A name that tells other tools the truth about its content.
-    layers: tuple[Layer, ...]
+    layers: tuple[ArchiveLayer, ...]
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class BuilderSource:
     fetched: bool = False  # By fetch.sh.
     is_local: bool = False  # It names a folder of this machine.
     unpacker: Literal["", "bsdtar", "cph"] = ""  # What a plain script runs, if the builder cannot.
-    layers: tuple[Layer, ...] = ()  # If it takes more than one call of that.
+    layers: tuple[ArchiveLayer, ...] = ()  # If it takes more than one call of that.
     stripped_folder: str = ""  # What the builder takes off each path as it unpacks.
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from generator.archives.archive import Container, Layer
+from generator.archives.archive import ArchiveLayer, Container
 from generator.archives.tree import Member, Tree, inside
 from generator.base import resources
 from generator.building.plans import wheel_text
@@ -26,7 +26,7 @@ class Download:
     source: Source
     container: Container
     file: str  # Where the script puts the file, or a link to a local one.
-    layers: tuple[Layer, ...]
+    layers: tuple[ArchiveLayer, ...]
     urls: tuple[str, ...] = ()
     pip_options: tuple[str, ...] = ()
 
