@@ -13,6 +13,9 @@ from generator.binaries.elf import DT_VERSYM, Elf
 from generator.binaries.model import Binary, DamagedBinary
 from generator.model.platforms import BinaryFormat
 
+# Linkers of some releases export these, and no program uses them.
+LINKERS_OWN = {"_init", "_fini", "_end", "_edata", "__bss_start"}
+
 _LC_SYMTAB = 0x2
 # Where each of these commands has the offset and the size of the tree of exports.
 _TRIE_AT_BY_COMMAND = {0x22: 40, 0x80000022: 40, 0x80000033: 8}

@@ -9,15 +9,13 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from posixpath import basename, dirname
 
+from generator.binaries.exports import LINKERS_OWN
 from generator.compare.model import Action, Change
 from generator.compare.pairing import without_numbers
 from generator.compare.successors import Succession, Successors, asked_name, is_offered
 from generator.compare.symbols import SymbolTables, readable
 from generator.sdk.library import Library
 from generator.sdk.sdk import Sdk
-
-# Linkers of some releases export these, and no program uses them.
-_LINKERS_OWN = {"_init", "_fini", "_end", "_edata", "__bss_start"}
 
 
 def library_changes(old: Sdk, new: Sdk, *, same_layout: bool) -> Iterator[Change]:
@@ -86,7 +84,7 @@ def _symbol_change(
     library: Library, action: Action, names: Collection[str], detail: str = ""
 ) -> Iterator[Change]:
     if names:
-        name, breaks = basename(library.file), not _LINKERS_OWN.issuperset(names)
+        name, breaks = basename(library.file), not LINKERS_OWN.issuperset(names)
         yield Change("symbols", action, name, breaks, detail, symbols=readable(names))
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from generator.analysis.contents import PackageContents
+from generator.binaries.exports import LINKERS_OWN
 from generator.drafting.roles import Roles, is_debug_twin
 from generator.model.plan import FileRule
 from generator.model.platforms import BinaryFormat
@@ -22,7 +23,6 @@ from generator.vendoring.linking.edits import with_needed_edits
 
 _MOST_RULES_OF_A_KIND = 3
 _VERSION_IN_NAME = re.compile(r"[-_.]?\d[\d._]*(?=\.(dylib|dll)$)")
-_LINKERS_SYMBOLS = {"_init", "_fini", "_end", "_edata", "__bss_start"}
 
 
 def glob_for(folder: str, names: Iterable[str]) -> str:
@@ -97,7 +97,7 @@ def _how_to_link(
     # A library with no code of its own is there to bring in others, such as a GPU back end.
     links_public = any(roles.roles.get(other) == "library" for other in sdk.needs_of(library))
     if links_public and library.binary.format == BinaryFormat.ELF:
-        has_no_code = all(name in _LINKERS_SYMBOLS for name in library.binary.exports_ending(""))
+        has_no_code = all(name in LINKERS_OWN for name in library.binary.exports_ending(""))
         return "always" if has_no_code else None
     return None
 
