@@ -29,13 +29,6 @@ class Downloads:
             return self._pins[lock_key(source)].sha256
         return self._lock.pinned(source).sha256
 
-    def fetch(self, source: Source) -> Path:
-        if not takes_pin(source):
-            return require_local(source)
-        file = cached_file(replace(source, sha256=self.pin_of(source)), offline=False)
-        self._pin(source, file)
-        return file
-
     def fetch_anew(self, given: Source, written: Source) -> bool:
         """Pin what the address gives now, whatever it gave before.
 
@@ -58,13 +51,15 @@ class Downloads:
         return other is not None
 
     def open(self, source: Source, scratch: Scratch) -> Input:
-        return _opened(source, self.fetch(source), scratch)
+        """A source of the new release."""
+        file = _fetched(replace(source, sha256=self.pin_of(source)))
+        if takes_pin(source):
+            self._pin(source, file)
+        return _opened(source, file, scratch)
 
     def open_old(self, source: Source, scratch: Scratch) -> Input:
         """A source of the release that is left behind, as the lock has it."""
-        if not takes_pin(source):
-            return _opened(source, require_local(source), scratch)
-        return _opened(source, cached_file(self._lock.pinned(source), offline=False), scratch)
+        return _opened(source, _fetched(self._lock.pinned(source)), scratch)
 
     def suppliers(self, scratch: Scratch) -> Suppliers:
         """What a wheel bundles stays as it is pinned, unless its needs have changed."""
@@ -94,6 +89,10 @@ class Downloads:
                 f"{public_location(source)}: two sources differ only in a part of this address "
                 "that may be secret. Download them, and give their paths."
             )
+
+
+def _fetched(source: Source) -> Path:
+    return cached_file(source, offline=False) if takes_pin(source) else require_local(source)
 
 
 def _opened(source: Source, file: Path, scratch: Scratch) -> Input:
