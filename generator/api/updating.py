@@ -54,6 +54,8 @@ def update(
         raise
     trial.downloads.save_pins()
     write_atomically(path, _saved_like(path.read_bytes(), trial.recipe.text), keep_mode=True)
+    saved = Catalog()
+    saved.resolve(saved.choose([path]))  # For its warnings about keys that have no effect.
     to_do = dict.fromkeys(step for steps in trial.to_do.values() for step in steps)
     findings = tuple(trial.differences.values()), tuple(to_do), tuple(trial.hints)
     return Update(path, request.old["version"], request.new["version"], *findings)

@@ -35,6 +35,7 @@ class Catalog:
         """`unsaved` has what to read in place of some recipes' files."""
         self._overrides = {key: str(value) for key, value in (overrides or {}).items()}
         self._finder = RecipeFinder(unsaved or {})
+        self._warns = not unsaved  # An edit is resolved many times on its way.
         # Each is worked out once, since cells and targets are told apart by identity.
         self.cells = cache(cells_of)
         self._siblings = cache(lambda recipe: Siblings(self.cells(recipe)))
@@ -63,7 +64,8 @@ class Catalog:
         self._chosen = {cell.recipe for cell in cells}
         targets = [self._target(cell) for cell in cells]
         self._check_overrides(targets)
-        for recipe in dict.fromkeys(target.recipe for target in with_dependencies(targets)):
+        recipes = dict.fromkeys(target.recipe for target in with_dependencies(targets))
+        for recipe in recipes if self._warns else ():
             for message in idle_keys(recipe, self.cells(recipe)):
                 log.warning("%s: %s", recipe.path, message)
         return targets

@@ -63,6 +63,14 @@ def test_a_list_keeps_its_order_when_an_item_follows_the_version():
     assert prefixes.replace("1.2.0", "{version}") in (folder / "recipe.toml").read_text()
 
 
+def test_a_key_that_has_no_effect_is_reported_once(caplog):
+    for version in ("1.2.0", "1.3"):
+        release(version)
+    folder = recipe(LIBRARY + '[values]\nspare = ""', source='path = "../site/acme-1.2.0.tgz"')
+    api.update(folder, version="1.3")
+    assert caplog.text.count("values.spare has no effect") == 1
+
+
 def test_it_says_all_that_the_recipe_now_needs():
     release("1.2.0")
     release("1.3", "libacme.so.1", library("libfar.so"), code="int f() { return arc4random(); }")
