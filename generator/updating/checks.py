@@ -17,7 +17,7 @@ from generator.recipe.target import Target
 from generator.updating.downloads import Downloads
 from generator.updating.following import is_successor
 from generator.updating.moving import Request, as_written, source_named
-from generator.updating.release import Release, SourceFile
+from generator.updating.release import OpenedCell, SourceFile
 
 _BY_HAND = "Make this change in the recipe by hand."
 
@@ -88,7 +88,7 @@ def _flattened(value: Any, keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
 
 
 def unchanged_sources(
-    old: Target, before: Release | None, new: Release, request: Request
+    old: Target, before: OpenedCell | None, new: OpenedCell, request: Request
 ) -> list[str]:
     """Those that are known to hold what they held, or that nothing says have changed."""
     unchanged = []
@@ -118,7 +118,7 @@ def _same_files(old: Input, new: Input) -> bool:
     )
 
 
-def require_new_binaries(old: Target, new: Release, unchanged: list[str]) -> None:
+def require_new_binaries(old: Target, new: OpenedCell, unchanged: list[str]) -> None:
     """A source of libraries must have changed, and `sdk` itself if it is one."""
     telling = [name for name, one in new.inputs.items() if any(map(LIBRARY_NAME.search, one.paths))]
     telling = ["sdk"] if "sdk" in telling else telling or list(new.inputs)
@@ -132,7 +132,9 @@ def require_new_binaries(old: Target, new: Release, unchanged: list[str]) -> Non
         )
 
 
-def require_same_rules(old: Target, before: Release | None, new: Release, request: Request) -> None:
+def require_same_rules(
+    old: Target, before: OpenedCell | None, new: OpenedCell, request: Request
+) -> None:
     """What a rule left out stays out, and what it took is taken, under either version's name."""
 
     def meant_by(glob: str, source: str, *, any_depth: bool) -> set[SourceFile]:
@@ -172,7 +174,7 @@ def _require_none(old: Target, glob: str, files: set[SourceFile], verb: str) -> 
         )
 
 
-def require_same_variables(before: Release, new: Release) -> None:
+def require_same_variables(before: OpenedCell, new: OpenedCell) -> None:
     """A variable that led into the package still does."""
     for variable, value in new.target.settings.env.items():
         had = before.paths_found(before.target.settings.env[variable])

@@ -9,11 +9,11 @@ from generator.recipe.placeholders import filled
 from generator.recipe.resolve import placeholder_values
 from generator.updating.editing import RecipeText, glob_places
 from generator.updating.moving import Request
-from generator.updating.release import Release
+from generator.updating.release import OpenedCell
 
 
 def with_globs(
-    recipe: RecipeText, request: Request, old: Release | None, new: Release
+    recipe: RecipeText, request: Request, old: OpenedCell | None, new: OpenedCell
 ) -> RecipeText:
     """A glob follows the version if it then names more files, and still all that it did."""
     name = str(new.target)
@@ -34,13 +34,13 @@ def with_globs(
     return recipe
 
 
-def is_successor(new_glob: str, old_glob: str, old: Release | None) -> bool:
+def is_successor(new_glob: str, old_glob: str, old: OpenedCell | None) -> bool:
     """If the old release had both tls1.0 and tls1.2, then 1.0 was not its version there."""
     return old is None or old.named_by(new_glob) <= old.named_by(old_glob)
 
 
 def with_variables(
-    recipe: RecipeText, request: Request, cell: Cell, new: Release, along: Collection[str]
+    recipe: RecipeText, request: Request, cell: Cell, new: OpenedCell, along: Collection[str]
 ) -> RecipeText:
     """A variable of the old `cell` follows the version if more of its paths then exist."""
     name = str(cell)
@@ -53,7 +53,7 @@ def with_variables(
 
 
 def with_requirements(
-    recipe: RecipeText, cell: Cell, old: Release, new: Release, along: Collection[str]
+    recipe: RecipeText, cell: Cell, old: OpenedCell, new: OpenedCell, along: Collection[str]
 ) -> RecipeText:
     """What a recipe has copied from a conda source's requirements follows the new source's."""
     name, was, now = str(cell), _requirements(old), _requirements(new)
@@ -70,5 +70,5 @@ def with_requirements(
     return recipe
 
 
-def _requirements(release: Release) -> list[str]:
+def _requirements(release: OpenedCell) -> list[str]:
     return [spec for opened in release.trees.values() for spec in conda_requirements(opened)]

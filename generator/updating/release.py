@@ -23,7 +23,7 @@ SourceFile = tuple[str, str]  # A source's name, and a path in it.
 _PATHS_IN_VALUE = [re.compile(re.escape(ROOT) + rest) for rest in (r"/([^:;]+)", r"/([^:;\s]+)")]
 
 
-class Release(Struct, frozen=True, dict=True):
+class OpenedCell(Struct, frozen=True, dict=True):
     target: Target
     inputs: dict[str, Input]
 

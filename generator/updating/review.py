@@ -10,13 +10,13 @@ from generator.base.errors import SdkpackError, some
 from generator.building.plans import recipe_licenses
 from generator.compare.pairing import library_family
 from generator.sdk.file_kinds import HEADER_SUFFIXES, is_example
-from generator.updating.release import Release
+from generator.updating.release import OpenedCell
 from generator.vendoring.choosing.bundling import Suppliers
 from generator.vendoring.stage import Stager
 from generator.verify.opening import Opened
 
 
-def offered(release: Release) -> Opened:
+def offered(release: OpenedCell) -> Opened:
     """The vendor's files for the cell's platform, but for those that the recipe skips."""
     skipped = release.with_rule(skip=True)
     files: Tree = {}
@@ -27,7 +27,7 @@ def offered(release: Release) -> Opened:
     return Opened(files, [one for one in contents_by_platform(files) if one.platform is platform])
 
 
-def obstacles(release: Release, suppliers: Suppliers, scratch: Scratch) -> Iterator[str]:
+def obstacles(release: OpenedCell, suppliers: Suppliers, scratch: Scratch) -> Iterator[str]:
     """Try a build, and say what stops it."""
     stager = Stager(release.inputs, recipe_licenses(release.target), suppliers, scratch)
     for package_format in release.target.formats:
@@ -39,7 +39,7 @@ def obstacles(release: Release, suppliers: Suppliers, scratch: Scratch) -> Itera
             yield str(error).replace("was not written", "cannot be built")
 
 
-def not_offered(old: Release, new: Release) -> Iterator[str]:
+def not_offered(old: OpenedCell, new: OpenedCell) -> Iterator[str]:
     """Words on what is new and has no rule. That stops no build, but users do not get it."""
     before, after = _without_rule(old), _without_rule(new)
     known = {library_family(path) for opened in old.inputs.values() for path in opened.tree}
@@ -56,7 +56,7 @@ def not_offered(old: Release, new: Release) -> Iterator[str]:
         yield f"No rule names the new headers, such as {headers[0]}. Give them the role `header`."
 
 
-def idle_settings(old: Release | None, new: Release) -> Iterator[str]:
+def idle_settings(old: OpenedCell | None, new: OpenedCell) -> Iterator[str]:
     """Words on what has no effect now. The vendor may have dropped its files, or renamed them."""
     if old is None:  # Then no check has told whether these ever led anywhere.
         for variable, value in new.target.settings.env.items():
@@ -68,6 +68,6 @@ def idle_settings(old: Release | None, new: Release) -> Iterator[str]:
             yield f"The skip rule {now.match!r} now leaves out nothing. See if its files moved."
 
 
-def _without_rule(release: Release) -> list[str]:
+def _without_rule(release: OpenedCell) -> list[str]:
     files = release.named_by("**") - release.with_rule(skip=True) - release.with_rule(skip=False)
     return [path for _, path in sorted(files) if not is_example(path)]

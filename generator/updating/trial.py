@@ -25,7 +25,7 @@ from generator.updating import checks, following, review
 from generator.updating.downloads import Downloads
 from generator.updating.editing import RecipeText
 from generator.updating.moving import Request, as_written, moved, source_named
-from generator.updating.release import Release
+from generator.updating.release import OpenedCell
 from generator.verify.environments import later_releases
 
 
@@ -88,7 +88,7 @@ class Trial:
             inputs = {
                 one.name: self._open(name, one.name, may_edit, scratch) for one in old.sources
             }
-            before, after = opening_old.result(), Release(self.recipe.targets[name], inputs)
+            before, after = opening_old.result(), OpenedCell(self.recipe.targets[name], inputs)
             if may_edit:
                 after = self._follow(before, after, may_edit)
             self._judge(old, before, after)
@@ -99,7 +99,9 @@ class Trial:
             self.to_do[name] = list(review.obstacles(after, suppliers, scratch))
         return after.target
 
-    def _follow(self, before: Release | None, after: Release, along: Collection[str]) -> Release:
+    def _follow(
+        self, before: OpenedCell | None, after: OpenedCell, along: Collection[str]
+    ) -> OpenedCell:
         name = str(after.target)
         cell = self._original.cells[name]
         if not self._request.is_rebuild:
@@ -110,7 +112,7 @@ class Trial:
             self.recipe = following.with_requirements(self.recipe, cell, before, after, along)
         return replace(after, target=self.recipe.targets[name])
 
-    def _judge(self, old: Target, before: Release | None, after: Release) -> None:
+    def _judge(self, old: Target, before: OpenedCell | None, after: OpenedCell) -> None:
         checks.require_moved_cell(old, after.target, self._request)
         if not self._request.is_rebuild:
             unchanged = checks.unchanged_sources(old, before, after, self._request)
@@ -122,19 +124,19 @@ class Trial:
         if before:
             checks.require_same_variables(before, after)
 
-    def _compare(self, before: Release, after: Release) -> None:
+    def _compare(self, before: OpenedCell, after: OpenedCell) -> None:
         key = (after.target.platform, *(source.location for source in after.target.sources))
         labels = (f"{one.target} {one.target.package.version}" for one in (before, after))
         self.differences[key] = compare(review.offered(before), review.offered(after), *labels)
         self.hints |= dict.fromkeys(review.not_offered(before, after))
 
-    def _open_old(self, old: Target, scratch: Scratch) -> Release | None:
+    def _open_old(self, old: Target, scratch: Scratch) -> OpenedCell | None:
         try:
             inputs = {one.name: self.downloads.open_old(one, scratch) for one in old.sources}
         except SdkpackError as error:
             log.warning("%s is not compared with %s. %s", old, old.package.version, error)
             return None
-        return Release(old, inputs)
+        return OpenedCell(old, inputs)
 
     def _open(self, name: str, source_name: str, along: Collection[str], scratch: Scratch) -> Input:
         """Open a new source. If that fails, try each change that could mend it."""
