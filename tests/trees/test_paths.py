@@ -152,6 +152,21 @@ def tree_recipe(source_keys="", more=""):
     return recipe(FLOORS + rules(program="bin/*") + more, source=source, name="acme")
 
 
+def test_a_library_copied_from_a_toolkit_does_not_make_the_toolkits_folder_the_sdks():
+    library("sdk/lib64/libcudart.so")
+    write("sdk/include/acme.h", "")
+    paths = "/usr/local/cuda/lib64/libcudart.so /usr/local/cuda/include"
+    write("sdk/lib64/cmake/acme/acmeConfig.cmake", f"set(needs {paths})")
+    text = "#!/bin/sh\n/usr/local/cuda/bin/nvcc\n"
+    script("sdk/bin/compile", text)
+    for package in api.build(tree_recipe()):
+        files = contents(package)
+        top = "acme" if package.suffix == ".whl" else "opt/acme"
+        assert files[f"{top}/bin/compile"] == text.encode()
+        config = files[f"{top}/lib64/cmake/acme/acmeConfig.cmake"]
+        assert config.endswith(b"_DIR}/../../libcudart.so /usr/local/cuda/include)")
+
+
 def test_someone_elses_path_to_a_command_is_neither_changed_nor_asked_about():
     program("sdk/bin/acme", "int main() {}")
     text = '{"includes": "/app/.paas/acme/bin/acme"}'

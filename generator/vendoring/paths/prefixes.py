@@ -13,9 +13,11 @@ from generator.sdk.file_kinds import (
     may_be_read_at_run_time,
 )
 from generator.vendoring.choosing.picks import Pick
+from generator.vendoring.folders import joined
 from generator.vendoring.paths.reading import is_code, is_command
 
 _LARGEST_SETTINGS = 1 << 20  # Larger files that are no binaries are not searched.
+_TOOLKIT = re.compile(r"/(usr/local|opt)/(cuda|rocm)(-[\d.]+)?/")
 _PKG_CONFIG_FOLDER = re.compile(r"(^|/)(lib\w*|share)(/[\w]+-[\w-]+)?/pkgconfig$")
 _PKG_CONFIG_PREFIX = re.compile(rb'^prefix\s*=\s*"?((\w:)?/[^\s"]+?)/?"?\s*$', re.MULTILINE)
 
@@ -38,11 +40,20 @@ class PrefixFinder:
             if not (is_build_file(path) and is_searched(pick)):
                 continue
             for absolute in sorted(self._paths_in(pick)):
-                prefixes |= self._prefix_of(absolute)
+                prefixes |= self._stated_by(absolute)
             folder = path.endswith(".pc") and _PKG_CONFIG_FOLDER.search(dirname(path))
             if folder and (stated := _PKG_CONFIG_PREFIX.search(pick.member.read())):
                 prefixes[stated[1].decode(errors="replace")] = path[: folder.start()]
         return prefixes
+
+    def _stated_by(self, absolute: str) -> Prefixes:
+        """A file that the vendor copied from a toolkit does not make the rest of it the SDK's."""
+        for prefix, folder in self._prefix_of(absolute).items():
+            if not _TOOLKIT.match(f"{prefix}/"):
+                return {prefix: folder}
+            if (copy := joined(folder, absolute.removeprefix(f"{prefix}/"))) in self._picks:
+                return {absolute: copy}
+        return {}
 
     def guesses(self) -> Prefixes:
         """Those that the strings of binaries, scripts and settings suggest."""
