@@ -30,4 +30,4 @@ def _redact_after_scheme(text: str) -> str:
 def _redact_path(path: str) -> str:
     path = replace_tokens(path, f"/t/{_HIDDEN}")
     path = re.sub(r";[^/?\s'\")]+", f";{_HIDDEN}", path)
-    return re.sub(r"\?[^\s'\")]+", f"?{_HIDDEN}", path)
+    return re.sub(r"([?#])[^\s'\")]+", rf"\1{_HIDDEN}", path)

@@ -35,6 +35,7 @@ def test_each_secret_part_is_dropped_and_hidden(url, public, needs_more):
 def test_a_fragment_is_dropped_but_not_needed():
     url = "https://a.test/x.tgz#key=SECRET"
     assert (public_url(url), Address.of(url).holds_secret) == ("https://a.test/x.tgz", False)
+    assert redact(f"at {url} today") == "at https://a.test/x.tgz#*** today"
 
 
 @pytest.mark.parametrize(
