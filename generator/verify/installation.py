@@ -8,9 +8,8 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from generator.analysis.checks.finding import Finding, Severity
+from generator.analysis.checks.finding import Finding
 from generator.analysis.floors import musl_floor
-from generator.analysis.loader import Load
 from generator.analysis.simulation import LoadSimulation
 from generator.model.names import module_name
 from generator.model.plan import Format
@@ -113,20 +112,23 @@ class Installation:
 
         return [*self.emulator.command, str(windows_python(self.package.python_version))]
 
-    def suppliers(self, loads: Iterable[Load]) -> dict[str, str]:
-        """Who supplies each library that these loads expect of the machine."""
+    def suppliers(self, paths: Iterable[str]) -> dict[str, str]:
+        """Who supplies each library that these files of the package expect of the machine."""
+        simulated = self.simulation.loads
         suppliers: dict[str, str] = {}
-        for load in loads:
+        for load in (simulated[path].load for path in paths if path in simulated):
             suppliers |= {edge.name: "the system" for edge in load.having("system")}
             for edge in load.having("host"):
                 if provider := self.contents.provider(edge.name):
                     suppliers[edge.name] = provider.host
         return suppliers
 
-    def judge(self, path: str, attempt: Callable[[], object]) -> Finding | None:
-        """Try something with one of the package's files."""
-        loads = [self.simulation.loads[path].load] if path in self.simulation.loads else []
-        return as_finding(path, load_test.judge(attempt, self.root, self.suppliers(loads)))
+    def judge(
+        self, subject: str, attempt: Callable[[], object], paths: Iterable[str]
+    ) -> Finding | None:
+        """Try something with these files of the package."""
+        suppliers = self.suppliers(paths)
+        return finding_of(subject, lambda: load_test.judge(attempt, self.root, suppliers))
 
     def check(self, name: str, findings: Iterable[Finding | None], summary: str) -> Check:
         """A check that ran something, which says so if that was under an emulator."""
@@ -140,8 +142,12 @@ class Installation:
         return os.pathsep.join([*map(str, self.environment.program_folders), system])
 
 
-def as_finding(subject: str, result: load_test.Result) -> Finding | None:
-    if result.status == "passed":
+def finding_of(subject: str, test: Callable[[], load_test.Result]) -> Finding | None:
+    """Run a test. None if it passes."""
+    try:
+        status, reason = test()
+    except NotRun as why:
+        status, reason = "not run", str(why)
+    if status == "passed":
         return None
-    severity: Severity = "failure" if result.status == "failed" else "unknown"
-    return Finding(subject, result.reason, severity)
+    return Finding(subject, reason, "failure" if status == "failed" else "unknown")

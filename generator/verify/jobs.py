@@ -15,7 +15,7 @@ from generator.base.workers import in_parallel
 from generator.model.record import Record
 from generator.probes.recipe_tests import Setup, run_test, title
 from generator.verify.compilers import compilers_for_tests
-from generator.verify.installation import Installation, as_finding
+from generator.verify.installation import Installation, finding_of
 from generator.verify.report import Check
 
 
@@ -25,13 +25,12 @@ def check_recipe_tests(installation: Installation, record: Record, scratch_folde
     search = [str(scratch_folder), installation.search_path(), env.get("PATH", "")]
     env["PATH"] = os.pathsep.join(filter(None, search))
     plain_record = msgspec.to_builtins(record)
-    loads = (simulated.load for simulated in installation.simulation.loads.values())
     on_the_host = {need.library: need.host for need in installation.contents.needs if need.host}
     wants_python = any(test.kind == "python" for test in record.tests)
     setup = Setup(
         root=installation.root,
         record=plain_record,
-        suppliers=on_the_host | installation.suppliers(loads),
+        suppliers=on_the_host | installation.suppliers(installation.simulation.loads),
         env=env,
         python=installation.python if wants_python else [],
         compilers=compilers_for_tests(installation.platform),
@@ -41,17 +40,11 @@ def check_recipe_tests(installation: Installation, record: Record, scratch_folde
     )
 
     def run(test: dict[str, Any]) -> Finding | None:
-        finding = as_finding(title(test), run_test(test, setup))
-        if (
-            not finding
-            and test["kind"] == "command"
-            and not _uses(test["text"], installation, record)
-        ):
-            message = (
-                "it names no program or variable of the package, so it tests only this machine."
-            )
-            return Finding(title(test), message, "unknown")
-        return finding
+        finding = finding_of(title(test), lambda: run_test(test, setup))
+        if finding or test["kind"] != "command" or _uses(test["text"], installation, record):
+            return finding
+        message = "it names no program or variable of the package, so it tests only this machine."
+        return Finding(title(test), message, "unknown")
 
     findings = in_parallel(run, plain_record["tests"])
     return installation.check(

@@ -17,7 +17,7 @@ from generator.model.plan import Call, Format
 from generator.probes import load_test
 from generator.probes.load_test import LOADED, NO_CALL, InstalledBinary, LoadPolicy, python_probe
 from generator.verify.emulation import compiled_probe
-from generator.verify.installation import Installation, as_finding
+from generator.verify.installation import Installation, finding_of
 from generator.verify.report import Check, NotRun
 
 # The status with which an import ends if Python code refused, and not the loader.
@@ -77,11 +77,10 @@ class LoadTests:
         findings = in_parallel(test, libraries)
         summary = f"{counted(len(libraries), 'library', 'libraries')} loaded"
         if self._can_load_together() and not any(findings):
-            all_loads = (simulated.load for simulated in self._simulation.loads.values())
+            own_load = f"{installation.module}.load()"
             attempt = partial(self.call, Call(NO_CALL, LOADED), [])
-            result = load_test.judge(attempt, installation.root, installation.suppliers(all_loads))
-            findings.append(as_finding(f"{installation.module}.load()", result))
-            summary += f" with {installation.module}.load()"
+            findings.append(installation.judge(own_load, attempt, self.binaries))
+            summary += f" with {own_load}"
         return installation.check("load", findings, summary)
 
     def call_check(self, call: Call) -> Check:
@@ -96,10 +95,7 @@ class LoadTests:
     def test(
         self, library: InstalledBinary, open_files: Callable[[list[Path]], None]
     ) -> Finding | None:
-        try:
-            return as_finding(library.path, self._policy.test(library, open_files))
-        except NotRun as why:
-            return Finding(library.path, str(why), "unknown")
+        return finding_of(library.path, partial(self._policy.test, library, open_files))
 
     def call(self, call: Call, paths: list[Path], probe: list[str] | None = None) -> None:
         """Open libraries as the package's users do, and call a function of the last."""
@@ -202,7 +198,7 @@ class LoadTests:
             path,
             is_program=simulation.contents.binaries[path].kind == "program",
             after=list(dict.fromkeys(after)),
-            suppliers=self._installation.suppliers([load]),
+            suppliers=self._installation.suppliers([path]),
             from_program=recorded.from_program if recorded else (),
             at_startup=bool(recorded and recorded.at_startup),
         )

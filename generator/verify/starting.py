@@ -60,10 +60,7 @@ def check_start(installation: Installation, scratch_folder: Path) -> Check:
 
     def test(path: str) -> Finding | None:
         listing = scratch_folder / f"{programs.index(path)}.json"
-        try:
-            return installation.judge(path, partial(_try, installation, path, listing))
-        except NotRun as why:
-            return Finding(path, str(why), "unknown")
+        return installation.judge(path, partial(_try, installation, path, listing), [path])
 
     summary = f"{counted(len(programs), 'program')} can start"
     return installation.check("start", in_parallel(test, programs), summary)
