@@ -5,14 +5,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING
 
+from generator.analysis.checks.finding import Finding
 from generator.analysis.simulation import LoadSimulation
 from generator.archives.tree import Scratch
 from generator.base.errors import SdkpackError, explained
 from generator.model.plan import Format
 from generator.model.platforms import OS, this_platform
 from generator.packages.package import Package
+from generator.probes import audit
 from generator.verify import consumers, old_cpu, old_glibc, starting
-from generator.verify.auditing import run_auditwheel
 from generator.verify.environments import Environment, install_wheel
 from generator.verify.installation import Installation
 from generator.verify.jobs import check_recipe_tests
@@ -108,33 +109,35 @@ class DynamicChecks:
 
     def _standard_verdict(self, installing: Future[Check]) -> list[Check]:
         package, alone = self._package, self._alone
-
-        def simulated() -> LoadSimulation:
-            installing.result()
-            assert self.simulation
-            return self.simulation
-
-        check: NamedCheck
-        if package.format == Format.CONDA and package.has_conda_test:
-            check = "conda-build", self._run_conda_build
-        elif (
-            package.format == Format.WHEEL
-            and alone
-            and alone.loads
-            and alone.contents.platform.os == OS.LINUX
-        ):
-            check = (
-                "auditwheel",
-                partial(run_auditwheel, package, alone.contents.platform, simulated),
-            )
-        else:
+        is_conda = package.format == Format.CONDA
+        is_for_linux = alone and alone.loads and alone.contents.platform.os == OS.LINUX
+        if not (package.has_conda_test if is_conda else is_for_linux):
             return []
-        name, _ = check
+        name = "conda-build" if is_conda else "auditwheel"
         if not self._options.standard:
             return [Check.not_run(name, LEFT_OUT)]
-        if package.format == Format.CONDA and installing.result().status != "passed":
-            return []
-        return [_outcome(*check)]
+        if not is_conda:
+            return [_outcome(name, partial(self._run_auditwheel, installing))]
+        is_installed = installing.result().status == "passed"
+        return [_outcome(name, self._run_conda_build)] if is_installed else []
+
+    def _run_auditwheel(self, installing: Future[Check]) -> Check:
+        """auditwheel's verdict, allowing for the needs that the installed dependencies meet."""
+        package, here = self._package, this_platform()
+        assert self.simulation
+        if here is None or here.os != OS.LINUX:
+            raise NotRun("auditwheel runs only on Linux.")
+        if self.simulation.contents.platform.float_abi == "soft":
+            raise NotRun("auditwheel reads only hard-float binaries.")
+        if package.record and package.record.carried:
+            raise NotRun(
+                "auditwheel would judge the other systems' binaries that it carries as data."
+            )
+        answer = audit.show(package.path)
+        installing.result()
+        result = audit.judge(package.path, answer, self.simulation.accounted_libraries())
+        findings = [Finding("", objection) for objection in result.objections]
+        return Check.of("auditwheel", findings, result.measured_tag)
 
     def _run_conda_build(self) -> Check:
         from generator.verify.conda_build import run_conda_build
