@@ -88,7 +88,7 @@ def _provider(
     if not for_conda and need.pypi:
         return replace(provider, package=need.pypi, folder=need.folder)
     if need.optional:
-        host = need.host or "the machine, if it has what this plugin is for"
+        host = need.host or "an optional part of the system"
         return replace(provider, host=host, search=need.search, optional=True)
     return replace(provider, host=need.host, search=need.search)
 
