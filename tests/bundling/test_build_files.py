@@ -54,7 +54,7 @@ def pkg_config(top, *options):
 
 def test_pkg_config_needs_no_private_requirement_that_the_package_lacks():
     library("sdk/lib/libacme.so", "int acme(void) { return 42; }")
-    requires = "Requires.private: dbus-1 >= 1.2, core >= 1.0 libnl"
+    requires = "Requires.private: dbus-1 >= 1.2, \\\n  core >= 1.0 libnl"
     write("sdk/lib/pkgconfig/acme.pc", PKG_CONFIG.format(requires=requires, libs=""))
     write("sdk/lib/pkgconfig/core.pc", PKG_CONFIG.format(requires="", libs=""))
     top = installed_wheel("sdk")

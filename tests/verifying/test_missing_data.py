@@ -3,7 +3,7 @@
 from generator import api
 from tests.support.commands import statuses, verdict
 from tests.support.sdks import write
-from tests.trees.installing import answer, draft
+from tests.trees.installing import draft
 from tests.trees.test_real_sdks import DEVICES
 
 SKIP = '[[files]]\nmatch = "{}"\nrole = "skip"\nreason = "a mistake"\n'
@@ -33,7 +33,6 @@ def assert_only_the_test_sees_it(recipe, left_out, formats):
 def test_openvino_without_its_list_of_plugins_fails():
     source = "pypi:openvino==2022.3.1:cp310-cp310-manylinux2014_x86_64"
     recipe = draft(source, "ov", '[test]\nsource = "devices.cpp"\nprints = "CPU"\n')
-    answer(recipe, r"lib(numa|xml2)\.so\.\d", 'host = "the system"')
     write(recipe.with_name("devices.cpp"), DEVICES)
     assert_only_the_test_sees_it(recipe, "**/plugins.xml", "wheel")
 

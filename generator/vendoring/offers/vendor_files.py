@@ -21,7 +21,7 @@ _VERSION_ENDINGS = ("Version.cmake", "-version.cmake")
 _LIBS_LINE = re.compile(r"^Libs\s*:[^\r\n]*", re.MULTILINE)
 _CFLAGS_LINE = re.compile(r"^Cflags\s*:[^\r\n]*", re.MULTILINE)
 _SYSTEM_PREFIX = re.compile(rb"^\w+\s*=\s*/usr\b", re.MULTILINE)
-_REQUIRES_LINE = re.compile(r"^Requires(\.private)?\s*:[^\r\n#]*", re.MULTILINE)
+_REQUIRES_LINE = re.compile(r"^Requires(\.private)?\s*:(?:\\\r?\n|[^\r\n#])*", re.MULTILINE)
 _REQUIREMENT = re.compile(r"(?P<name>[^\s,<>=!]+)(?P<versions>\s*[<>=!]+\s*[^\s,]+)?")
 _FIND_COMMAND = re.compile(
     r"^(?P<indent>[ \t]*)find_(dependency|package(?=\s*\([^()]*\sREQUIRED\b))\s*"
@@ -172,7 +172,7 @@ class VendorFiles:
         def mended_requires(line: re.Match[str], path: str) -> str:
             field, _, listed = line[0].partition(":")
             kept, dropped = [], []
-            for required in _REQUIREMENT.finditer(listed):
+            for required in _REQUIREMENT.finditer(listed.replace("\\", " ")):
                 name = required["name"]
                 if name in paths and name not in offered:
                     offered.append(name)
