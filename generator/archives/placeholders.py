@@ -17,14 +17,19 @@ class Placeholder(NamedTuple):
     is_binary: bool
 
 
-class _Path(msgspec.Struct):
+class CondaPath(msgspec.Struct):
+    """An entry of info/paths.json."""
+
     path: str = msgspec.field(name="_path")
+    path_type: str = "hardlink"
+    sha256: str | None = None
+    size_in_bytes: int | None = None
     prefix_placeholder: str | None = None
     file_mode: str | None = None
 
 
-class _PathsJson(msgspec.Struct):
-    paths: list[_Path]
+class CondaPaths(msgspec.Struct):
+    paths: list[CondaPath]
 
 
 def placeholders_of(opened: Input) -> dict[str, Placeholder]:
@@ -47,7 +52,7 @@ def placeholders_of(opened: Input) -> dict[str, Placeholder]:
 def _from_paths_json(document: bytes) -> dict[str, Placeholder]:
     return {
         entry.path: Placeholder(entry.prefix_placeholder, entry.file_mode == "binary")
-        for entry in msgspec.json.decode(document, type=_PathsJson).paths
+        for entry in msgspec.json.decode(document, type=CondaPaths).paths
         if entry.prefix_placeholder
     }
 

@@ -16,6 +16,7 @@ from typing import TypeVar
 import msgspec
 from packaging.version import Version
 
+from generator.archives.placeholders import CondaPath, CondaPaths
 from generator.archives.reader import read_tree
 from generator.archives.tree import Member, Scratch, Tree
 from generator.base.errors import SdkpackError
@@ -66,20 +67,6 @@ class _CondaIndex(msgspec.Struct):
     subdir: str = "noarch"
     depends: list[str] = []
     constrains: list[str] | None = None
-
-
-class CondaPath(msgspec.Struct):
-    """An entry of info/paths.json."""
-
-    path: str = msgspec.field(name="_path")
-    path_type: str = "hardlink"
-    sha256: str | None = None
-    size_in_bytes: int | None = None
-    prefix_placeholder: str | None = None
-
-
-class _CondaPaths(msgspec.Struct):
-    paths: list[CondaPath]
 
 
 @dataclass
@@ -227,7 +214,7 @@ def _read_conda(path: Path, archive: Tree) -> Package:
     names = {index.name, *(spec.partition(" ")[0] for spec in index.depends)}
     conda_paths = []
     if "info/paths.json" in archive:
-        conda_paths = _decode(path, archive, "info/paths.json", _CondaPaths).paths
+        conda_paths = _decode(path, archive, "info/paths.json", CondaPaths).paths
     return Package(
         path=path,
         format=Format.CONDA,

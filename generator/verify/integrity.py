@@ -12,11 +12,12 @@ from packaging.tags import Tag, parse_tag
 from packaging.utils import canonicalize_name
 
 from generator.analysis.checks.finding import Finding
+from generator.archives.placeholders import CondaPath
 from generator.archives.tree import Member
 from generator.base.workers import in_parallel
 from generator.model.plan import Format
 from generator.packages.file_names import parse_file_name
-from generator.packages.package import CondaPath, Package, read_headers
+from generator.packages.package import Package, read_headers
 
 _NOT_IN_RECORD = ("RECORD", "RECORD.jws", "RECORD.p7s")
 # RECORD may use any hash that is at least as strong as SHA-256.
