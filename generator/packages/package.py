@@ -138,10 +138,16 @@ def package_in(path: Path, archive: Tree) -> Package:
     if record_name not in archive:
         record_name = RECORD_COPY
     if record_name in archive:
-        package.record = _decode(path, archive, record_name, Record)
-        if package.record.format_version != 1:
-            raise SdkpackError(f"{path}: its record is of a later format. Upgrade sdkpack.")
+        package.record = read_record(path, archive, record_name)
     return package
+
+
+def read_record(path: Path, files: Tree, name: str) -> Record:
+    """The record with this name among the files that are at `path`."""
+    record = _decode(path, files, name, Record)
+    if record.format_version != 1:
+        raise SdkpackError(f"{path}: its record is of a later format. Upgrade sdkpack.")
+    return record
 
 
 def read_headers(member: Member) -> Message:

@@ -4,13 +4,12 @@ from functools import cached_property
 from pathlib import Path
 from posixpath import basename
 
-import msgspec
-
 from generator.archives.tree import Member
 from generator.binaries import Binary, read_binary
 from generator.model.plan import Format
 from generator.model.platforms import Platform
 from generator.model.record import Record, record_path
+from generator.packages.package import read_record
 
 
 class InstalledFiles:
@@ -50,7 +49,7 @@ class InstalledFiles:
         """Those of the installed packages that sdkpack made."""
         patterns = [record_path(package_format, "*") for package_format in Format]
         files = [file for pattern in patterns for file in sorted(self._root.glob(pattern))]
-        return [msgspec.json.decode(file.read_bytes(), type=Record) for file in files]
+        return [read_record(one.parent, {one.name: Member.of(one)}, one.name) for one in files]
 
     def _read(self, path: str) -> Binary | None:
         file = self._root / path

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from posixpath import basename, dirname
@@ -127,8 +127,10 @@ def dependency_folders(package: Package, find: Sequence[Path]) -> tuple[Path, ..
     return tuple(dict.fromkeys([package.path.absolute().parent, *find]))
 
 
-def _requirements(package: Package, platform: Platform) -> Iterator[str]:
+def _requirements(package: Package, platform: Platform) -> list[str]:
     if package.format == Format.CONDA:
-        yield from (spec for spec in package.requires if not spec.startswith("__"))
-    else:
-        yield from map(str, applying(package.requires, platform))
+        return [spec for spec in package.requires if not spec.startswith("__")]
+    try:
+        return list(map(str, applying(package.requires, platform)))
+    except SdkpackError as error:
+        raise SdkpackError(f"{package.path}: {error}") from None

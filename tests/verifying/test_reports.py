@@ -12,6 +12,7 @@ import pytest
 from generator import api
 from generator.sources.cache import cache_dir
 from generator.verify.conda_tools import conda_build_program
+from tests.publishing.stand_ins import plain_wheel
 from tests.support import handmade
 from tests.support.commands import SDKPACK, build, run, sdkpack, verdict
 from tests.support.compilers import ANSWER, library
@@ -279,3 +280,21 @@ def test_a_wheel_for_another_platform_can_depend_on_an_extension(python):
     handmade.wheel("root", f"{this_python}-{this_python}-macosx_11_0_arm64", name="extension")
     wheel = handmade.wheel("root", f"{python}-macosx_11_0_arm64", requires=["extension==1.0"])
     assert verdict(wheel)["install"]["status"] == "passed"
+
+
+def wheel_that_requires(requirement):
+    files = {"user_libs/libuser.so": library("libuser.so").read_bytes()}
+    header = f"Requires-Dist: {requirement}"
+    return plain_wheel("dist", "user", "1", header, tag="py3-none-linux_x86_64", extra=files)
+
+
+def test_a_dependencys_malformed_record_fails_the_installation():
+    plain_wheel("dist", "base", "1", extra={"other/sdkpack.json": b"{}"})
+    [report] = api.verify(wheel_that_requires("base"), standard=False)
+    [failed] = [check for check in report.checks if check.status == "failed"]
+    assert failed.name == "install" and "other: sdkpack.json is malformed" in failed.details[0]
+
+
+def test_the_wheel_with_a_malformed_requirement_is_named():
+    with pytest.raises(api.SdkpackError, match=r"^dist/user-.*'base >=1.x' is malformed"):
+        api.publish(wheel_that_requires("base >=1.x"), to="site")
