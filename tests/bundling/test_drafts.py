@@ -8,10 +8,10 @@ import pytest
 
 from generator import api
 from generator.base.errors import SdkpackError
-from tests.bundling.forge import conda_package, library_stems
+from tests.bundling.forge import conda_package, file_ending, library_stems
 from tests.delivery.making import deb
 from tests.support.compilers import library
-from tests.support.sdks import contents, recipe, rules
+from tests.support.sdks import contents, index_json, recipe, rules
 from tests.trees.installing import draft
 
 DRIVER = "int cuInit(void) { return 0; } int cuDriverGetVersion(void) { return 0; }"
@@ -34,6 +34,19 @@ def test_a_conda_source_needs_no_answer(forge):
     }
     [wheel] = api.build(path, formats="wheel")
     assert library_stems(wheel) == {"acme", "widgets", "mid", "base"}
+
+
+def test_the_requirements_of_a_conda_source_follow_it_to_a_new_release(forge):
+    for version, other in (("1", "gone"), ("2", "fresh")):
+        library("acme/lib/libacme.so", "", library("abseil/lib/libabsl.so"))
+        forge.add("abseil", version)
+        forge.add(other)
+        conda_package("acme", version, depends=[f"abseil >={version},<{version}.1", other])
+    path = api.init("acme-1-0.tar.bz2", name="acme-sdk", out="recipe").path
+    api.update(path, version="2")
+    wheel, conda = api.build(path, locked=True)
+    assert index_json(conda)["depends"][1:] == ["abseil >=2,<2.1", "fresh", "libgcc"]
+    assert "conda:abseil=2=0" in file_ending(wheel, "sdkpack.json")
 
 
 def test_a_requirement_that_no_channel_has_leads_to_a_question(forge):

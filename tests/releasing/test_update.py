@@ -9,11 +9,10 @@ import pytest
 
 from generator import api
 from generator.drafting.versions import spellings, with_placeholders
-from tests.support import handmade
 from tests.support.commands import build, sdkpack
 from tests.support.compilers import library
 from tests.support.hosting import QuietHandler, hosted
-from tests.support.sdks import contents, index_json, recipe, rules, tarball, write
+from tests.support.sdks import contents, recipe, rules, tarball, write
 
 LIBRARY = rules(library="lib/libacme.so*")
 
@@ -198,16 +197,6 @@ def test_a_wheel_is_followed_to_its_new_tag():
     assert not api.update(path, version="12.8.90").to_do
     assert "manylinux1" not in path.read_text()
     assert api.build(path, formats="wheel", locked=True)
-
-
-def test_the_requirements_of_a_conda_source_follow_it():
-    for version, depends in (("1", ["abseil >=1,<2", "gone"]), ("2", ["abseil >=2,<3", "fresh"])):
-        library("root/lib/libacme.so", "", library("libabseil.so"))
-        handmade.conda("root", depends=depends).rename(f"acme-{version}.tar.bz2")
-    path = api.init("acme-1.tar.bz2", name="acme", version="1", license="MIT", out="acme").path
-    api.update(path, version="2")
-    [conda] = api.build(path, formats="conda")
-    assert index_json(conda)["depends"][1:] == ["abseil >=2,<3", "fresh", "libgcc"]
 
 
 def publish(version, *files, mark=""):
