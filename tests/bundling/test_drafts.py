@@ -41,8 +41,11 @@ def test_the_requirements_of_a_conda_source_follow_it_to_a_new_release(forge):
         library("acme/lib/libacme.so", "", library("abseil/lib/libabsl.so"))
         forge.add("abseil", version)
         forge.add(other)
-        conda_package("acme", version, depends=[f"abseil >={version},<{version}.1", other])
-    path = api.init("acme-1-0.tar.bz2", name="acme-sdk", out="recipe").path
+        package = conda_package(
+            "acme", version, depends=[f"abseil >={version},<{version}.1", other]
+        )
+        package.rename(f"acme-{version}.tar.bz2")
+    path = api.init("acme-1.tar.bz2", name="acme-sdk", out="recipe").path
     api.update(path, version="2")
     wheel, conda = api.build(path, locked=True)
     assert index_json(conda)["depends"][1:] == ["abseil >=2,<2.1", "fresh", "libgcc"]
