@@ -92,7 +92,7 @@ def origin_of(opened: Input, picks: list[Pick]) -> Origin:
         return Origin(opened.source.name, packaged_location(opened.source), opened.sha256.result())
     name = opened.source.name
     taken = (pick for pick in picks if pick.opened.place_of(pick.path).source == name)
-    lines = [ascii((pick.chain, pick.member.sha256(), pick.member.executable)) for pick in taken]
+    lines = [ascii((pick.chain, pick.member.sha256(), pick.is_executable)) for pick in taken]
     listing = "\n".join(sorted([*lines, *map(ascii, opened.folders)]))
     return Origin(opened.source.name, "folder", hashlib.sha256(listing.encode()).hexdigest())
 

@@ -41,7 +41,7 @@ def change_library():
 BOTH = {".whl", ".conda"}
 CHANGES = {
     "nothing": (lambda: None, set()),
-    "mode": (lambda: Path("base-sdk/base.h").chmod(0o755), BOTH),
+    "a mode that is not kept": (lambda: Path("base-sdk/base.h").chmod(0o755), set()),
     "source": (change_library, BOTH),
     "private": (lambda: base(package="private = true"), BOTH),
     "summary": (lambda: base(package='summary = "New"'), BOTH),

@@ -177,11 +177,6 @@ def with_cut_library(sdk):
     return sdk
 
 
-def with_case_twin(sdk):
-    write(sdk / "include/demo/Demo.h", "")
-    return sdk
-
-
 def with_outside_link(sdk):
     (sdk / "third_party/libc.so.6").symlink_to(library("elsewhere/libc.so.6").absolute())
     return sdk
@@ -214,7 +209,6 @@ REFUSED = {
     "newline": (lambda sdk: tar_with("vendor/include/a\nb", size=1), "installers cannot take"),
     "latin-1": (lambda sdk: tar_with("vendor/include/\udce9", size=1), "installers cannot take"),
     "same-name": (lambda sdk: tar_with("vendor/LICENSE", size=1), "two different files named"),
-    "same-name-by-case": (with_case_twin, "would both be installed as"),
 }
 
 

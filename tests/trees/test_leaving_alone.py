@@ -34,6 +34,15 @@ def test_an_excluded_library_of_a_tree_must_be_skipped_or_kept_in_so_many_words(
     assert "demo/lib/libinner.so" in payload(wheel)
 
 
+def test_names_that_differ_by_case_clash_only_where_disks_ignore_case():
+    for name in ("demo.h", "Demo.h"):
+        write(f"sdk/include/{name}", name)
+    [wheel] = api.build(recipe(rules(header="include/**")), formats="wheel")
+    assert {"demo/include/demo.h", "demo/include/Demo.h"} <= payload(wheel).keys()
+    with pytest.raises(api.SdkpackError, match="would both be installed as"):
+        api.build(recipe(rules(header="include/**"), platform="osx-arm64"))
+
+
 def sdk_with_its_own_python():
     library("sdk/lib/libacme.so")
     for name in ("python3", "pip", "activate", "python3.11", "pipeline"):

@@ -1,7 +1,7 @@
 """Gives each picked file its place, which follows from its role or from the vendor's tree.
 
-The result is one tree, by the paths that files have in the package. Nothing after this asks which
-of the two layouts a source had.
+The result is one tree, by the paths that files have in the package. Naming and linking do not ask
+which of the two layouts a source had.
 """
 
 from collections.abc import Iterable

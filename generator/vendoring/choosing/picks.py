@@ -60,6 +60,12 @@ class Pick(Struct, frozen=True, eq=False):
         return self.rule.role in SHARED_ROLES and self.is_loaded
 
     @property
+    def is_executable(self) -> bool:
+        """As packaged. The role decides, but for data and for the files beside a plugin."""
+        keeps_its_mode = self.rule.role in ("data", "plugin") and self.member.executable
+        return self.is_library or self.rule.role == "program" or keeps_its_mode
+
+    @property
     def is_carried(self) -> bool:
         """Whether it is data that is packaged as it is, even if it looks like a library."""
         return self.rule.role == "data" and self.rule.unmodified

@@ -183,7 +183,9 @@ class Relocator:
         if text == text_of(entry.pick):
             return []
         reason = "is the vendor's, with its paths mended"
-        return [Write(path, text.encode(errors="surrogateescape"), entry.executable, reason)]
+        return [
+            Write(path, text.encode(errors="surrogateescape"), entry.pick.is_executable, reason)
+        ]
 
     def _with_paths(self, text: str, pick: Pick, spell: Speller) -> str:
         """The text, with each baked path replaced by the place of what it means."""

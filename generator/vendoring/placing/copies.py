@@ -27,7 +27,7 @@ def copy_steps(entries: Mapping[str, Entry], inputs: Mapping[str, Input]) -> lis
             writes.append(Write(destination, pick.member.read(), executable=True, reason=reason))
         elif not entry.link:
             source, path = pick.opened.place_of(pick.chain[-1])
-            files.append(CopyFile(source, path, destination, pick.rule.role, entry.executable))
+            files.append(CopyFile(source, path, destination, pick.rule.role, pick.is_executable))
     folders, covered = _whole_folders(files, inputs)
     # A folder's copy has no executable file, so each of those is copied again over it.
     single = [copy for copy in files if copy.executable or copy.destination not in covered]

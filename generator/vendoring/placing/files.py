@@ -58,10 +58,8 @@ def _link_target(plan: Plan, tree: ArrangedTree, path: str) -> str:
 def _place_file(layout: Layout, tree: ArrangedTree, path: str) -> None:
     """Place any file but a shared library."""
     pick = tree.picks[path]
-    role = pick.rule.role
-    executable = role == "program" or (role in ("data", "plugin") and pick.member.executable)
-    layout.add(path, Entry(pick, executable))
-    if role == "program" and (program := layout.sdk.at(path)):
+    layout.add(path, Entry(pick))
+    if pick.rule.role == "program" and (program := layout.sdk.at(path)):
         name = basename(path)
         layout.binaries.append(PlacedBinary(path, pick, program, name, frozenset([name])))
 

@@ -17,7 +17,6 @@ class Entry(Struct, frozen=True):
     """What the package holds at one path: a picked file, or a link to one."""
 
     pick: Pick
-    executable: bool = False
     link: str = ""  # From its own folder. In a wheel, a small file stands in for the link.
     for_linker: bool = False  # That file serves the linker, and not the loader.
 

@@ -92,7 +92,7 @@ def _needs_copy_at(path: str, library: Library, pick: Pick, layout: Layout) -> b
 
 
 def _add(layout: Layout, placed: PlacedBinary, links: list[str]) -> None:
-    layout.add(placed.path, Entry(placed.pick, executable=True))
+    layout.add(placed.path, Entry(placed.pick))
     layout.binaries.append(replace(placed, links=tuple(links)))
 
 
