@@ -50,6 +50,7 @@ class Record(Struct, frozen=True, kw_only=True):
     contents: tuple[str, ...] = ()  # A file of each role, which a test expects to find.
     sdk: str = ""  # What CMake and pkg-config know it by.
     parts: tuple[str, ...] = ()  # If the SDK is divided: all its packages, the main one first.
+    uses: tuple[str, ...] | None = None  # The other recipes' SDKs. An older record does not say.
     programs: dict[str, str] = {}  # The path of each program that is offered, by its command.
     env: dict[str, str] = {}  # With ${root}, like `cflags`.
     prefix: str = ""  # The top of the SDK's files.

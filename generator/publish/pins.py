@@ -8,6 +8,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from generator.model.plan import Format
+from generator.model.record import Record
 from generator.packages.file_names import parse_file_name
 from generator.packages.package import Package
 from generator.packages.requirements import applying
@@ -48,7 +49,8 @@ def pins_of(package: Package) -> Iterator[Pin]:
         return
     if package.format == Format.CONDA:
         for found in filter(None, map(_CONDA_PIN.fullmatch, package.requires)):
-            yield Pin(**found.groupdict())
+            if _may_be_ours(found["name"], record):
+                yield Pin(**found.groupdict())
         return
     ours = {*record.parts, *(need.module for need in record.needs)}
     ours = {canonicalize_name(name) for name in ours}
@@ -57,3 +59,10 @@ def pins_of(package: Package) -> Iterator[Pin]:
             is_ours = "+" in exact.version or canonicalize_name(requirement.name) in ours
             if is_ours and exact.operator == "==" and "*" not in exact.version:
                 yield Pin(requirement.name, exact.version)
+
+
+def _may_be_ours(name: str, record: Record) -> bool:
+    """conda-forge's builds have names of the same form, and a recipe may pin one of those."""
+    if record.uses is None or name in record.parts:
+        return True
+    return any(name == sdk or name.startswith(f"{sdk}-") for sdk in record.uses)

@@ -73,6 +73,7 @@ def describe(
         tests=plan.tests,
         contents=tuple(one_of_each_role.values()),
         sdk=plan.sdk,
+        uses=tuple(plan.uses),
         programs=offered_programs(plan, layout),
         env=variables(plan),
         prefix=top_of(plan),

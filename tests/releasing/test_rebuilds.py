@@ -179,3 +179,10 @@ def test_undo_leaves_an_earlier_yank_that_was_made_by_hand():
     for undo in (False, True):
         api.yank("demo", "1.2.0", folder="site", undo=undo)
     assert [file.yanked for file in api.published("site")] == ["Earlier.", None]
+
+
+def test_an_exact_pin_of_someone_elses_conda_package_does_not_stop_a_release():
+    library("sdk/libdemo.so")
+    folder = recipe(rules(library="*.so") + '[conda]\ndepends = ["libzlib 1.3.1 hb9d3cd8_2"]')
+    [publication] = api.publish(api.build(folder, formats="conda"), to="site")
+    assert len(publication.sent) == 1
