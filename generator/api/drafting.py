@@ -19,7 +19,6 @@ from generator.drafting.grouping import Delivery, PlatformTree, open_deliveries,
 from generator.drafting.naming import as_given, completed
 from generator.drafting.sources import (
     as_drafted,
-    own_files,
     parse_source,
     source_spec,
 )
@@ -128,8 +127,11 @@ def _drafts(trees: list[PlatformTree], package_name: str, recipe: Path) -> dict[
 def _draft(tree: PlatformTree, package_name: str, recipe: Path) -> Draft:
     sources = [part.source for part in tree.opened.all_parts]
     specs = {source.name: source_spec(source, recipe.parent) for source in sources}
-    own = [glob for source in sources for glob in own_files(source, recipe)]
-    return draft_platform(tree.contents, tree.opened, package_name, specs, own)
+    folders = [source.location for source in sources if source.kind == "path"]
+    holds_recipe = any(recipe.resolve().is_relative_to(folder) for folder in folders)
+    return draft_platform(
+        tree.contents, tree.opened, package_name, specs, is_working_folder=holds_recipe
+    )
 
 
 def _worth_packaging(drafts: list[Draft]) -> list[Draft]:

@@ -40,7 +40,7 @@ class Archive(Struct):
     folders: set[str] = set()  # Those that it lists, which may be empty.
     oddity: str = ""  # What other tools read differently, or not at all, such as "the file names".
     lacks_modes: bool = False  # It does not say which files are executable.
-    own_folders: list[str] = []  # Those of a folder that sdkpack wrote, which are left out.
+    own_paths: list[str] = []  # A folder's recipes and sdkpack's output, which are left out.
     conda_file_name: str = ""  # A .conda file's own name, which conda's tools insist on.
     repeated: set[str] = set()  # The paths at which it has two different files.
     layers: list[ArchiveLayer] = []

@@ -1,6 +1,7 @@
 """Walks a source that is a folder, and keeps sdkpack's own output from becoming a part of it."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -13,6 +14,8 @@ CACHE_MARKER = "made-by-sdkpack"
 MANIFEST = ".sdkpack-files.json"  # Of a rendered folder.
 OUTPUT_MARKER = ".sdkpack-output"
 _MARKERS = {CACHE_MARKER, MANIFEST, OUTPUT_MARKER}
+_PUBLISHED_PAGES = ("simple/index.json", "conda/noarch/repodata.json")
+_RECIPE_KEY = re.compile(rb"\bsources\.|\[sources\]|\bextends\s*=")
 _MARKER_TEXT = b"sdkpack writes to this folder, and leaves it out of any source that holds it.\n"
 
 
@@ -44,14 +47,25 @@ def _require_only_output(out: Path, source: Source) -> None:
 
 
 def walk(folder: Path, left_out: list[str] | None = None) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Each file, link and empty folder, by its path. sdkpack's folders are added to `left_out`."""
+    """Each file, link and empty folder, by its path. sdkpack's own are added to `left_out`."""
     pending = [(entry.name, entry) for entry in os.scandir(folder)]
     while pending:
         path, entry = pending.pop()
         inside = list(os.scandir(entry)) if entry.is_dir(follow_symlinks=False) else []
-        if not inside:
-            yield path, entry
-        elif _MARKERS.isdisjoint(one.name for one in inside):
+        if _is_own(entry, {one.name for one in inside}):
+            if left_out is not None:
+                left_out.append(path)
+        elif inside:
             pending += [(f"{path}/{one.name}", one) for one in inside]
-        elif left_out is not None:
-            left_out.append(path)
+        else:
+            yield path, entry
+
+
+def _is_own(entry: os.DirEntry[str], names_inside: set[str]) -> bool:
+    """A recipe and its lock may hold a key to the vendor's downloads."""
+    if entry.name in ("recipe.toml", "recipe.lock"):
+        recipe = Path(entry).with_suffix(".toml")
+        return recipe.is_file() and bool(_RECIPE_KEY.search(recipe.read_bytes()))
+    if names_inside and names_inside <= {"simple", "conda", ".lock"}:
+        return any(Path(entry, page).is_file() for page in _PUBLISHED_PAGES)
+    return not _MARKERS.isdisjoint(names_inside)

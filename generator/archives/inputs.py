@@ -120,8 +120,10 @@ def open_input(source: Source, path: Path, scratch: Scratch, sha256: str = "") -
         for member in archive.files.values():
             member.infer_mode()
     opened = input_of(source, archive, digest, label)
-    if own := sorted(archive.own_folders):
-        opened = replace(opened, notes=(f"Leaving out {some(own)} of {label}: sdkpack wrote that",))
+    if own := sorted(archive.own_paths):
+        opened = replace(
+            opened, notes=(f"Leaving out {some(own)} of {label}: that is for sdkpack",)
+        )
     _require_expected_text(opened)
     return opened
 

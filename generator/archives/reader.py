@@ -137,7 +137,7 @@ def _read_deb(collector: Collector, path: Path, file: io.BufferedReader) -> Arch
 
 def _read_folder(collector: Collector, folder: Path) -> Container:
     archive = collector.archive
-    for path, entry in walk(folder, archive.own_folders):
+    for path, entry in walk(folder, archive.own_paths):
         status = entry.stat(follow_symlinks=False)
         collector.count(status.st_size)
         if entry.is_symlink():

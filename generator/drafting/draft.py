@@ -45,11 +45,14 @@ def draft_platform(
     opened: Input,
     package_name: str,
     sources: dict[str, SourceSpec],
-    own_files: list[str],
+    *,
+    is_working_folder: bool,
 ) -> Draft:
-    """Draft a recipe for the binaries of one platform. `own_files` are as for `draft_skips`."""
+    """Draft a recipe for the binaries of one platform. A working folder holds the recipe too."""
     sysroots = sysroots_in(contents.files)
-    rules = draft_skips(Sdk(contents), opened, own_files, is_toolchain=bool(sysroots))
+    rules = draft_skips(
+        Sdk(contents), opened, is_working_folder=is_working_folder, is_toolchain=bool(sysroots)
+    )
     if sysroots:
         rules += carrying_rules(contents, sysroots)
     offers = draft_offers(contents, rules, opened, package_name, is_toolchain=bool(sysroots))

@@ -24,22 +24,23 @@ from generator.vendoring.placing.files import MODULE_FILES
 _PYTHON_CODE = "**/*.{py,pyi,pyc,pyx,pxd,typed}"
 _EXTENSION_MODULES = ("**/*.cpython-*.so", "**/*.pyd")
 _APPLE_BUNDLE = re.compile(r".*?\.xcframework/[^/]+/|.*?\.framework/")
+_PERSONAL = "{.env,.env.*,.envrc,.netrc,.pypirc,.condarc,.npmrc,.{venv,git,github}/**}"
 _FOR_CPYTHON = "for one CPython only"
 _OF_THE_SYSTEM = "part of the system"
 _NEEDS_EXTENSIONS = "Python code that needs the extension modules"
 
 
 def draft_skips(
-    sdk: Sdk, opened: Input, own_files: list[str], *, is_toolchain: bool
+    sdk: Sdk, opened: Input, *, is_working_folder: bool, is_toolchain: bool
 ) -> list[FileRule]:
-    """`own_files` are globs for the recipe and the packages, if they lie inside the source.
+    """A working folder is a source that holds its own recipe.
 
     A toolchain keeps other platforms' binaries and the system's libraries, to link programs with.
     """
     contents = sdk.contents
     files = contents.files
-    rules = [FileRule(glob, "skip", reason="made by sdkpack", optional=True) for glob in own_files]
-    if any(path.startswith(".git/") for path in files):
+    rules = list(_of_a_working_folder(files)) if is_working_folder else []
+    if not is_working_folder and any(path.startswith(".git/") for path in files):
         rules.append(_skip(".git/**", "version control"))
     if any(".dSYM/" in path for path in files):
         rules.append(_skip("**/*.dSYM/**", "debug symbols"))
@@ -69,6 +70,15 @@ def draft_skips(
     for reason, paths in by_reason.items():
         rules += [_skip(glob, reason) for glob in _globs_for(paths, files)]
     return rules
+
+
+def _of_a_working_folder(files: Tree) -> Iterator[FileRule]:
+    """These are the packager's own. Some may be added later, so each rule may match nothing."""
+    yield FileRule(_PERSONAL, "skip", reason="yours, and may hold secrets", optional=True)
+    for path in files:
+        if basename(path) == "pyvenv.cfg" and dirname(path) not in ("", ".venv"):
+            glob = f"{literal(dirname(path))}/**"
+            yield FileRule(glob, "skip", reason="a virtual environment", optional=True)
 
 
 def carrying_rules(contents: PackageContents, sysroots: list[str]) -> Iterator[FileRule]:

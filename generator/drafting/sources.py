@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from generator.archives.archive import Archive
 from generator.base.errors import UsageError
 from generator.base.secrets import public_url, redact
-from generator.drafting.rules import literal
 from generator.model.addresses import public_conda_location, tidy_conda_location
 from generator.model.plan import Source
 from generator.model.platforms import this_platform
@@ -79,14 +78,3 @@ def source_spec(source: Source, recipe_folder: Path) -> SourceSpec:
         "merge_into": source.merge_into,
     }
     return msgspec.convert(stated, SourceSpec)
-
-
-def own_files(source: Source, recipe: Path) -> list[str]:
-    """Globs for the recipe and its lock, if they lie in a source that is a folder."""
-    if source.kind != "path":
-        return []
-    globs = []
-    for path in (recipe, recipe.with_suffix(".lock")):
-        if path.resolve().is_relative_to(source.location):
-            globs.append(literal(path.resolve().relative_to(source.location).as_posix()))
-    return globs

@@ -181,7 +181,7 @@ def _obstacles(script: PlainScript, inputs: list[Input]) -> Iterator[str]:
     for source in script.sources:
         if source.url_variable and script.format == Format.CONDA:
             yield f"a conda builder would keep the secret address of the source {source.name}"
-    own_folders = {one.source.name: sorted(one.archive.own_folders) for one in inputs}
+    own_paths = {one.source.name: sorted(one.archive.own_paths) for one in inputs}
     for package in script.packages:
         for step in (*package.steps, *package.license_steps):
             if isinstance(step, Edit) and step.changes.sign_as:
@@ -192,5 +192,5 @@ def _obstacles(script: PlainScript, inputs: list[Input]) -> Iterator[str]:
                 yield f"a .bat file cannot put the prefix into {step.destination}"
             if needs_batch_file and isinstance(step, Copy) and windows_fault(step.path):
                 yield f"a .bat file cannot name {step.path}"
-            if isinstance(step, CopyFolder) and paths_under(own_folders[step.source], step.path):
+            if isinstance(step, CopyFolder) and paths_under(own_paths[step.source], step.path):
                 yield f"a copy of the folder {step.path} would hold sdkpack's own output"

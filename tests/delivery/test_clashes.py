@@ -122,7 +122,7 @@ def test_a_source_leaves_out_the_output_a_rendered_folder_and_the_cache(empty_ca
     assert api.build(path) == list(first)
     assert caplog.text.count("which is up to date") == 2
     assert [contents(one) for one in api.build(path, out="other")] == list(first.values())
-    assert "Leaving out cache/sdkpack-cache, dist, more/rendered and 1 more" in caplog.text
+    assert "Leaving out cache/sdkpack-cache, dist, more/rendered and 2 more" in caplog.text
     with pytest.raises(api.UsageError, match="the output folder is the source 'sdk' itself"):
         api.build(path, out=".")
 

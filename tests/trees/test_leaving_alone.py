@@ -24,6 +24,37 @@ def test_what_a_rule_of_a_tree_excludes_is_left_out_with_the_links_to_it():
         assert names & {"demo.h", "internal.h", "alias.h", "notes.txt"} == {"demo.h", "notes.txt"}
 
 
+def test_what_a_skip_excludes_is_kept():
+    for name in ("table.txt", "notes.txt"):
+        write(f"sdk/share/{name}", name)
+    folder = recipe(rules(skip="share/**") + 'exclude = ["table.txt"]', source=TREE)
+    [wheel] = api.build(folder, formats="wheel")
+    assert [path for path in payload(wheel) if "share" in path] == ["demo/share/table.txt"]
+
+
+def test_an_exclude_that_names_a_file_outside_its_rule_does_not_ship_it():
+    for name in ("data/table.txt", "internal/notes.txt"):
+        write(f"sdk/share/{name}", name)
+    folder = recipe(rules(data="share/data/**") + 'exclude = ["share/internal"]', source=TREE)
+    with pytest.raises(api.SdkpackError, match=r"so share/internal/notes\.txt would be packaged"):
+        api.build(folder)
+
+
+def test_a_working_folder_gives_no_secret_of_the_packagers():
+    library("lib/libacme.so")
+    write("tools/recipe.toml", "cake = true")
+    for path in (".env", "venv/pyvenv.cfg", "venv/lib/a.py", "recipes/other/recipe.lock"):
+        write(path, "SECRET")
+    write("recipes/other/recipe.toml", '[sources.sdk]\nurl = "https://example.com/SECRET/a.tgz"')
+    path = draft(".")
+    api.publish(api.build(path), to="site")
+    write(".github/workflows/release.yml", "SECRET")
+    [wheel] = api.build(path, formats="wheel", compression="fast")
+    held = payload(wheel)
+    assert not [path for path in held if b"SECRET" in held[path] or "/site/" in path]
+    assert "acme/tools/recipe.toml" in held
+
+
 def test_an_excluded_library_of_a_tree_must_be_skipped_or_kept_in_so_many_words():
     library("sdk/lib/libdemo.so")
     library("sdk/lib/libinner.so", "")

@@ -6,11 +6,12 @@ from itertools import islice
 from msgspec import Struct
 
 from generator.archives.inputs import Input
-from generator.base.errors import SdkpackError
+from generator.base.errors import SdkpackError, some
 from generator.base.globs import alternatives, fits
 from generator.base.progress import log
 from generator.model.plan import FileRule, Plan
 from generator.vendoring.choosing.exclusion import left_out, near_miss
+from generator.vendoring.choosing.picks import LINKED_ROLES
 
 
 class RuleMatch(Struct):
@@ -37,6 +38,25 @@ def check_rules(plan: Plan, matches: Sequence[RuleMatch]) -> None:
             later = (path for other in matches[position + 1 :] for path in other.paths)
             if set(match.taken).isdisjoint(later):
                 _check_late_skip(match, matches[:position])
+
+
+def check_excludes_of_tree(matches: Sequence[RuleMatch], taken: set[str], rest: list[str]) -> None:
+    """Refuse an `exclude` of unclear effect. `rest` are packaged though no rule names them."""
+    for match in matches:
+        rule, opened = match.rule, match.opened
+        # It may mean that a binary is not offered, or that it is not packaged.
+        if rule.role in (*LINKED_ROLES, "program") and (paths := match.excluded - taken):
+            raise SdkpackError(
+                f"{opened.label}: the rule {rule.match!r} excludes {some(sorted(paths))}, which no "
+                "other rule takes. To leave such a file out, give it a `skip` rule. To package it "
+                'without offering it, give it a rule with role = "data".'
+            )
+        for glob in match.idle_excludes if rule.role != "skip" else ():
+            if "/" in glob and (paths := left_out(glob, rest, opened, any_depth=False)):
+                raise SdkpackError(
+                    f"{opened.label}: the rule {rule.match!r} excludes {glob!r}, which is not "
+                    f"among its files, so {min(paths)} would be packaged. Give that a `skip` rule."
+                )
 
 
 def _check_excludes(match: RuleMatch) -> None:

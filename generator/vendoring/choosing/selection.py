@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from generator.archives.collecting import MAX_BYTES
 from generator.archives.inputs import LIBRARY_NAME, Input
 from generator.archives.tree import Tree, follow, link_target, paths_under, prefetch
-from generator.base.errors import SdkpackError, did_you_mean, some
+from generator.base.errors import SdkpackError, did_you_mean
 from generator.base.globs import alternatives, matching
 from generator.binaries import read_binary
 from generator.model.plan import SHARED_ROLES, FileRule, Plan
 from generator.vendoring.choosing.exclusion import left_out, without_top
 from generator.vendoring.choosing.picks import LINKED_ROLES, THE_REST, Pick
 from generator.vendoring.choosing.roles import with_settled_roles
-from generator.vendoring.choosing.rule_slips import RuleMatch, check_rules
+from generator.vendoring.choosing.rule_slips import RuleMatch, check_excludes_of_tree, check_rules
 
 UNINSTALLABLE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff\\]")
 _LINKER_SCRIPT = re.compile(rb"(?:INPUT|GROUP)\s*\(\s*([^\s),]+)")
@@ -40,18 +40,19 @@ def select(plan: Plan, inputs: Mapping[str, Input]) -> Selection:
         match = _match(rule, inputs[rule.source])
         match.taken = [path for path in match.paths if path not in seen[rule.source]]
         seen[rule.source].update(match.taken)
-        excluded[rule.source].update(match.excluded)
+        if rule.role != "skip":  # What a `skip` excludes is to be kept.
+            excluded[rule.source].update(match.excluded)
         matches.append(match)
 
     leftovers = {}
     for opened in inputs.values():
         source = opened.source
         own_matches = [match for match in matches if match.rule.source == source.name]
-        check_rules(plan, own_matches)
         unmatched = sorted(opened.tree.keys() - seen[source.name])
         unnamed = [path for path in unmatched if path not in excluded[source.name]]
+        check_rules(plan, own_matches)
         if opened.keeps_tree:
-            _refuse_excluded_binaries(own_matches, seen[source.name])
+            check_excludes_of_tree(own_matches, seen[source.name], unnamed)
             matches.append(_the_rest(opened, unnamed, own_matches, set(unmatched) - set(unnamed)))
         else:
             leftovers[source.name] = unnamed
@@ -81,18 +82,6 @@ def stale_rules(plan: Plan, inputs: Mapping[str, Input]) -> dict[FileRule, str]:
         except SdkpackError as error:
             stale[rule] = str(error)
     return stale
-
-
-def _refuse_excluded_binaries(matches: list[RuleMatch], taken: set[str]) -> None:
-    """Such an `exclude` may mean that a file is not offered, or that it is not packaged."""
-    for match in matches:
-        if match.rule.role in (*LINKED_ROLES, "program") and (paths := match.excluded - taken):
-            raise SdkpackError(
-                f"{match.opened.label}: the rule {match.rule.match!r} excludes "
-                f"{some(sorted(paths))}, which no other rule takes. To leave such a file out, give "
-                "it a `skip` rule. To package it without offering it, give it a rule with "
-                'role = "data".'
-            )
 
 
 def _the_rest(
