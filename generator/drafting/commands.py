@@ -1,11 +1,12 @@
 """Tells which of an SDK's programs and scripts its vendor puts on PATH."""
 
+import posixpath
 import re
 from collections.abc import Iterable
 from posixpath import basename, dirname
 
 from generator.archives.inputs import LIBRARY_NAME
-from generator.archives.tree import Tree, follow
+from generator.archives.tree import Member, Tree, follow
 from generator.base.errors import some
 from generator.base.progress import log
 from generator.binaries import strings
@@ -68,10 +69,10 @@ def _why_python_cannot_run(files: Tree, paths: set[str]) -> str:
 def _can_be_run(sdk: Sdk, path: str) -> bool:
     if library := sdk.at(path):
         return library.is_program
-    if basename(dirname(path)) not in ("bin", "sbin") and not _INSTALLED_BY_PIP.fullmatch(path):
-        return False
     files = sdk.contents.files
     file = files[follow(files, path)[-1]]
+    if basename(dirname(path)) not in ("bin", "sbin") and not _INSTALLED_BY_PIP.fullmatch(path):
+        return sdk.contents.platform.has_rpath and _is_launcher(sdk, path, file)
     if is_python_script(path, file):
         return True
     is_for_windows = path.lower().endswith((".bat", ".cmd"))
@@ -79,6 +80,15 @@ def _can_be_run(sdk: Sdk, path: str) -> bool:
         return False
     has_no_first_line = file.executable and "." not in basename(path) and strings.is_text(file)
     return is_script(path, file.head(2)) or has_no_first_line
+
+
+def _is_launcher(sdk: Sdk, path: str, file: Member) -> bool:
+    """Whether it is a script, named as a command is, that runs a program below its own folder."""
+    if "." in basename(path) or not file.executable or file.head(2) != b"#!":
+        return False
+    folder = posixpath.join(dirname(path), "")
+    programs = [one.file for one in sdk.libraries if one.is_program and one.file.startswith(folder)]
+    return any(strings.holds(file, "/" + program.removeprefix(folder)) for program in programs)
 
 
 def _depth(path: str) -> int | None:

@@ -1,5 +1,6 @@
 """Settles the drafted package's name, version and licence."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from generator.base.errors import UsageError
@@ -28,7 +29,9 @@ def as_given(name: str, version: str, license: str) -> PackageSpec:
 def completed(given: PackageSpec, sources: Sequence[About]) -> PackageSpec:
     """With what the user left out taken from the first source that states it."""
     package = given
-    for source in sources:
+    # A dependency that is merged in has a version of its own, which the others outvote.
+    votes = Counter(source.version for source in sources if source.version)
+    for source in sorted(sources, key=lambda source: -votes[source.version]):
         license_text = joined_licenses(source.license, *(other.license for other in sources))
         package = _filled(package, PackageSpec(source.name, source.version, license_text))
     if missing := [f"--{key}" for key in _KEYS if not getattr(package, key)]:

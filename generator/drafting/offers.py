@@ -51,7 +51,7 @@ def draft_offers(
     may_bundle = not (opened.archive.is_system_package or opened.is_conda_package)
     found = commands_of(sdk, paths)
     own = [path for path in found if not (may_bundle and is_well_known(path, package_name))]
-    has_commands = any(map(sdk.at, own))
+    has_commands = bool(own) and any(one.is_program for one in sdk.libraries)
     stated = stems_to_link(build_files)
     roles = Roles(sdk, package_name, stated, may_bundle=may_bundle, has_commands=has_commands)
     if is_toolchain:

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from generator import api
+from generator.drafting.naming import as_given, completed
+from generator.sdk.about import About
 from tests.delivery.making import acme, deb, rpm, under
 from tests.support.commands import run, sdkpack
 from tests.support.compilers import library
@@ -53,6 +55,12 @@ def test_the_include_folder_of_a_pkg_config_file_is_offered():
     variables = "prefix=/usr\nname=lua5.4\nincludedir=${prefix}/include\n"
     write("sdk/lib/pkgconfig/lua.pc", variables + "Cflags: -I${includedir}/${name}\n")
     assert 'include = ["lua5.4"]' in draft().read_text()
+
+
+def test_the_version_is_the_one_that_most_sources_state():
+    sources = [About(name="dep", version="0.2"), *[About(name="acme", version="1.1")] * 2]
+    package = completed(as_given("", "", "MIT"), sources)
+    assert (package.name, package.version) == ("acme", "1.1")
 
 
 def test_an_rpm_states_them_and_the_user_has_the_last_word():

@@ -79,6 +79,14 @@ def test_commands_come_from_the_top_bin(offered, others):
     assert commands_of(sdk_of(files), files) == list(offered)
 
 
+def test_a_launcher_is_offered_in_place_of_the_helper_that_it_runs():
+    scripts = {"sass/sass": '#!/bin/sh\nexec "$here/src/dart"', "sass/install": "#!/bin/sh\ncp a b"}
+    sdk = sdk_of({"sass/src/dart": PROGRAM} | {path: text(scripts[path]) for path in scripts})
+    for path in scripts:
+        sdk.contents.files[path] = sdk.contents.files[path].with_mode(executable=True)
+    assert commands_of(sdk, sdk.contents.files) == ["sass/sass"]
+
+
 def include_folders(headers, build_files=None):
     files = sdk_of({path: text(content) for path, content in headers.items()}).contents.files
     rules = header_rules(files, sorted(files), build_files or {})

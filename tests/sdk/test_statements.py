@@ -51,7 +51,7 @@ def test_only_well_formed_commands_are_entry_points():
     ("paths", "expected"),
     [
         ("arm/libc/usr/include/stdio.h arm/libc/lib/libc.so.6", ["arm/libc"]),
-        ("avr/include/stdio.h avr/lib/v5/libc.a", ["avr"]),
+        ("avr/include/stdio.h avr/lib/v5/libc.a avr/bin/ld", ["avr/include", "avr/lib"]),
         ("sysroot/include/stdio.h sysroot/lib/libacme.so", []),
         ("usr/include/stdio.h usr/lib/libc.so", []),
     ],
