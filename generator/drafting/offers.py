@@ -1,6 +1,7 @@
 """Drafts what a package offers its users, which is what the vendor offers."""
 
 import re
+from collections.abc import Iterable
 from posixpath import dirname
 
 from msgspec import Struct
@@ -40,43 +41,55 @@ def draft_offers(
     *,
     is_toolchain: bool,
 ) -> Offers:
-    """For the files that no `earlier` rule takes. A toolchain offers only its commands."""
-    taken = re.compile("|".join(glob_pattern(rule.match).pattern for rule in earlier), re.DOTALL)
-    files = {path: member for path, member in contents.files.items() if not taken.fullmatch(path)}
-    binaries = {path: binary for path, binary in contents.binaries.items() if path in files}
-    sdk = Sdk(replace(contents, files=files, binaries=binaries))
+    """For the files that no `earlier` rule takes."""
+    sdk = _without_files_of(earlier, contents)
+    files = sdk.contents.files
     paths = [path for path in sorted(files) if _may_be_offered(path) and follow(files, path)]
     build_files = _own_build_files(files, paths)
+    stated = stems_to_link(build_files)
+    # A toolchain's libraries and headers are for the programs that it builds.
+    offers_only_commands = is_toolchain and not stated
 
     may_bundle = not (opened.archive.is_system_package or opened.is_conda_package)
     found = commands_of(sdk, paths)
-    own = [path for path in found if not (may_bundle and is_well_known(path, package_name))]
-    has_commands = bool(own) and any(one.is_program for one in sdk.libraries)
-    stated = stems_to_link(build_files)
+    commands = [path for path in found if not (may_bundle and is_well_known(path, package_name))]
+    has_commands = bool(commands) and any(one.is_program for one in sdk.libraries)
     roles = Roles(sdk, package_name, stated, may_bundle=may_bundle, has_commands=has_commands)
-    if is_toolchain:
+    if offers_only_commands:
         roles.roles.clear()
-    elif all(is_well_known(one.file, package_name) for one in roles.with_role("library")):
-        own = found if not has_commands else own  # It is the SDK of one of those.
-    links = forgotten_links(sdk, roles)
-
-    in_python = python_commands(contents.files, own, set(files))
-    commands = [path for path in own if not is_python_script(path, files[path])] + in_python
+    public = roles.with_role("library")
+    if not has_commands and all(is_well_known(one.file, package_name) for one in public):
+        commands = found  # It is the SDK of that well-known project, whatever it is to be called.
     if not commands and not roles.roles:  # It has nothing but what is usually a helper.
         commands = [one.file for one in sdk.libraries if one.is_program]
-    rules = [*library_rules(sdk, roles), *program_rules(sdk, commands), *license_rules(paths)]
-    if not is_toolchain:
+    in_python = python_commands(contents.files, commands, set(files))
+    native = [path for path in commands if not is_python_script(path, files[path])]
+    links = forgotten_links(sdk, roles)
+
+    rules = list(library_rules(sdk, roles))
+    rules += program_rules(sdk, native + in_python)
+    rules += license_rules(paths)
+    if not offers_only_commands:
         rules += static_rules(contents, paths)
         # With no library to link, headers are a program's own data, as a compiler's are.
         can_be_linked = any(rule.role in ("library", "static") for rule in rules)
         if can_be_linked or not sdk.libraries or "include" in map(dirname, paths):
             rules += header_rules(files, paths, build_files)
+    return Offers(sdk, rules, links, _always_loaded(sdk, roles, links), bool(in_python))
 
+
+def _without_files_of(rules: list[FileRule], contents: PackageContents) -> Sdk:
+    taken = re.compile("|".join(glob_pattern(rule.match).pattern for rule in rules), re.DOTALL)
+    files = {path: member for path, member in contents.files.items() if not taken.fullmatch(path)}
+    binaries = {path: binary for path, binary in contents.binaries.items() if path in files}
+    return Sdk(replace(contents, files=files, binaries=binaries))
+
+
+def _always_loaded(sdk: Sdk, roles: Roles, added_links: Iterable[str]) -> set[Library]:
     programs = [one for one in sdk.libraries if one.is_program and not is_debug_build(one.file)]
     public = [one for one in roles.with_role("library") if one not in roles.on_request]
-    added = [one for name in links for one in sdk.named(name)]
-    always_loaded = set(sdk.loaded_with([*programs, *public, *added]))
-    return Offers(sdk, rules, links, always_loaded, runs_python=bool(in_python))
+    added = [one for name in added_links for one in sdk.named(name)]
+    return set(sdk.loaded_with([*programs, *public, *added]))
 
 
 def _may_be_offered(path: str) -> bool:
