@@ -44,7 +44,7 @@ def test_no_spelling_lets_a_secret_into_packages_the_lock_or_messages(archive, c
         packages = api.build(folder) + api.build(folder, sources={"sdk": address}, out="other")
         api.cache(clear=True)
         with pytest.raises(api.SdkpackError, match="HTTP 403") as refused:
-            api.build(folder)
+            api.build(folder, out="empty")
     password = base64.b64decode(received[0].headers.get("Authorization", "").removeprefix("Basic "))
     assert "SECRET" in received[0].path + password.decode()
     assert f"{url}/sdk.tgz" in said
