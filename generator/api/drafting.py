@@ -9,18 +9,19 @@ from msgspec.structs import replace
 
 from generator.api.arguments import PathLike, Paths, as_list, existing
 from generator.archives.tree import Scratch
-from generator.base.address import Address
 from generator.base.atomic import write_atomically
 from generator.base.errors import SdkpackError, UsageError
 from generator.base.progress import log, task
-from generator.base.secrets import public_url
 from generator.drafting.draft import Draft, draft_platform
 from generator.drafting.grouping import Delivery, PlatformTree, open_deliveries, trees_by_platform
 from generator.drafting.naming import as_given, completed
 from generator.drafting.sources import (
     as_drafted,
+    incomplete_note,
+    key_warning,
     parse_source,
     source_spec,
+    to_pin,
 )
 from generator.drafting.versions import spellings
 from generator.drafting.writer import recipe_text
@@ -29,6 +30,7 @@ from generator.model.plan import Source
 from generator.recipe.reader import read_recipe
 from generator.sdk.about import about
 from generator.sources.download import cached_file
+from generator.sources.lock import lock_key
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,8 @@ def init(
     write_atomically(path, text.encode())
     lock = read_recipe(path).lock
     for source, sha256 in pins:
-        # The pin holds for the address as drafted, and for the whole one if the user restores it.
-        lock.record(as_drafted(source), sha256)
-        lock.record(source, sha256)
+        for pinned in to_pin(source, as_drafted(source)):
+            lock.record(pinned, sha256)
     undecided: set[str] = set()
     for draft in drafts.values():
         undecided.update(library for library, need in draft.needs.items() if need.undecided)
@@ -92,21 +93,22 @@ def init(
 def _secrets_note(pins: list[tuple[Source, str]]) -> str:
     """A comment for the recipe on the addresses that it holds only part of."""
     checksums: dict[str, str] = {}
+    note = ""
     for source, sha256 in pins:
-        if source.kind == "url":
-            url = public_url(source.location)
-            if checksums.setdefault(url, sha256) != sha256:
-                raise UsageError(
-                    f"{url}: two sources differ only in a part of this address that may be "
-                    "secret, which a recipe should not hold. Download them, and give their paths."
-                )
-    if not any(Address.of(source.location).holds_secret for source, _ in pins):
+        written = as_drafted(source)
+        if source.kind != "url":
+            continue
+        if checksums.setdefault(written.location, sha256) != sha256:
+            raise UsageError(
+                f"{written.location}: two sources differ only in a part of this address that may "
+                "be secret, which a recipe should not hold. Download them, and give their paths."
+            )
+        if warning := key_warning(written):
+            log.warning("%s", warning)
+        if lock_key(written) != lock_key(source):
+            note = incomplete_note(source.name)
+    if not note:
         return ""
-    note = (
-        "The source's address was written without its query, token or parameters, which may be\n"
-        "secret. This machine builds from its cache. On another, add --source sdk=ADDRESS, or\n"
-        "complete the url in the recipe if it holds no secret."
-    )
     log.warning("%s", note)
     return textwrap.indent(note, "# ") + "\n"
 

@@ -14,12 +14,17 @@ from generator.model.addresses import public_location
 from generator.model.plan import Source
 from generator.recipe.layers import SOURCE_KINDS, Keys
 from generator.recipe.target import Target
+from generator.sources.lock import lock_key
 from generator.updating.downloads import Downloads
 from generator.updating.following import is_successor
-from generator.updating.moving import Request, as_written, source_named
+from generator.updating.moving import Request, source_named
 from generator.updating.release import OpenedCell, SourceFile
 
 _BY_HAND = "Make this change in the recipe by hand."
+_OWN_PLACE = (
+    "download the new file and give its path, or write an address that is this file's alone as "
+    "the source's `url`"
+)
 
 
 def require_same_cell(old: Target, new: Target) -> None:
@@ -36,17 +41,33 @@ def require_same_pins(new: Target, request: Request, downloads: Downloads) -> No
             raise _refusal(
                 new,
                 f"the source {source.name} shares the pin of {public_location(source)}, which "
-                "would change. If it should, choose it too, with --variant and --source.",
+                "would change. If it should, choose it too, with --variant and --source. "
+                f"Otherwise {_OWN_PLACE}.",
             )
 
 
-def require_moved_cell(old: Target, new: Target, request: Request) -> None:
+def require_old_pin_kept(old: Target, written: Source, pin: str, request: Request) -> None:
+    """A pin may pass only to another file of its own version."""
+    lock = old.recipe.lock
+    if lock.pinned(written).sha256 in ("", pin):
+        return
+    is_present_place = lock_key(written) == lock_key(source_named(old, written.name))
+    if not (request.is_rebuild if is_present_place else _spells(written, request.new)):
+        raise _refusal(
+            old,
+            f"{lock_key(written)} is pinned to the file of another version. To keep that pin, "
+            f"{_OWN_PLACE}. To give it up, delete its line from {lock.path}.",
+        )
+
+
+def require_moved_cell(
+    old: Target, new: Target, request: Request, places: dict[str, Source]
+) -> None:
     """Apart from what was asked for, a setting may only spell the new version for the old."""
-    places = request.places[str(old)]
     is_as_asked = new.package.version == request.new["version"]
     is_as_asked &= new.package.build == request.build_after(old)
-    for name, given in places.items():
-        is_as_asked &= source_named(new, name).location == as_written(given, old).location
+    for name, written in places.items():
+        is_as_asked &= source_named(new, name).location == written.location
     if not is_as_asked:
         raise _refusal(old, f"its version or its sources cannot be set from this file. {_BY_HAND}")
     for keys, (was, now) in _changed_settings(old, new).items():
@@ -108,7 +129,7 @@ def unchanged_sources(
 
 
 def _spells(source: Source, version: dict[str, str]) -> bool:
-    name = public_location(source)
+    name = source.location if source.kind == "url" else public_location(source)
     return with_placeholders(name, source.kind, version) != name
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from generator.archives.inputs import Input, open_input
 from generator.archives.tree import Scratch
 from generator.base.errors import SdkpackError, UsageError
+from generator.drafting.sources import to_pin
 from generator.model.addresses import public_location
 from generator.model.plan import Plan, Source
 from generator.sources.bundles import Bundle
@@ -35,8 +36,8 @@ class Downloads:
         `written` is the address as the recipe has it. Returns whether that gives the file too.
         """
         file = cached_file(given, offline=False)
-        self._pin(given, file)
-        self._pin(written, file)
+        for source in to_pin(given, written):
+            self._pin(source, file)
         if lock_key(given) == lock_key(written):
             return True
         other = None
@@ -44,9 +45,9 @@ class Downloads:
             other = cached_file(written, offline=False)
         if other and other != file:
             raise UsageError(
-                f"{public_location(given)}: without its query or token, which may be secret, this "
-                "address gives another file. If it holds no secret, write it as the source's `url` "
-                "with `public_url = true`. Otherwise download the file, and give its path."
+                f"{public_location(written)}: without its query, token or key, which may be "
+                "secret, this address gives another file. If it holds no secret, write it whole "
+                "as the source's `url`. Otherwise download the file, and give its path."
             )
         return other is not None
 

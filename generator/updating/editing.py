@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import tomlkit
 from tomlkit.items import String
 
+from generator.base.errors import SdkpackError
 from generator.recipe.catalog import Catalog
 from generator.recipe.layers import SOURCE_KINDS, Keys, look_up
 from generator.recipe.matrix import Cell
@@ -66,6 +68,26 @@ class RecipeText:
                 source.pop(key, None)
         _set(document, (*layer, *keys), value)
         return RecipeText(self.path, tomlkit.dumps(document))
+
+    def without_idle_override(self, name: str, keys: Keys) -> "RecipeText":
+        """Remove the line that gives a cell a setting, unless a cell or a comment would change."""
+        layer, path = _line_of(self.cells[name], keys)
+        document = tomlkit.parse(self.text)
+        if not layer or path != self.cells[name].recipe.path:
+            return self
+        if look_up(document, (*layer, *keys)) is None:
+            return self
+        own = layer.index("on") if "on" in layer else len(layer)  # A variant stays, even if empty.
+        _remove(look_up(document, layer[:own]), (*layer[own:], *keys))
+        with suppress(SdkpackError):
+            edited = RecipeText(self.path, tomlkit.dumps(document))
+            if edited.text.count("#") == self.text.count("#") and edited._meaning == self._meaning:
+                return edited.without_idle_override(name, keys)
+        return self
+
+    @property
+    def _meaning(self) -> dict[str, object]:
+        return {name: (one.settings, one.sources) for name, one in self.targets.items()}
 
     def with_glob(self, name: str, old: str, new: str) -> "RecipeText":
         """Replace a glob in the cell's rules and parts, wherever this file has it."""
@@ -133,6 +155,15 @@ def _set(table: Any, keys: Keys, value: Any) -> None:
         _set_items(table[key], value)
     else:
         table[key] = _quoted_like(table[key], value)
+
+
+def _remove(table: Any, keys: Keys) -> None:
+    """Tables that this leaves empty go too."""
+    key, *rest = keys
+    if rest:
+        _remove(table[key], tuple(rest))
+    if key in table and not (rest and table[key]):
+        del table[key]
 
 
 def _set_items(items: Any, wanted: list[Any]) -> None:

@@ -2,24 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from typing import Any
-from urllib.parse import parse_qs
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from generator.base.address import Address
 from generator.base.errors import UsageError, did_you_mean, some
-from generator.drafting.sources import source_spec
+from generator.drafting.sources import source_spec, written_url
 from generator.drafting.versions import VENDORS, all_with_placeholders, spellings
 from generator.model.plan import Source
-from generator.recipe.layers import SOURCE_KINDS
-from generator.recipe.placeholders import escaped
-from generator.recipe.resolve import given_source
+from generator.recipe.layers import SOURCE_KINDS, look_up
+from generator.recipe.placeholders import escaped, filled
+from generator.recipe.resolve import given_source, placeholder_values
 from generator.recipe.target import Target
 from generator.updating.editing import RecipeText
 
-_VERSION, _VENDORS_VERSION = ("package", "version"), ("values", VENDORS)
+_VERSION, _BUILD = ("package", "version"), ("package", "build")
+_VENDORS_VERSION = ("values", VENDORS)
 _NORMAL = "{version}"
 
 
@@ -93,7 +92,7 @@ def moved(recipe: RecipeText, request: Request) -> RecipeText:
     for name, places in moving.items():
         target = recipe.targets[name]
         if target.package.build != (build := request.build_after(target)):
-            edited = edited.with_setting(name, ("package", "build"), build, moving)
+            edited = edited.with_setting(name, _BUILD, build, moving)
         edited = edited.with_setting(name, _VERSION, request.new["version"], moving)
         if VENDORS in request.old | request.new:
             vendors = request.new.get(VENDORS, request.new["version"])
@@ -101,10 +100,26 @@ def moved(recipe: RecipeText, request: Request) -> RecipeText:
         for source in target.sources:
             tables = _following(recipe, name, source.name, request)
             if given := places.get(source.name):
-                tables = _at_place(tables, given, target, request)
+                written = as_written(recipe, name, given, request)
+                if written.location != _foreseen_url(recipe, name, source.name, request):
+                    tables = _at_place(tables, written, target, request)
             along = {other for other in moving if moving[other].get(source.name) == given}
             for key, value in tables.items():
                 edited = edited.with_setting(name, ("sources", source.name, key), value, along)
+    return _without_idle_overrides(recipe, edited, request)
+
+
+def _without_idle_overrides(old: RecipeText, edited: RecipeText, request: Request) -> RecipeText:
+    """An override that repeats what is inherited would hide a later change from its cells.
+
+    A variant's own version stays, since it says that the variant moves by itself.
+    """
+    for name, places in request.places.items():
+        edited = edited.without_idle_override(name, _BUILD)
+        locations = [("sources", source, place.kind) for source, place in places.items()]
+        for keys in (_VENDORS_VERSION, *locations):
+            if look_up(old.cells[name].tables, keys) != look_up(edited.cells[name].tables, keys):
+                edited = edited.without_idle_override(name, keys)
     return edited
 
 
@@ -130,25 +145,26 @@ def _at_place(
     if given.kind == "path":
         location = source_spec(given, target.recipe.path.parent).path
     else:
-        location = escaped(as_written(given, target).location)
+        location = escaped(given.location)
     place: dict[str, Any] = all_with_placeholders({given.kind: location}, request.new)
     place |= {key: value for key, value in tables.items() if key not in (*SOURCE_KINDS, "tag")}
     return place | {"mirrors": []} if "mirrors" in place else place
 
 
-def as_written(given: Source, target: Target) -> Source:
-    """A source from the command line, without any secret that the recipe does not have already."""
-    present = source_named(target, given.name)
-    if given.location == present.location:
+def as_written(recipe: RecipeText, name: str, given: Source, request: Request) -> Source:
+    """A source from the command line, without any secret that the cell does not have already."""
+    if given.kind != "url":
         return given
-    old, new = Address.of(present.location), Address.of(given.location)
-    # `public_url` vouches for the parameters that the recipe has, and not for new ones.
-    is_vouched_for = present.public_url and _parameters(new) <= _parameters(old)
-    return replace(given, location=str(new.public) + (new.query if is_vouched_for else ""))
+    foreseen = _foreseen_url(recipe, name, given.name, request)
+    is_public = source_named(recipe.targets[name], given.name).public_url
+    return replace(given, location=written_url(given.location, foreseen, is_public=is_public))
 
 
-def _parameters(address: Address) -> set[str]:
-    return set(parse_qs(address.query.removeprefix("?"), keep_blank_values=True))
+def _foreseen_url(recipe: RecipeText, name: str, source_name: str, request: Request) -> str:
+    """What the source's present `url` comes to at the new version. Empty if it has none."""
+    values = placeholder_values(recipe.cells[name], "sources")
+    values |= {VENDORS: request.new["version"]} | request.new
+    return str(filled(_following(recipe, name, source_name, request).get("url", ""), values))
 
 
 def source_named(target: Target, name: str) -> Source:

@@ -14,9 +14,8 @@ from generator.base.errors import SdkpackError
 from generator.base.progress import log, task
 from generator.compare.difference import compare
 from generator.compare.model import Difference
-from generator.drafting.sources import as_found
+from generator.drafting.sources import as_found, incomplete_note, key_warning
 from generator.drafting.versions import INSIDE_KEYS
-from generator.model.addresses import public_location
 from generator.model.plan import Source
 from generator.recipe.reader import Tables
 from generator.recipe.target import Target
@@ -59,26 +58,32 @@ class Trial:
         for name, old in self._original.targets.items():
             new = self.recipe.targets[name]
             if name in self._request.places:
-                checks.require_moved_cell(old, new, self._request)
+                checks.require_moved_cell(old, new, self._request, self._written(name))
             else:
                 checks.require_same_cell(old, new)
             checks.require_same_pins(new, self._request, self.downloads)
 
+    def _written(self, name: str) -> dict[str, Source]:
+        """The sources that a cell is given, as the recipe is to have them."""
+        places = self._request.places[name].values()
+        return {one.name: as_written(self._original, name, one, self._request) for one in places}
+
     def _fetch_given_addresses(self) -> None:
-        addresses = {}
+        fetched = set()
         for name, places in self._request.places.items():
-            for given in places.values():
-                if given.kind == "url":
-                    written = as_written(given, self._original.targets[name])
-                    addresses[given.location, written.location] = given, written
-        for given, written in addresses.values():
-            if not self.downloads.fetch_anew(given, written):
-                hint = (
-                    f"{public_location(written)} was written without its query or token, which may "
-                    "be secret. This machine builds from its cache. On another, add --source "
-                    f"{given.name}=ADDRESS, or complete the recipe's url if it holds no secret."
-                )
-                self.hints[hint] = None
+            old = self._original.targets[name]
+            for written in self._written(name).values():
+                given = places[written.name]
+                if given.kind != "url":
+                    continue
+                if (given.location, written.location) not in fetched:
+                    fetched.add((given.location, written.location))
+                    if not self.downloads.fetch_anew(given, written):
+                        self.hints[incomplete_note(given.name).replace("\n", " ")] = None
+                pin = self.downloads.pin_of(written)
+                checks.require_old_pin_kept(old, written, pin, self._request)
+                if warning := key_warning(written, source_named(old, given.name).location):
+                    self.hints[warning] = None
 
     def _review(self, name: str, may_edit: Collection[str]) -> Target:
         """Open both releases of a cell, let its texts follow, and judge the result."""
@@ -113,7 +118,7 @@ class Trial:
         return replace(after, target=self.recipe.targets[name])
 
     def _judge(self, old: Target, before: OpenedCell | None, after: OpenedCell) -> None:
-        checks.require_moved_cell(old, after.target, self._request)
+        checks.require_moved_cell(old, after.target, self._request, self._written(str(old)))
         if not self._request.is_rebuild:
             unchanged = checks.unchanged_sources(old, before, after, self._request)
             checks.require_new_binaries(old, after, unchanged)

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from generator import api
+from generator.drafting.sources import written_url
 from generator.drafting.versions import spellings, with_placeholders
 from tests.support.commands import build, sdkpack
 from tests.support.compilers import library
@@ -304,16 +305,19 @@ class ByQuery(QuietHandler):
     def translate_path(self, path):
         address = urlsplit(path)
         default = "acme-3.0.tgz" if address.path == "/latest" else "missing"
-        return f"{self.directory}/{dict(parse_qsl(address.query)).get('file', default)}"
+        query = dict(parse_qsl(address.query))
+        name = f"acme-{query['id']}.0.tgz" if "id" in query else query.get("file", default)
+        return f"{self.directory}/{name}"
 
 
 @pytest.mark.parametrize(
     ("keys", "asked", "written"),
     [
         ("public_url = true", "latest?file=acme-2.0.tgz", "latest?file=acme-{version}.tgz"),
-        ("public_url = true", "get?file=acme-2.0.tgz&key=SECRET", "get"),
-        ("", "get?file=acme-2.0.tgz&key=SECRET", "get"),
-        ("", "latest?file=acme-2.0.tgz&key=SECRET", None),
+        ("public_url = true", "get?file=acme-2.0.tgz&key=SECRET", "get?file=acme-{version}.tgz"),
+        ("", "latest?file=acme-2.0.tgz&key=SECRET", "latest?file=acme-{version}.tgz"),
+        ("", "get?id=2&key=SECRET", "get"),
+        ("", "latest?id=2&key=SECRET", None),
         ("", "get?file=absent&key=SECRET", None),
     ],
 )
@@ -371,5 +375,90 @@ def test_two_files_cannot_share_an_address_that_has_lost_its_query(empty_cache):
         release(version)
     folder = versioned('[sources.more]\npath = "../site/acme-1.0.tgz"\nlayout = "tree"')
     with hosted("site", ByQuery) as url:
-        given = {"sdk": f"{url}/get?file=acme-2.0.tgz", "more": f"{url}/get?file=acme-3.0.tgz"}
+        given = {"sdk": f"{url}/get?id=2", "more": f"{url}/get?id=3"}
         assert "differ only in a part" in refusal(folder, version="2.0", sources=given)
+
+
+def drafted(address):
+    return api.init(address, name="demo", version="1.0", license="MIT", out="demo").path
+
+
+def test_the_old_version_keeps_its_file_when_a_query_chooses_it(empty_cache):
+    for version in ("1.0", "2.0"):
+        release(version)
+    with hosted("site", ByQuery) as url:
+        path = drafted(f"{url}/get?file=acme-1.0.tgz")
+        api.update(path, version="2.0", sources={"sdk": f"{url}/get?file=acme-2.0.tgz"})
+    assert packaged(path, locked=True, offline=True)["demo/include/acme.h"] == b"2.0"
+    path.write_text(path.read_text().replace('version = "2.0"', 'version = "1.0"'))
+    assert packaged(path, locked=True, offline=True)["demo/include/acme.h"] == b"1.0"
+
+
+@pytest.mark.parametrize(("old", "new"), [("get?id=1", "get?id=2"), ("latest", "latest")])
+def test_a_pin_never_passes_to_another_version(empty_cache, old, new):
+    shutil.copy(release("1.0"), "site/acme-3.0.tgz")
+    with hosted("site", ByQuery) as url:
+        path = drafted(f"{url}/{old}")
+        shutil.copy(release("2.0"), "site/acme-3.0.tgz")
+        arguments = {"version": "2.0", "sources": {"sdk": f"{url}/{new}"}}
+        assert "pinned to the file of another version" in refusal(path.parent, **arguments)
+        path.with_suffix(".lock").unlink()
+        api.update(path, **arguments)
+    assert packaged(path, locked=True, offline=True)["demo/include/acme.h"] == b"2.0"
+
+
+def test_an_address_that_the_recipe_foresees_leaves_its_line_alone(empty_cache):
+    for name in ("a-1.0", "b-1.0", "a-2.0", "b-2.0"):
+        release(name)
+    with hosted("site", ByQuery) as url:
+        address = url + "/get?file=acme-{variant}-{version}.tgz&os=linux"
+        folder = versioned("[variants.a]\n[variants.b]\n", source=f'url = "{address}"')
+        (path := folder / "recipe.toml").write_text(path.read_text() + LIBRARY)
+        before, given = path.read_text(), address.format(variant="b", version="2.0")
+        api.update(folder, version="2.0", variants="b", sources={"sdk": given})
+    assert path.read_text() == before.replace('"1.0"', '"2.0"')
+
+
+KEY, COMMIT = "Zq81mKx04TbW7rLp", "3f786850e387550fdab836ed7e6dc881de23001b"
+
+
+@pytest.mark.parametrize(
+    ("given", "present", "written"),
+    [
+        ("get?v=2.0&sig=a.b&f=a.zip&p=/me/a.zip", "", "get?v=2.0&f=a.zip"),
+        ("get?os=linux&key=new", "get?os=linux&key=old", "get?os=linux"),
+        (f"{KEY}/b.tgz", "a.tgz", "KEY/b.tgz"),
+        (f"{KEY}/b.tgz", f"{KEY}/a.tgz", f"{KEY}/b.tgz"),
+        (f"{COMMIT}/VisualStudio2019/b.tgz", "", f"{COMMIT}/VisualStudio2019/b.tgz"),
+    ],
+)
+def test_which_parts_of_an_address_are_written(given, present, written):
+    site = "https://a.test/"
+    assert written_url(site + given, site + present) == site + written
+
+
+@pytest.mark.parametrize("name", [KEY, COMMIT])
+def test_a_key_in_a_folder_is_left_out_and_what_may_be_one_is_reported(empty_cache, caplog, name):
+    for version in ("1.0", "2.0"):
+        Path(f"site/{name}{version[0]}").mkdir(parents=True)
+        release(version).rename(f"site/{name}{version[0]}/acme-{version}.tgz")
+    with hosted("site") as url:
+        path = drafted(f"{url}/{name}1/acme-1.0.tgz")
+        done = api.update(path, version="2.0", sources={"sdk": f"{url}/{name}2/acme-2.0.tgz"})
+    assert (name in str(saved("demo"))) == (name == COMMIT)
+    words = "could be your key" if name == COMMIT else "without its query, token or key"
+    assert words in caplog.text and words in str(done.hints)
+    assert packaged(path, locked=True, offline=True)["demo/include/acme.h"] == b"2.0"
+
+
+@pytest.mark.parametrize("top", ["", "build = 3\n"])
+def test_an_override_goes_once_it_says_what_is_inherited(top):
+    for name in ("1.0", "r2", "2.0"):
+        publish(name)
+    path = versioned("[variants.b]\n[variants.a]\n") / "recipe.toml"
+    path.write_text(before := path.read_text().replace("[package]\n", f"[package]\n{top}"))
+    api.update(path, version="1.0", variants="b", sources={"sdk": "site/acme-r2.tgz"})
+    assert tomllib.loads(path.read_text())["variants"]["b"].keys() == {"package", "sources"}
+    api.update(path, version="2.0", variants="b", sources={"sdk": "site/acme-2.0.tgz"})
+    expected = before.replace('"1.0"', '"2.0"').replace("build = 3", "build = 0")
+    assert tomllib.loads(path.read_text()) == tomllib.loads(expected)
