@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from generator.api.arguments import PathLike
-from generator.base.errors import UsageError
+from generator.base.errors import UsageError, some
+from generator.base.progress import log
 from generator.publish.builds import Wanted
 from generator.publish.holdings import PublishedFile, holdings
 from generator.publish.places import expand_home
@@ -37,7 +38,14 @@ def yank(
 
 def published(folder: PathLike, *, check: bool = True) -> list[PublishedFile]:
     """The packages in a published folder. With `check`, each is held to its hash."""
-    return holdings(_folder(folder), check=check)
+    files = holdings(_folder(folder), check=check)
+    if stranded := [file.path.name for file in files if file.condition == "stranded"]:
+        log.warning(
+            "These need a package that the folder lacks or has yanked. Unless users get that from "
+            "another index, restore it, or yank them: %s",
+            some(stranded),
+        )
+    return files
 
 
 def _folder(argument: PathLike) -> Path:

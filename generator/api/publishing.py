@@ -8,9 +8,9 @@ from generator.api.arguments import Paths, as_list
 from generator.api.checking import package_files
 from generator.base.errors import SdkpackError, UsageError, some
 from generator.base.progress import log
-from generator.model.plan import Format
 from generator.publish.advice import install_commands
 from generator.publish.destination import Destination
+from generator.publish.moves import require_no_moves, uninstall_commands, unsafe_moves
 from generator.publish.packages import CheckedPackage, check_packages
 from generator.publish.places import destination_at, parse_place
 from generator.publish.rules import objections
@@ -27,6 +27,7 @@ class Publication:
     sent: tuple[Path, ...]  # With `dry_run`: those that would be.
     skipped: tuple[Path, ...]  # The same bytes were already there.
     commands: tuple[str, ...]  # They install from there.
+    before_upgrading: tuple[str, ...] = ()  # The commands that make an upgrade safe, after a move.
 
 
 def publish(
@@ -59,10 +60,12 @@ def publish(
     }
     if not needs_elsewhere:
         _require_installable(assigned, unpublished)
+    moves = {}
     for destination, new in unpublished.items():
         destination.warn_of_lower_builds(new)
+        moves[destination] = unsafe_moves(destination, new)
         if not allow_moves:
-            _require_safe_upgrade(destination, new)
+            require_no_moves(moves[destination])
 
     publications = []
     for destination, packages in assigned.items():
@@ -77,6 +80,7 @@ def publish(
             sent=tuple(package.path for package in packages if package in sent),
             skipped=tuple(package.path for package in packages if package not in sent),
             commands=tuple(install_commands(destination, offered)),
+            before_upgrading=tuple(uninstall_commands(moves[destination], offered)),
         )
         publications.append(publication)
     return publications
@@ -103,27 +107,6 @@ def _require_installable(assigned: PackagesByDestination, new: PackagesByDestina
         raise SdkpackError(
             "nothing was published. Publish these together with what they need, or if users get "
             "that from another index, give --needs-elsewhere.\n  " + "\n  ".join(faults)
-        )
-
-
-def _require_safe_upgrade(destination: Destination, new: list[CheckedPackage]) -> None:
-    """pip upgrades one wheel at a time, and removes the old one's files even if another has them.
-
-    That is safe only if the wheel that loses a file goes first, as one that is required does.
-    """
-    wheels = {one.name: one for one in new if one.format == Format.WHEEL and one.cell}
-    required = {name: {pin.name for pin in wheel.pinned} for name, wheel in wheels.items()}
-    faults = [
-        f"{path} moves from {loser} to {name}"
-        for name, wheel in wheels.items()
-        for path, loser in sorted(destination.moved_files(wheel).items())
-        if loser not in required[name] or name in required.get(loser, ())
-    ]
-    if faults:
-        raise SdkpackError(
-            f"nothing was published. An upgrade with pip would delete files: {some(faults)}. Keep "
-            "them where they were, or give the package a new name. If its users will give pip "
-            "--force-reinstall, or use uv, give --allow-moves."
         )
 
 

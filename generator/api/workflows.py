@@ -46,7 +46,7 @@ def workflow(
     _require_no_secrets(places, install)
     _require_usable_on(runner, places)
     _require_own_sdkpack(install)
-    if any(place.kind == Kind.FOLDER for place in places):
+    if _is_githubs(runner) and any(place.kind == Kind.FOLDER for place in places):
         log.warning("A published folder lasts only on a runner of your own: see --runner")
 
     catalog = Catalog()
@@ -95,12 +95,16 @@ def _require_no_secrets(places: list[PublishingPlace], install: str) -> None:
 
 def _require_usable_on(runner: str, places: list[PublishingPlace]) -> None:
     for place in places:
-        if place.kind == Kind.PYPIRC and not _is_pypi(place) and runner.startswith("ubuntu-"):
+        if place.kind == Kind.PYPIRC and not _is_pypi(place) and _is_githubs(runner):
             raise UsageError(
                 f"pypirc:{place.address}: GitHub's runners have no ~/.pypirc. Give --to that "
                 "section's `repository` URL, and store its user name and password as the secrets "
                 "TWINE_USERNAME and TWINE_PASSWORD. Or name a runner of your own with --runner."
             )
+
+
+def _is_githubs(runner: str) -> bool:
+    return runner.startswith("ubuntu-")
 
 
 def _require_own_sdkpack(install: str) -> None:

@@ -8,15 +8,17 @@ from msgspec import Struct
 from generator.archives.tree import Scratch
 from generator.base.errors import SdkpackError
 from generator.building.conda_info import conda_file_name
-from generator.model.plan import Format
+from generator.model.plan import Format, Release
 from generator.model.record import Record
 from generator.packages.package import open_package
+from generator.packages.releases import possible_releases
 from generator.recipe.target import Target
 
 
 class BuiltPackage(Struct, frozen=True):
     path: Path
     record: Record
+    release: Release
     files: frozenset[str]  # In lower case.
 
 
@@ -25,7 +27,7 @@ def built_packages(
 ) -> list[BuiltPackage]:
     """The target's packages in `out`. A wheel may be there under any tag of its platform."""
     packages = [
-        _read(path)
+        read_built(path)
         for own in target.packages(package_format)
         for path in sorted(out.glob(_file_glob(own, package_format)))
         if path.is_file() and path not in apart_from
@@ -42,7 +44,7 @@ def _file_glob(target: Target, package_format: Format) -> str:
 
 def require_replaceable(path: Path, target: Target) -> None:
     """Refuse to write over another cell's wheel. Measured tags can give two cells one name."""
-    other = _read(path) if path.suffix == ".whl" and path.is_file() else None
+    other = read_built(path) if path.suffix == ".whl" and path.is_file() else None
     if other and other.record.platform != target.platform.name:
         raise SdkpackError(
             f"{path} is for {other.record.platform}, and the wheel for {target.platform.name} has "
@@ -67,7 +69,7 @@ def require_supplied(target: Target, record: Record, package_format: Format, out
                 )
 
 
-def _read(path: Path) -> BuiltPackage | None:
+def read_built(path: Path) -> BuiltPackage | None:
     """None for a file that is damaged or has no record, which is simply built again."""
     try:
         with Scratch() as scratch:
@@ -76,4 +78,5 @@ def _read(path: Path) -> BuiltPackage | None:
         return None
     if not package.record:
         return None
-    return BuiltPackage(path, package.record, frozenset(map(str.lower, package.paths)))
+    files = frozenset(map(str.lower, package.paths))
+    return BuiltPackage(path, package.record, possible_releases(package)[0], files)

@@ -43,12 +43,19 @@ def publish(as_json: bool, **arguments: Any) -> None:
             click.echo(f"  {sent:11}{path.name}")
         for path in publication.skipped:
             click.echo(f"  {'has it':11}{path.name}")
-    if dry_run or not any(publication.commands for publication in publications):
-        return
-    click.echo("\nInstall with:")
-    for publication in publications:
-        for command in publication.commands:
-            click.echo(f"  {command}")
+    if not dry_run:
+        first = [command for one in publications for command in one.before_upgrading]
+        _echo_commands("Files have moved. Whoever has an earlier release must first run:", first)
+        _echo_commands(
+            "Install with:", [command for one in publications for command in one.commands]
+        )
+
+
+def _echo_commands(heading: str, commands: list[str]) -> None:
+    if commands:
+        click.echo(f"\n{heading}")
+    for command in dict.fromkeys(commands):
+        click.echo(f"  {command}")
 
 
 @click.command()

@@ -31,7 +31,7 @@ class Wanted(NamedTuple):
 
 
 class _Identity(NamedTuple):
-    names: set[str]  # Those that it can be asked for by.
+    names: set[str]  # Those that it can be asked for by, as it spells them.
     releases: list[Release]  # The one that it is taken to be of comes first.
     has_older_record: bool = False
 
@@ -42,20 +42,21 @@ def builds_of(
     """The files that are wanted, and those whose older records leave that in doubt."""
     name, numbers = canonicalize_name(wanted.name), _numbers_of(wanted.version)
     found, in_doubt = [], []
-    near = [file for file in files if _numbers_of(file.name.version) == numbers]
-    for file, identity in _identities(near).items():
-        if name in identity.names and wanted.takes(identity.releases[0]):
+    near = _identities([file for file in files if _numbers_of(file.name.version) == numbers])
+    named = _named(wanted.name, near, files)
+    for file, identity in near.items():
+        if file in named and wanted.takes(identity.releases[0]):
             found.append(file)
-        elif identity.has_older_record and _may_be(wanted, identity):
+        elif identity.has_older_record and _may_be(wanted, identity, is_named=file in named):
             in_doubt.append(file)
     if found:
         return found, in_doubt
 
-    alike = [file for file in files if file.name.project.startswith(name)]
+    alike = _identities([file for file in files if file.name.project.startswith(name)])
     builds = defaultdict(set)
-    for identity in _identities(alike).values():
-        if name in identity.names:
-            builds[identity.releases[0].version].add(str(identity.releases[0].build))
+    for file in _named(wanted.name, alike, files):
+        release = alike[file].releases[0]
+        builds[release.version].add(str(release.build))
     if not builds:
         hint = did_you_mean(wanted.name, (file.name.project for file in files))
         raise UsageError(f"{root} has no package {wanted.name}. {hint}")
@@ -63,9 +64,27 @@ def builds_of(
     raise UsageError(f"{root} has no {wanted}. It has: {some(sorted(there), 12)}.")
 
 
-def _may_be(wanted: Wanted, identity: _Identity) -> bool:
+def _named(
+    name: str, identities: dict[ListedFile, _Identity], files: list[ListedFile]
+) -> set[ListedFile]:
+    """conda tells `a-b` from `a_b`. Another spelling is taken only if nothing has the one given."""
+    spellings = {file.name.name for file in files if file.name.format == Format.CONDA}
+    spellings.update(*(identity.names for identity in identities.values()))
+    named = set()
+    for file, identity in identities.items():
+        if file.name.format == Format.CONDA and name in spellings:
+            is_named = name in identity.names
+        else:
+            names = {file.name.project, *map(canonicalize_name, identity.names)}
+            is_named = canonicalize_name(name) in names
+        if is_named:
+            named.add(file)
+    return named
+
+
+def _may_be(wanted: Wanted, identity: _Identity, *, is_named: bool) -> bool:
     """A variant may have a name of its own, and a post-release may be a rebuild."""
-    if canonicalize_name(wanted.name) not in identity.names:
+    if not is_named:
         return wanted.takes(identity.releases[0])
     taken, *others = identity.releases
     return any(wanted.takes(other) and other.version != taken.version for other in others)
@@ -98,8 +117,10 @@ def _identity_of(file: ListedFile) -> _Identity:
     except SdkpackError as error:
         log.warning("Going by the file's name alone for %s", error)
         version = file.name.version.partition("+")[0]
-        return _Identity({file.name.project}, [Release(file.name.project, version, 0)])
+        return _Identity({file.name.name}, [Release(file.name.project, version, 0)])
     releases = possible_releases(package)
-    names = {file.name.project, cell_name(package), releases[0].sdk}
+    names = {cell_name(package), releases[0].sdk}
+    if package.format == Format.CONDA:
+        names.add(package.name)
     is_older = package.record is not None and package.record.release is None
-    return _Identity(set(map(canonicalize_name, names)), releases, is_older)
+    return _Identity(names, releases, is_older)

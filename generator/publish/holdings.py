@@ -12,10 +12,12 @@ from generator.packages.file_names import parse_file_name
 from generator.publish.listings import Listing, stale_pages
 from generator.publish.static_channel import Subdir
 from generator.publish.static_index import Project, root_pages
+from generator.publish.stranding import stranded_among
 
 Condition = Literal[
     "sound",
     "not checked",
+    "stranded",  # It is no fault, since users may get what it needs from elsewhere.
     "changed",
     "missing",
     "not listed",
@@ -38,7 +40,7 @@ class PublishedFile:
 
     @property
     def is_faulty(self) -> bool:
-        return self.condition not in ("sound", "not checked")
+        return self.condition not in ("sound", "not checked", "stranded")
 
 
 def listing_folders(root: Path) -> Iterator[tuple[type[Listing], Path]]:
@@ -60,9 +62,16 @@ def holdings(root: Path, *, check: bool) -> list[PublishedFile]:
     listings = [kind(folder) for kind, folder in listing_folders(root)]
     packages = [(listing, name) for listing in listings for name in listing.known_names()]
     conditions = in_parallel(lambda package: _condition(*package, check=check), packages)
+    listed = [file for listing in listings for file in listing.listed_files()]
+    present = [file for file in listed if file.path.is_file()]
+    stranded = {file.path for file in stranded_among(present)} if check else set()
     rows = []
     for (listing, name), condition in zip(packages, conditions, strict=True):
-        rows.append(_row(root, listing.folder / name, condition, listing.yank_reason(name)))
+        path = listing.folder / name
+        is_stranded = condition == "sound" and path in stranded
+        rows.append(
+            _row(root, path, "stranded" if is_stranded else condition, listing.yank_reason(name))
+        )
     for pages in (root_pages(root / "simple"), *(listing.pages() for listing in listings)):
         rows += [_row(root, page, "out of date", None) for page in stale_pages(pages)]
     return rows

@@ -40,7 +40,7 @@ class CheckedPackage:
     private: bool
     size: int
     sha256: str
-    cell: tuple[str, ...] = ()  # If sdkpack made it: what its parts and its rebuilds share.
+    cell: tuple[str, ...] = ()  # If sdkpack made it: format, version, name, variant, platform.
     build: int = 0
     parts: tuple[str, ...] = ()  # If its SDK is divided: all the packages, the main one first.
     pinned: tuple[Pin, ...] = ()  # The packages of other recipes, and of its own, that it needs.

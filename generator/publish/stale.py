@@ -38,7 +38,8 @@ def _stale_among(
         rest = [package for package in build if package not in dropped]
         if build is latest:
             continue
-        if any(_is_dropped(package, latest) or destination.clash(package) for package in rest):
+        had_more_parts = dropped or any(_is_dropped(package, latest) for package in rest)
+        if had_more_parts or any(map(destination.clash, rest)):
             for package in rest:
                 _require_no_later_needs(package, latest)
                 yield package, f"build {max(builds)} replaces it"

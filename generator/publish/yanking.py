@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from generator.base.errors import UsageError
 from generator.base.progress import log
 from generator.publish.builds import Wanted, builds_of
 from generator.publish.holdings import listing_folders
@@ -25,7 +24,7 @@ def set_yanked(root: Path, wanted: Wanted, reason: str | None) -> list[Path]:
         files = _restore(files, listings) if reason is None else _yank(files, listings, reason)
         refresh_root(root / "simple")
     if reason is None and not files:
-        raise UsageError(f"{root}: {wanted} is not yanked.")
+        log.warning("%s: %s is not yanked, so there is nothing to undo", root, wanted)
 
     if left := [file for file in in_doubt if file.is_yanked == (reason is None)]:
         _warn(
@@ -44,9 +43,18 @@ def set_yanked(root: Path, wanted: Wanted, reason: str | None) -> list[Path]:
 
 def _yank(files: list[ListedFile], listings: list[Listing], reason: str) -> list[ListedFile]:
     files = [file for file in files if not file.listing.is_yanked_by_hand(file.path.name)]
+    earlier = {file: file.listing.yank_reason(file.path.name) for file in files}
+    # A reason is corrected by yanking the same files again. A wider yank leaves it.
+    is_correction = bool(reason) and len(set(earlier.values())) == 1
+    kept = [] if is_correction else [file for file in files if earlier[file]]
     for file in files:
-        if reason or not file.is_yanked:  # An earlier reason is better than none.
+        if file not in kept:
             file.listing.yank(file.path.name, reason)
+    if reason and (differing := [file for file in kept if earlier[file] != reason]):
+        _warn(
+            "These keep the reason that they were yanked for. To change it, yank only them",
+            differing,
+        )
     for listing in listings:
         listing.refresh()
     return files

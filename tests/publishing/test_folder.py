@@ -344,4 +344,5 @@ def test_the_install_line_has_no_secret_of_the_served_address():
     [done] = api.publish(plain_wheel("dist", "thing", "1.0"), to="site", served_at=address)
     assert done.commands == (
         "pip install --index-url https://sdks.example/sdks/simple/ thing==1.0",
+        "uv pip install --refresh --index-url https://sdks.example/sdks/simple/ thing==1.0",
     )

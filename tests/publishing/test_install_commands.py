@@ -1,7 +1,9 @@
-"""No command that is printed or documented takes a stranger's higher public version."""
+"""The commands that are printed or documented work, and take no stranger's higher version."""
 
+import os
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,10 +11,11 @@ import pytest
 from generator import api
 from tests.publishing.installers import conda_create, wheel_install
 from tests.publishing.stand_ins import plain_conda, plain_wheel
+from tests.support.commands import run, sdkpack
 from tests.support.compilers import library
-from tests.support.hosting import hosted
+from tests.support.hosting import QuietHandler, hosted
 from tests.support.sdks import recipe, rules, write
-from tests.support.tools import site_packages
+from tests.support.tools import conda_tool, site_packages
 
 COMMAND = re.compile(r"\b(pip|conda|mamba) install\b([^`\n|#&]*)")
 PARTS = '[parts.dev]\n[parts.cpu]\nmatch = ["lib/libcpu.so"]\n'
@@ -89,7 +92,8 @@ def test_a_wheel_that_needs_one_with_no_label_is_installed_from_our_index_alone(
     api.build(recipe(text, name="user", source='path = "../user-sdk"'), formats="wheel")
     [publication] = api.publish("dist", to=Path("site"), served_at="https://sdks.example")
     assert publication.commands == tuple(
-        f"pip install --index-url https://sdks.example/simple/ {pin}"
+        f"{install} --index-url https://sdks.example/simple/ {pin}"
+        for install in ("pip install", "uv pip install --refresh")
         for pin in ("demo==1.2.0", "user==1.2.0+sdk")
     )
 
@@ -104,9 +108,68 @@ def test_so_is_one_that_needs_it_through_another_or_is_published_after_it():
     demo, mid, top = sorted(Path("dist").glob("*.whl"))
 
     def options(files, site):
-        return {command.split()[2] for command in api.publish(files, to=site)[0].commands}
+        return {command.split()[-3] for command in api.publish(files, to=site)[0].commands}
 
     assert options("dist", "together") == {"--index-url"}
     assert options(demo, "apart") == options([mid, top], "apart") == {"--index-url"}
     [elsewhere] = api.publish([mid, top], to="without", needs_elsewhere=True)
     assert all("--extra-index-url" in command for command in elsewhere.commands)
+
+
+def test_only_the_newest_version_has_commands():
+    library("sdk/lib/libdemo.so")
+    for version, parts in (("1.9", "[parts.dev]"), ("1.10", "")):
+        api.build(recipe(rules(library="lib/*") + parts, version=version))
+        plain_wheel("dist", "other", version)
+    commands = api.publish("dist", to="site")[0].commands
+    assert {one.split()[-1] for one in commands} == {"demo==1.10", "demo==1.10+sdk", "other==1.10"}
+
+
+class AsTheManualSays(QuietHandler):
+    def end_headers(self):
+        self.send_header("Cache-Control", "no-cache, max-age=0")
+        super().end_headers()
+
+
+def run_printed(command, public):
+    """In ./env, with an index of ours in place of the public one."""
+    tool, *words = shlex.split(command)
+    settings = {"HOME": str(Path.cwd()), "PIP_CONFIG_FILE": os.devnull}
+    if tool == "conda":
+        words = [f"{public}/conda" if word == "conda-forge" else word for word in words]
+        program = [conda_tool("micromamba"), "--no-rc", "-y"]
+        run(*program, *words, "-p", Path("env").absolute(), env=settings)
+        return
+    settings |= {"PIP_INDEX_URL": f"{public}/simple/", "UV_INDEX_URL": f"{public}/simple/"}
+    python = ["--python", "env/bin/python"]
+    if tool == "pip":
+        words = [*python, *words, *(["-y"] if "uninstall" in words else [])]
+    run(sys.executable, "-m", tool, *words, *(python if tool == "uv" else []), env=settings)
+
+
+@pytest.mark.parametrize("tool", ["pip", "uv", "conda"])
+def test_the_printed_commands_upgrade_past_a_removed_part(tool):
+    library("sdk/lib/libdemo.so")
+    library("sdk/lib/libmore.so")
+    runtimes = [plain_conda("runtimes", name, "99") for name in ("libgcc", "libstdcxx")]
+    api.publish(runtimes, to="public")
+    if tool == "conda":
+        write("env/conda-meta/history", "")
+    else:
+        run(sys.executable, "-m", "venv", "--without-pip", "env")
+
+    handler = AsTheManualSays if tool == "conda" else QuietHandler
+    with hosted("site", handler) as ours, hosted("public") as public:
+        for build, parts in enumerate(['[parts.more]\nmatch = ["lib/libmore.so"]', ""]):
+            api.build(recipe(rules(library="lib/*") + parts, package=f"build = {build}"))
+            printed = sdkpack("publish", "dist", "--to=site", "--served-at", ours, "--allow-moves")
+            if not build:  # A cache trusts a page for longer, the older it is.
+                for page in Path("site").rglob("*.*"):
+                    os.utime(page, (1e9, 1e9))
+            for command in re.findall(rf"^  ({tool} .*)", printed.stdout, re.MULTILINE):
+                run_printed(command, public)
+
+    installed = [*Path("env").rglob("*.dist-info"), *Path("env").glob("conda-meta/demo*")]
+    [name] = {path.stem for path in installed}
+    assert re.fullmatch(r"demo-1\.2\.0(\+sdk\.|-\w+_)1", name)
+    assert list(Path("env").rglob("libmore.so"))

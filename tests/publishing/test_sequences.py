@@ -200,10 +200,7 @@ def take_a_step(chance, model, lots):
             require_honest_report(model)
             if chance.random() < 0.5:
                 return model
-            try:
-                command()
-            except api.SdkpackError as error:  # An undo was killed when its work was done.
-                assert "is not yanked" in str(error) and model == after
+            command()
     else:
         command()
     assert pages_agree_with(after)

@@ -47,3 +47,35 @@ def test_a_removed_part_is_left_out_even_if_it_no_longer_fits_the_main_package()
     latest = built("")
     assert not all(report.ok for report in api.verify("dist", static=True))
     assert sent() == latest
+
+
+def test_a_build_that_had_a_removed_part_gives_way_even_if_it_was_built_again():
+    built("more")
+    built("")
+    assert built("", 1) == sent()
+
+
+def with_variants(*names, chosen="*", **options):
+    if not Path("sdk").exists():
+        library("sdk/lib/libdemo.so")
+    text = rules(library="lib/*") + "[parts.dev]\n" + "".join(f"[variants.{n}]\n" for n in names)
+    return set(api.build(recipe(text, **options), variants=chosen))
+
+
+@pytest.mark.parametrize("build", [0, 1])
+@pytest.mark.parametrize("earlier", [(), ("old",), ("cpu", "gpu", "old")])
+def test_a_removed_or_renamed_variant_is_not_published(earlier, build, caplog):
+    with_variants(*earlier)
+    latest = with_variants("cpu", "gpu", package=f"build = {build}")
+    published = sent()
+    assert latest <= published and all("cpu" in p.name or "gpu" in p.name for p in published)
+    assert "demo no longer has the variant" in caplog.text
+
+
+def test_variants_built_apart_and_other_versions_and_recipes_stay():
+    kept = with_variants(version="1.2.0.1")
+    kept |= with_variants("old", name="other")
+    kept |= with_variants("tpu", folder="beside")
+    for name in ("cpu", "gpu"):
+        kept |= with_variants("cpu", "gpu", chosen=name)
+    assert sent() == kept

@@ -218,3 +218,9 @@ def test_secrets_that_are_not_stored_leave_the_login_to_trusted_publishing(monke
 def test_sdkpack_is_not_installed_by_name(install):
     with pytest.raises(api.SdkpackError, match="stranger's package"):
         api.workflow("poros", to="pypirc:pypi", install=install)
+
+
+@pytest.mark.parametrize(("runner", "warns"), [("ubuntu-latest", True), ("self-hosted", False)])
+def test_a_folder_gets_a_warning_only_on_githubs_runners(runner, warns, caplog):
+    api.workflow("poros", to="./site", install=".", runner=runner)
+    assert ("see --runner" in caplog.text) == warns

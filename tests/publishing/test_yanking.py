@@ -7,7 +7,7 @@ import pytest
 from generator import api
 from tests.publishing.installers import wheel_install
 from tests.publishing.stand_ins import plain_conda, plain_wheel, snapshot
-from tests.support.commands import run
+from tests.support.commands import run, sdkpack
 from tests.support.compilers import library
 from tests.support.sdks import recipe, rules
 
@@ -172,3 +172,53 @@ def test_a_stray_file_does_not_stop_a_release():
     stray.write_bytes(b"PK")
     released("2.0")
     assert conditions() == {stray.name: "not listed"}
+
+
+def stranded():
+    files = api.published("site")
+    return {file.path.name for file in files if file.condition == "stranded"}
+
+
+def test_parts_whose_main_package_is_gone_are_stranded(caplog):
+    whole = released("2.0", more="[parts.dev]")
+    paths = released("1.0", more="[parts.dev]")
+    assert not stranded()
+    parts = {name for name in names(paths) if "dev" in name}
+    for name in names(paths) - parts:
+        next(Path("site").rglob(name)).unlink()
+    api.publish(whole, to="site")
+    assert stranded() == parts and "lacks or has yanked" in caplog.text
+    api.yank("demo", "1.0", folder="site")
+    assert not stranded()
+
+
+def test_a_folder_whose_needs_are_elsewhere_does_not_fail():
+    library("sdk/lib/libdemo.so")
+    paths = api.build(recipe(rules(library="lib/*") + "[parts.dev]"))
+    parts = [path for path in paths if "dev" in path.name]
+    api.publish(parts, to="site", needs_elsewhere=True)
+    assert sdkpack("published", "site").stdout.count("stranded") == 2
+
+
+def test_a_wider_yank_keeps_a_reason_and_the_same_yank_corrects_it(caplog):
+    def reasons():
+        return [file.yanked for file in api.published("site")]
+
+    for build in (0, 1):
+        released(build=build, formats="conda")
+    api.yank("demo", "1.0", folder="site", build=1, reason="Crashes.")
+    for _ in range(2):
+        api.yank("demo", "1.0", folder="site", reason="Old.")
+        assert reasons() == ["Old.", "Crashes."] and "keep the reason" in caplog.text
+    api.yank("demo", "1.0", folder="site", build=1, reason="Hangs.")
+    assert reasons() == ["Old.", "Hangs."]
+
+
+def test_a_conda_name_with_another_spelling_is_taken_only_if_it_has_no_rival():
+    under = plain_conda("dist", "a_b", "1")
+    api.publish(under, to="site")
+    assert names(api.yank("a-b", "1", folder="site")) == {under.name}
+    api.yank("a_b", "1", folder="site", undo=True)
+    hyphen = plain_conda("dist", "a-b", "1")
+    api.publish(hyphen, to="site")
+    assert names(api.yank("a-b", "1", folder="site")) == {hyphen.name} == yanked()

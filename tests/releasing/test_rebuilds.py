@@ -170,10 +170,7 @@ def test_a_build_that_has_fallen_is_refused_with_advice_that_works():
 
 def test_undo_leaves_an_earlier_yank_that_was_made_by_hand():
     api.publish(built(1), to="site")
-    assert (
-        "is not yanked"
-        in sdkpack("yank", "demo", "1.2.0", "--from=site", "--undo", status=2).stderr
-    )
+    assert "is not yanked" in sdkpack("yank", "demo", "1.2.0", "--from=site", "--undo").stderr
     page = Path("site/simple/demo/index.json")
     page.write_text(page.read_text().replace('"url"', '"yanked": "Earlier.", "url"'))
     for undo in (False, True):
