@@ -13,7 +13,7 @@ from generator.publish.packages import CheckedPackage
 
 def install_commands(destination: Destination, packages: Sequence[CheckedPackage]) -> list[str]:
     """One shell command for each installer and each name, at its newest version."""
-    commands = set()
+    commands: set[str] = set()
     for package in _newest(packages):
         commands.update(map(shlex.join, _commands(package, destination, packages)))
     return sorted(commands)
