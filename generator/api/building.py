@@ -11,7 +11,7 @@ from generator.archives.folders import mark_as_output
 from generator.archives.tree import Scratch
 from generator.base.errors import UsageError, did_you_mean, some
 from generator.base.workers import in_parallel
-from generator.building.leftovers import remove_dropped_variants
+from generator.building.leftovers import set_aside_dropped_variants
 from generator.building.output import built_packages, require_supplied
 from generator.building.plans import plan_for
 from generator.building.staging import require_decided, stage_target
@@ -79,7 +79,7 @@ def build(
         for paths in in_parallel(build_one, ready):
             built += paths
         order.done(*ready)
-    remove_dropped_variants(work, catalog, folder, built)
+    set_aside_dropped_variants(work, catalog, folder, built)
     return built
 
 

@@ -1,6 +1,7 @@
-"""Clears the output folder of the variants that a recipe has dropped or renamed.
+"""Sets aside the packages of the variants that a recipe has dropped or renamed.
 
 Only `build` can tell. To `publish`, such a variant looks like one that was built elsewhere.
+They are renamed and not deleted, since a recipe in some other place may have made them.
 """
 
 import glob
@@ -16,26 +17,30 @@ from generator.recipe.matrix import variants_of
 from generator.recipe.reader import Recipe
 from generator.recipe.target import Target
 
+_MARK = ".dropped"
 
-def remove_dropped_variants(
+
+def set_aside_dropped_variants(
     targets: Collection[Target], catalog: Catalog, out: Path, current: Collection[Path]
 ) -> None:
     """Those of the targets' own versions. The `current` packages need not be read."""
     recipes = {target.recipe for target in targets}
     for recipe, version in {(target.recipe, target.package.version) for target in targets}:
-        paths = [path for path in out.glob(f"*-{glob.escape(version)}*") if path not in current]
+        named = out.glob(f"*-{glob.escape(version)}*")
+        paths = [path for path in named if path.suffix != _MARK and path not in current]
         for package in filter(None, map(read_built, sorted(paths))):
             if (package.release.sdk, package.release.version) != (recipe.sdk_name, version):
                 continue
             if _has_variant(recipes, package) or _has_variant(_beside(recipe, catalog), package):
                 continue
             log.warning(
-                "Removing %s, since %s no longer has the variant %s",
+                "Adding %s to the name of %s, since %s no longer has the variant %s",
+                _MARK,
                 package.path,
                 recipe.name,
                 package.record.variant,
             )
-            package.path.unlink(missing_ok=True)
+            package.path.replace(f"{package.path}{_MARK}")
 
 
 def _has_variant(recipes: Collection[Recipe], package: BuiltPackage) -> bool:

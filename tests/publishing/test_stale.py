@@ -70,6 +70,7 @@ def test_a_removed_or_renamed_variant_is_not_published(earlier, build, caplog):
     published = sent()
     assert latest <= published and all("cpu" in p.name or "gpu" in p.name for p in published)
     assert "demo no longer has the variant" in caplog.text
+    assert list(Path("dist").glob("*.whl.dropped"))
 
 
 def test_variants_built_apart_and_other_versions_and_recipes_stay():
