@@ -41,8 +41,11 @@ def wheel_platform_tag(contents: PackageContents, *, manylinux: bool = True) -> 
     return f"{platform.wheel_os}_{release.major}_{release.minor}_{arch}"
 
 
-def cxx_runtime_advice(contents: PackageContents) -> str:
-    """How to lower a wheel's tag, if it is only the system's libstdc++ that raises it."""
+def cxx_runtime_advice(contents: PackageContents, *, is_complete: bool = True) -> str:
+    """How to lower a wheel's tag, if the system's libstdc++ raises it.
+
+    The tags are known only if the contents are complete, with all that the wheel will bundle.
+    """
     platform = contents.platform
     is_needed = any(_CXX_RUNTIME in binary.needed for binary in contents.loadable().values())
     if not (is_needed and platform.manylinux and platform.conda_libraries):
@@ -52,9 +55,13 @@ def cxx_runtime_advice(contents: PackageContents) -> str:
     tag, lower = wheel_platform_tag(contents), wheel_platform_tag(replace(contents, files=files))
     if tag == lower:
         return ""
+    cause = f"Only libstdc++ raises the wheel's tag from {lower} to {tag}."
+    if not is_complete:
+        cause = "The SDK needs a recent libstdc++, which can raise the wheel's tag."
     return (
-        f"Only libstdc++ raises the wheel's tag from {lower} to {tag}.\n"
-        "To bundle it, so that older systems can install the wheel, add to the recipe:\n"
+        f"{cause}\n"
+        "A bundled libstdc++ lets older systems install the wheel. But it loses to one that the\n"
+        "process has already loaded, as after `import numpy`. To bundle it, add to the recipe:\n"
         f'[on.{platform.name}.needs."{_CXX_RUNTIME}"]\nconda = "libstdcxx"\nbundle = true'
     )
 

@@ -23,6 +23,7 @@ from generator.drafting.sources import (
     source_spec,
     to_pin,
 )
+from generator.drafting.suppliers import linked_packages
 from generator.drafting.versions import spellings
 from generator.drafting.writer import recipe_text
 from generator.model.addresses import public_location
@@ -60,18 +61,16 @@ def init(
     with Scratch() as scratch:
         deliveries: list[Delivery] = []
         for given in as_list(sources):
-            source = replace(parse_source(str(given)), layout="tree")
-            is_local = source.kind == "path"
-            file = existing(source.location) if is_local else cached_file(source, offline=False)
-            with task(f"Reading {public_location(source)}"):
-                found = list(open_deliveries(source, file, scratch))
-            if not found:
-                raise _nothing_to_package(source, [])
-            deliveries += found
-            if not is_local:  # The cache names a file by its sha256.
-                pins.append((found[0].opened.source, file.name))
+            deliveries += _deliveries(parse_source(str(given)), pins, scratch)
         trees = list(trees_by_platform(deliveries))
         mains_first = [part for tree in trees for part in tree.opened.all_parts]
+        linked: list[Delivery] = []
+        for tree in trees:
+            for source in linked_packages(tree.opened, tree.contents.platform):
+                linked += _deliveries(replace(source, name=tree.opened.source.name), pins, scratch)
+        if linked:
+            trees = list(trees_by_platform(deliveries + linked))
+            mains_first += [delivery.opened for delivery in linked]
         package = completed(package, [about(part.archive) for part in mains_first])
         drafts = _drafts(trees, package.name, path)
 
@@ -88,6 +87,20 @@ def init(
         undecided.update(library for library, need in draft.needs.items() if need.undecided)
     baked_paths = {baked for draft in drafts.values() for baked in draft.baked}
     return DraftedRecipe(path, tuple(drafts), tuple(sorted(undecided)), tuple(sorted(baked_paths)))
+
+
+def _deliveries(source: Source, pins: list[tuple[Source, str]], scratch: Scratch) -> list[Delivery]:
+    """Fetch and open a source, and add to `pins` what the lock is to say of it."""
+    source = replace(source, layout="tree")
+    is_local = source.kind == "path"
+    file = existing(source.location) if is_local else cached_file(source, offline=False)
+    with task(f"Reading {public_location(source)}"):
+        found = list(open_deliveries(source, file, scratch))
+    if not found:
+        raise _nothing_to_package(source, [])
+    if not is_local:  # The cache names a file by its sha256.
+        pins.append((found[0].opened.source, file.name))
+    return found
 
 
 def _secrets_note(pins: list[tuple[Source, str]]) -> str:

@@ -69,6 +69,7 @@ def draft_platform(
     main = opened.source.name
     sources = sources | {main: replace(sources[main], prefix=settings.prefix)}
     declared = tuple(Provider(name) for name in needs)
+    will_bundle = any(need.is_bundled or need.undecided for need in needs.values())
     draft = Draft(
         platform=contents.platform.name,
         # cuDNN and others keep their SONAME from one CUDA to the next, so only this holds them.
@@ -81,7 +82,7 @@ def draft_platform(
         baked=settings.baked,
         conda=settings.conda,
         optional=list(optional_needs(replace(packaged, needs=declared))),
-        advice=cxx_runtime_advice(packaged),
+        advice=cxx_runtime_advice(packaged, is_complete=not will_bundle),
     )
     if draft.advice:
         log.info("Note: %s", draft.advice)

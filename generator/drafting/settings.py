@@ -109,12 +109,11 @@ def _indexes(opened: Input) -> list[dict[str, Any]]:
 
 def _conda_options(opened: Input, name: str, has_prefix_in_binary: bool) -> CondaOptions | None:
     own = [index.get("name", "") for index in _indexes(opened)]
-    options = CondaOptions(
-        # A placeholder in a binary leaves no room for a folder of the package's own. And others
-        # that depend on a package of this name look for its files where they were.
-        replaces=own[0] if has_prefix_in_binary or name == own[0] else "",
-        depends=tuple(conda_requirements(opened)),
-    )
+    options = CondaOptions(depends=tuple(conda_requirements(opened)))
+    # A placeholder in a binary leaves no room for a folder of the package's own. And others
+    # that depend on a package of this name look for its files where they were.
+    if has_prefix_in_binary or name in own:
+        options = replace(options, replaces=tuple(own) if len(own) > 1 else own[0])
     return None if options == CondaOptions() else options
 
 

@@ -13,7 +13,7 @@ _COMMENTS = {
     "cuda": "The CUDA release that it needs. conda then takes only packages of that release.",
     "floors": "The oldest systems that the binaries run on, for conda. Wheel tags are measured.",
     "files": "All files keep their places. These rules say what is offered, and what is left out.",
-    "conda": "From the conda package that it came in. With `replaces`, it takes that one's place.",
+    "conda": "What the conda package takes over from the one that the SDK came in.",
     "env": "Variables that lead it to its own files. {prefix} is the top of its tree.",
     "baked": "Paths that its files have fixed, and that a package may be unable to mend.",
     "needs": "Who supplies each library that the package does not hold.",

@@ -224,7 +224,7 @@ class Plan(Table, frozen=True, kw_only=True):
     script_suffix: str = ""
     parts: tuple[Part, ...] = ()  # The main one comes first.
     tree_folder: str = ""  # Where a source that keeps its tree goes.
-    replaces: str = ""  # The conda package whose place it takes.
+    replaces: tuple[str, ...] = ()  # The conda packages whose places it takes.
     env: dict[str, str] = {}  # Values can hold ${prefix}, ${lib} and ${data}.
     harmless_paths: tuple[str, ...] = ()  # Globs of baked paths that need not be relocated.
     defines: tuple[str, ...] = ()

@@ -59,6 +59,14 @@ def python_probe(python: Sequence[str], before: str = "", instead: str = "") -> 
     return [*python, "-I", "-X", "utf8", "-c", script]
 
 
+_RUNTIME_BY_VERSION = {
+    "GLIBC": "libc.so.6",
+    "GLIBCXX": "libstdc++.so.6",
+    "CXXABI": "libstdc++.so.6",
+    "GCC": "libgcc_s.so.1",
+}
+
+
 # What is tested, and what counts as a failure.
 
 
@@ -105,10 +113,19 @@ def judge(attempt: Callable[[], object], root: Path, suppliers: Mapping[str, str
         attempt()
     except ProbeFailure as failure:
         message = str(failure).replace(f"{root}/", "")
-        if lack := _lack_of_this_machine(message, suppliers):
+        if lack := _lack_of_this_machine(message, suppliers) or too_old_to_link(message, root):
             return Result("not run", lack)
         return Result("failed", message)
     return Result("passed")
+
+
+def too_old_to_link(message: str, root: Path | None) -> str | None:
+    """Whether a linker found this machine's runtime too old, and `root` has none to use instead."""
+    for family, version in re.findall(r"undefined reference\b[^@]*@+([A-Z]+)_([\d.]*\d)", message):
+        runtime = _RUNTIME_BY_VERSION.get(family)
+        if runtime and not (root and any(root.rglob(runtime))):
+            return f"this machine's system libraries are older than {family}_{version}"
+    return None
 
 
 def _lack_of_this_machine(message: str, suppliers: Mapping[str, str]) -> str | None:
@@ -122,10 +139,8 @@ def _lack_of_this_machine(message: str, suppliers: Mapping[str, str]) -> str | N
     if match := re.search(r"[Uu]nimplemented function (?P<function>\S+\w)", message):
         return f"this machine's wine lacks {match['function']}"
     for name, supplier in suppliers.items():
-        missing = (
-            rf"(^|[\s/]){re.escape(name)}(: cannot open|: No such file| \(which| not found|, which)"
-        )
-        if re.search(missing, message):
+        complaint = r": cannot open|: No such file| \(which| not found|, which|, needed by"
+        if re.search(rf"(^|[\s/]){re.escape(name)}({complaint})", message):
             return f"this machine lacks {name}, which {supplier} supplies"
     return None
 

@@ -25,10 +25,12 @@ if TYPE_CHECKING or __package__:
 else:
     import load_test
 
+ALLOW_UNDEFINED = "-Wl,--allow-shlib-undefined"
 _COMPILE_TIME_LIMIT = 600.0
 _LINES_SHOWN = 6
 _COMPILERS = {"c": ("CC", "cc", "gcc", "clang"), "c++": ("CXX", "c++", "g++", "clang++")}
 _INCLUDED = re.compile(r"^(?P<depth>\.+) (?P<path>.*)\n", re.MULTILINE)  # What -H prints.
+_COMPLAINT = re.compile("error|undefined|, needed by")
 _SUFFIXES = {"c": ".c", "c++": ".cpp"}
 # Gives the recipe's code a load() like a wheel's, whichever the format.
 _PYTHON_START = """
@@ -69,6 +71,7 @@ class Setup:
     env: Mapping[str, str]
     python: Sequence[str]  # Each of these commands is empty if this machine has none.
     compilers: Mapping[str, Sequence[str]]  # By language.
+    leaves_symbols_undefined: bool  # For the host, or the user's program, to define.
     emulator: Sequence[str] = ()
     module: str = ""  # A wheel's.
     time_limit: float = load_test.TIME_LIMIT
@@ -138,9 +141,8 @@ def _compiled(test: Mapping[str, Any], setup: Setup, folder: Path) -> Path:
     source.write_text(test["text"], encoding="utf-8")
     record = setup.record
     flags = [*record["cflags"], *record["libs"]]
-    if "linux" in record["platform"]:
-        # What the libraries need is the loader's business, and the compiler's runtime may be older.
-        flags += ["-Wl,--allow-shlib-undefined", "-Wl,-rpath,${root}/lib"]
+    if "linux" in record["platform"] and setup.leaves_symbols_undefined:
+        flags.append(ALLOW_UNDEFINED)
     flags = [flag.replace("${root}", str(setup.root)) for flag in flags]
     command = [*setup.compilers[test["kind"]], "-H", source.name, "-o", program.name]
     output = load_test.execute(
@@ -148,7 +150,7 @@ def _compiled(test: Mapping[str, Any], setup: Setup, folder: Path) -> Path:
     )
     if output.status:
         lines = _INCLUDED.sub("", output.stdout + output.stderr).splitlines()
-        errors = [line for line in lines if "error" in line or "undefined" in line][:_LINES_SHOWN]
+        errors = list(filter(_COMPLAINT.search, lines))[:_LINES_SHOWN]
         raise load_test.ProbeFailure("it does not compile" + _ending("\n".join(errors or lines)))
     if header := _machines_own_header(output.stderr, setup):
         raise load_test.ProbeFailure(f"it compiles only with this machine's {header}.")
@@ -179,7 +181,9 @@ def _test_package(prefix: Path, record: dict[str, Any]) -> Iterator[tuple[str, l
     suppliers = load_test.host_suppliers(prefix, record)
     search = [folder for need in record["needs"] for folder in need.get("search", [])]
     env = {**os.environ, **load_test.host_environment(search)}
-    setup = Setup(prefix, record, suppliers, env, [sys.executable], compilers)
+    from_program = any(library.get("from_program") for library in record["libraries"])
+    leaves_undefined = bool(suppliers) or from_program
+    setup = Setup(prefix, record, suppliers, env, [sys.executable], compilers, leaves_undefined)
     for test in record["tests"]:
         yield title(test), run_test(test, setup)
 

@@ -28,6 +28,11 @@ def conda_spelling(requirement: str) -> str:
     return f"{name} {rest}".strip()
 
 
+def conda_name(spec: str) -> str:
+    """The package of a requirement, or of a source such as `CHANNEL::NAME=VERSION`."""
+    return re.split(r"[^\w.-]", spec.rpartition("::")[2].strip())[0]
+
+
 def is_conda_requirement(requirement: str) -> bool:
     """Whether every solver can read it, once it has its `conda_spelling`."""
     return _REQUIREMENT.fullmatch(conda_spelling(requirement)) is not None

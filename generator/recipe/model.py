@@ -193,10 +193,18 @@ class CondaOptions(Table, frozen=True):
         bool, doc("Rank this variant below the others, so that it is not the default.")
     ] = False
     replaces: Annotated[
-        str,
-        doc("The conda package that the tree came from. It goes where that does, and excludes it."),
+        str | tuple[str, ...],
+        doc(
+            "The conda package, or packages, that the tree came from. The tree is installed at "
+            "their paths, and conda will not install them beside it."
+        ),
     ] = ""
     depends: Annotated[tuple[str, ...], doc("More run requirements.")] = ()
+
+    @property
+    def replaced(self) -> tuple[str, ...]:
+        names = (self.replaces,) if isinstance(self.replaces, str) else self.replaces
+        return tuple(filter(None, names))
 
 
 class WheelOptions(Table, frozen=True):

@@ -135,7 +135,7 @@ class PackageNames(Struct, frozen=True, eq=False):
         """Where a vendor's tree goes. In conda, no other package has a file there."""
         if package_format == Format.WHEEL:
             return self.for_part("").module
-        if self.settings.conda.replaces:
+        if self.settings.conda.replaced:
             return ""
         return f"{self.platform.conda_top}opt/{self.package.name}"
 

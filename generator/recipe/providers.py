@@ -1,7 +1,6 @@
 """Turns a recipe's needs into what supplies each library to a package of one format."""
 
 import posixpath
-import re
 from collections.abc import Iterator, Mapping
 from posixpath import basename, dirname
 
@@ -12,7 +11,7 @@ from generator.model.floors import MSVC_PACKAGE
 from generator.model.plan import DEV_PART, SHARED_ROLES, Format, Provider
 from generator.model.platforms import OS, Platform
 from generator.model.system import MSVC_RUNTIME, system_libraries
-from generator.recipe.conda_specs import conda_spelling
+from generator.recipe.conda_specs import conda_name, conda_spelling
 from generator.recipe.model import Layer, Need
 from generator.recipe.names import PackageNames
 
@@ -41,10 +40,10 @@ def bundled_needs(settings: Layer, platform: Platform) -> Iterator[Provider]:
     """Those that a wheel meets with copies from conda packages, if its binaries have them."""
     # A recipe that has the package as a source takes the library with rules of its own.
     for_wheel = [source.conda for source in settings.sources.values() if source.only == "wheel"]
-    stated = {re.split(r"[ =<>]", spec.rpartition("::")[2])[0] for spec in for_wheel}
+    stated = set(map(conda_name, for_wheel))
     for library, need in settings.needs.items():
         package = conda_spelling(need.conda)
-        if not (need.is_bundled and platform.conda) or package.partition(" ")[0] in stated:
+        if not (need.is_bundled and platform.conda) or conda_name(package) in stated:
             continue
         if need.bundle or not system_libraries(platform, Format.WHEEL).match(library):
             yield Provider(library, package, linked_by=need.linked_by, opened_by=need.opened_by)

@@ -11,7 +11,7 @@ from generator.model.cpu import features_of_level, level_implied_by
 from generator.model.floors import BASELINE_LEVEL, X86_64_LEVEL_PACKAGE, ClaimedFloors, FloorKind
 from generator.model.plan import DEV_PART, Format, Part, Plan, Provider, RecipeTest, Release, Source
 from generator.model.record import record_path
-from generator.recipe.conda_specs import conda_spelling, cuda_version_pin
+from generator.recipe.conda_specs import conda_name, conda_spelling, cuda_version_pin
 from generator.recipe.names import PackageNames
 from generator.recipe.providers import (
     bundled_needs,
@@ -127,8 +127,21 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
             return []
         constrains = [cuda_version_pin(self.settings.cuda)] if self._only_agrees_with_cuda else []
         # No version is below 0a0, so these cannot be installed beside it.
-        excluded = {*self.conflicting_packages, self.settings.conda.replaces}
-        return constrains + [f"{name} <0a0" for name in sorted(excluded - {"", self.package.name})]
+        excluded = {*self.conflicting_packages, *self._replaced_packages}
+        return constrains + [f"{name} <0a0" for name in sorted(excluded - {self.package.name})]
+
+    @property
+    def _replaced_packages(self) -> tuple[str, ...]:
+        """A tree at the top of the prefix has the paths of each conda package that is in it."""
+        names = list(self.settings.conda.replaced)
+        if not names:
+            return ()
+        sources = self.settings.sources
+        for source in sources.values():
+            is_in_tree = sources.get(source.merge_into, source).layout == "tree"
+            if source.conda and is_in_tree and source.only != "wheel":
+                names.append(conda_name(source.conda))
+        return tuple(dict.fromkeys(names))
 
     @property
     def track_feature(self) -> str:
@@ -233,7 +246,7 @@ class Target(PackageNames, frozen=True, eq=False, kw_only=True):
             script_suffix=f"-{self.variant}" if wheel and self.has_siblings else "",
             parts=tuple(one._as_part(package_format) for one in self.packages(package_format)),
             tree_folder=self.tree_folder(package_format),
-            replaces="" if wheel else self.settings.conda.replaces,
+            replaces=() if wheel else self._replaced_packages,
             env=self.settings.env,
             harmless_paths=tuple(
                 glob for glob, path in self.settings.baked.items() if path.harmless

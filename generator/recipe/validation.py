@@ -103,7 +103,7 @@ def _line_faults(settings: Layer) -> Iterator[str]:
     """These go into line-based metadata, where a second line would be read as another field."""
     package = settings.package
     texts = [package.homepage, *package.license_files, *package.defines]
-    texts += [settings.conda.replaces, *settings.env.values()]
+    texts += [*settings.conda.replaced, *settings.env.values()]
     texts += settings.wheel.depends + settings.conda.depends
     for library, need in settings.needs.items():
         texts += [library, need.conda, need.pypi]
@@ -188,7 +188,7 @@ def _path_faults(settings: Layer) -> Iterator[str]:
         prefixes = [source.prefix] if isinstance(source.prefix, str) else source.prefix
         if source.prefix and not all(re.fullmatch(r"(\w:)?/.*[^/]/?", one) for one in prefixes):
             yield f"sources.{name}.prefix must be an absolute folder, such as /opt/acme."
-    if not re.fullmatch(r"[a-z0-9_.-]*", settings.conda.replaces):
+    if not all(re.fullmatch(r"[a-z0-9_.-]+", name) for name in settings.conda.replaced):
         yield "conda.replaces must be just the name of a conda package."
 
 

@@ -94,7 +94,8 @@ class Solution:
         async def solve_for(release: str) -> Records:
             return await rattler.solve(
                 [channel for named in self._channels.values() for channel in named],
-                specs,
+                # As text they would be read strictly, and packages write `name version build`.
+                [rattler.MatchSpec(spec) for spec in specs],
                 gateway,
                 [rattler.Subdir(platform.name), rattler.Subdir("noarch")],
                 virtual_packages=virtual_packages(platform, release),

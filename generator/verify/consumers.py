@@ -19,6 +19,7 @@ from generator.model.plan import Format
 from generator.model.platforms import OS, this_platform
 from generator.probes import load_test
 from generator.probes.load_test import ProbeFailure
+from generator.probes.recipe_tests import ALLOW_UNDEFINED
 from generator.sdk.build_files import is_only_for_bundled, library_stem
 from generator.sdk.file_kinds import cmake_package_name, is_build_file, is_example
 from generator.verify.compilers import compiler_for
@@ -29,14 +30,13 @@ from generator.verify.tracing import system_loader, trace
 _PROJECT = Path(__file__).with_name("consumer")
 _TIME_LIMIT = 600
 _LONGEST_MESSAGE = 400
-# Keep each library, although nothing is called. What those need is the load check's business.
-_ELF_FLAGS = ["-Wl,--no-as-needed", "-Wl,--allow-shlib-undefined"]
 # How the tools say that something which a file asks for is not on this machine.
 _ABSENT = re.compile(
     r"Could NOT find (?P<module>\S+)"
     r'|package configuration file provided by "(?P<config>[^"]+)"'
     r"|Package '?(?P<required>[\w.+-]+)'?,? (required by .*)?(was )?not found"
     r"|cannot find -l:?(?P<library>[\w.+-]+)"
+    r"|warning: (?P<needed>\S+), needed by"
     r"|No rule to make target '[^']*/(?P<archive>[^/']+\.a)'"
     r"|contains: (?P<target>\S+::\S+) but the target was not found"
     r"|(?P<tool>CMake [\d.]+) or higher is required"
@@ -89,7 +89,11 @@ class _Consumers:
             package = f"g++-{platform.qemu.triple}" if platform.qemu else ""
             advice = f" On Debian: apt install {package.replace('_', '-')}" if package else ""
             raise NotRun(f"it takes GCC or Clang for {platform.name}.{advice}")
-        self._flags = _ELF_FLAGS if platform.os in (OS.LINUX, OS.MUSL) else []
+        self._flags = []
+        if platform.os in (OS.LINUX, OS.MUSL):
+            self._flags.append("-Wl,--no-as-needed")  # Keep each library, though none is called.
+            if installation.leaves_symbols_undefined:
+                self._flags.append(ALLOW_UNDEFINED)
         self._prefix = installation.root / installation.top
         # Nothing of the user's may lead the tools to another copy of the SDK.
         self._env = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"}
@@ -163,8 +167,9 @@ class _Consumers:
         if self._has_headers() and includes and not any(map(Path.is_dir, includes)):
             raise ProbeFailure(f"none of its include folders exists, such as {str(includes[0])!r}")
         compiler = [*self._cxx, "-xc++"] if self._cxx else self._c
-        if self._installation.package.format == Format.CONDA:  # As conda's own compilers do.
-            flags.append(f"-L{root}/lib")
+        is_conda = self._installation.package.format == Format.CONDA
+        if is_conda and self._installation.contents.foreign:
+            flags.append(f"-L{root}/lib")  # It may count on conda's own compilers, which add this.
         source = str(_PROJECT / "main.c")
         self._run([*compiler, source, "-xnone", "-o", "consumer", *self._flags, *flags], folder)
 
@@ -183,6 +188,11 @@ class _Consumers:
         for name in _absent(message):
             if not self._is_own(name, path):
                 return Finding(path, f"it asks for {name}, which is not installed.", "unknown")
+        # A vendor's CMake files name no newer runtime, so they never linked with this compiler.
+        names_runtime = path.endswith(".pc") and not self._installation.contents.foreign
+        root = self._installation.root if names_runtime else None
+        if lack := load_test.too_old_to_link(message, root):
+            return Finding(path, f"{lack}.", "unknown")
         shown = message if len(message) <= _LONGEST_MESSAGE else message[:_LONGEST_MESSAGE] + "..."
         # A file may want C++, components, or settings that only its vendor's manual tells of.
         may_want_more = not self._cxx or "component" in message.lower()

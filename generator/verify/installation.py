@@ -123,6 +123,17 @@ class Installation:
                     suppliers[edge.name] = provider.host
         return suppliers
 
+    @cached_property
+    def leaves_symbols_undefined(self) -> bool:
+        """Whether its public libraries take symbols from the host, or from their user's program."""
+        record = self.package.record
+        if not record:
+            return True  # Others' packages do not say.
+        if any(library.from_program for library in record.libraries):
+            return True
+        public = [library.path for library in record.libraries if library.role == "library"]
+        return any(supplier != "the system" for supplier in self.suppliers(public).values())
+
     def judge(
         self, subject: str, attempt: Callable[[], object], paths: Iterable[str]
     ) -> Finding | None:

@@ -34,6 +34,7 @@ def check_recipe_tests(installation: Installation, record: Record, scratch_folde
         env=env,
         python=installation.python if wants_python else [],
         compilers=compilers_for_tests(installation.platform),
+        leaves_symbols_undefined=installation.leaves_symbols_undefined,
         emulator=installation.emulator.command,
         module=installation.module,
         time_limit=installation.time_limit,

@@ -8,10 +8,10 @@ import pytest
 
 from generator import api
 from generator.base.errors import SdkpackError
-from tests.bundling.forge import conda_package, file_ending, library_stems
+from tests.bundling.forge import PLACEHOLDER, conda_package, file_ending, library_stems
 from tests.delivery.making import deb
 from tests.support.compilers import library
-from tests.support.sdks import contents, index_json, recipe, rules
+from tests.support.sdks import contents, index_json, recipe, rules, write
 from tests.trees.installing import draft
 
 DRIVER = "int cuInit(void) { return 0; } int cuDriverGetVersion(void) { return 0; }"
@@ -34,6 +34,53 @@ def test_a_conda_source_needs_no_answer(forge):
     }
     [wheel] = api.build(path, formats="wheel")
     assert library_stems(wheel) == {"acme", "widgets", "mid", "base"}
+
+
+def test_an_exact_pin_is_solved(forge):
+    library("acme/lib/libacme.so.1", "int acme;", library("helper/lib/libhelper.so.2"))
+    forge.add("helper")
+    path = draft(conda_package("acme", depends=["helper 1.0 0"]), "acme-sdk")
+    assert needs_in(path) == {"libhelper.so.2": {"conda": "helper 1.0 0"}}
+    [wheel] = api.build(path, formats="wheel")
+    assert library_stems(wheel) == {"acme", "helper"}
+
+
+def split_package(forge):
+    """acme has only links. libacme has the library, which reads a file in its prefix."""
+    code = f'const char *units = "{PLACEHOLDER}/share/acme/units.xml";'
+    library("libacme/lib/libacme.so.1", code)
+    write("libacme/share/acme/units.xml", "<units/>")
+    export = 'export UNITS="$CONDA_PREFIX/share/acme/units.xml"\n'
+    write("libacme/etc/conda/activate.d/acme.sh", export)
+    forge.add("libacme", baked=["lib/libacme.so.1"])
+    write("acme/include/acme.h", "")
+    library("acme/lib/libtools.so.1")
+    Path("acme/lib/libacme.so").symlink_to("libacme.so.1")
+    Path("acme/share/about").mkdir(parents=True)
+    Path("acme/share/about/units.xml").symlink_to("../acme/units.xml")
+    forge.add("acme", depends=["libacme 1.0 0"])
+
+
+def test_a_link_is_followed_into_the_package_that_holds_its_library(forge):
+    split_package(forge)
+    path = api.init("conda:acme=1.0", out="recipe").path
+    drafted = tomllib.loads(path.read_text())
+    assert drafted["package"]["name"] == "acme"
+    assert {one["conda"] for one in drafted["sources"].values()} == {
+        "acme={version}",
+        "libacme={version}",
+    }
+    wheel, conda = api.build(path, locked=True)
+    assert "-l:libacme.so.1" in file_ending(wheel, "acme.pc")
+    assert "libacme <0a0" in index_json(conda)["constrains"]
+
+
+def test_a_tree_at_the_top_excludes_each_of_its_conda_sources(forge):
+    split_package(forge)
+    path = api.init(["conda:acme=1.0", "conda:libacme=1.0"], name="acme-sdk", out="recipe").path
+    path.write_text(re.sub(r"replaces = .*", 'replaces = "libacme"', path.read_text()))
+    [conda] = api.build(path, formats="conda")
+    assert index_json(conda)["constrains"] == ["acme <0a0", "libacme <0a0"]
 
 
 def test_the_requirements_of_a_conda_source_follow_it_to_a_new_release(forge):
@@ -96,6 +143,12 @@ def test_the_advice_on_libstdcxx_lowers_the_tag(forge):
     [wheel] = api.build(path, formats="wheel")
     assert wheel.name.endswith(f"{low}.whl")
     assert "acme/lib/libstdc++.so.6" in contents(wheel)
+
+    # What will be bundled may raise the tag further.
+    library("sdk/lib/libpacker.so", "int packer;", library("libzstd.so.1"))
+    advice = api.init("sdk", name="acme", version="1", license="MIT", out="other").path.read_text()
+    assert "libstdc++" in advice
+    assert "manylinux" not in advice
 
 
 @pytest.mark.parametrize("name", ["libcuda-1a2b3c4d.so.570.1", "libgpu.so"])

@@ -7,13 +7,14 @@ from msgspec import Struct
 from generator.analysis.abi import ABI_MACRO, string_abi
 from generator.base.errors import SdkpackError, did_you_mean
 from generator.model.frameworks import InFramework, in_framework
-from generator.model.plan import DEV_PART, SHARED_ROLES, FileRule, Plan
+from generator.model.plan import DEV_PART, SHARED_ROLES, FileRule, Format, Plan, provider_of
 from generator.model.platforms import BinaryFormat
 from generator.vendoring.folders import ROOT, joined, standing_include_dirs
 from generator.vendoring.placing.layout import Layout, PlacedBinary
 
 # Between these, a linker keeps even a library of which nothing is called.
 KEEP_LINKED, STOP_KEEPING = "-Wl,--push-state,--no-as-needed", "-Wl,--pop-state"
+_LINKED_BY_COMPILERS = ("libstdc++.so.6", "libgcc_s.so.1", "libgomp.so.1")
 
 
 class Interface(Struct, frozen=True):
@@ -27,6 +28,10 @@ class Interface(Struct, frozen=True):
     in_parts: tuple[str, ...]  # Those of them that are there only if their part is installed.
     frameworks: dict[str, InFramework]  # Those of them that `-framework` finds.
     is_elf: bool
+    # A compiler links its own copy of a runtime such as libstdc++, which may be too old for the
+    # SDK, unless it is led to the one that the SDK will run with.
+    runtimes: tuple[str, ...]  # Those that a wheel has bundled from conda packages.
+    shared_folder: str  # Where other conda packages have the SDK's needs, if it has any.
 
     @property
     def compiler_flags(self) -> tuple[str, ...]:
@@ -39,7 +44,10 @@ class Interface(Struct, frozen=True):
         flags = []
         if self.kept:
             flags += [KEEP_LINKED, *self._flags_for(self.kept), STOP_KEEPING]
-        return tuple(dict.fromkeys([*flags, *self._flags_for(self.linked)]))
+        flags += self._flags_for((*self.linked, *self.runtimes))
+        if self.shared_folder:
+            flags += [f"-L{ROOT}/{self.shared_folder}", f"-Wl,-rpath,{ROOT}/{self.shared_folder}"]
+        return tuple(dict.fromkeys(flags))
 
     def _flags_for(self, paths: tuple[str, ...]) -> list[str]:
         flags = []
@@ -89,7 +97,34 @@ def interface_of(plan: Plan, layout: Layout) -> Interface:
             if (found := in_framework(path)) and f"{found.bundle}/{found.name}" in layout.entries
         },
         is_elf=is_elf,
+        runtimes=_bundled_runtimes(plan, layout, wanted),
+        shared_folder=_shared_folder(plan, layout, public),
     )
+
+
+def _bundled_runtimes(plan: Plan, layout: Layout, linked: list[PlacedBinary]) -> tuple[str, ...]:
+    if plan.format != Format.WHEEL:
+        return ()
+    loaded = set(layout.sdk.loaded_with([placed.library for placed in linked]))
+    return tuple(
+        placed.path
+        for placed in layout.binaries
+        if placed.name in _LINKED_BY_COMPILERS
+        and placed.library in loaded
+        and placed.pick.opened.is_conda_package
+    )
+
+
+def _shared_folder(plan: Plan, layout: Layout, public: list[PlacedBinary]) -> str:
+    folder = plan.platform.conda_library_folder
+    if plan.format != Format.CONDA or not plan.platform.has_rpath:
+        return ""
+    for library in layout.sdk.loaded_with([placed.library for placed in public]):
+        for name in layout.sdk.outside_needs_of(library):
+            provider = provider_of(name, plan.needs)
+            if provider and provider.folder == folder:
+                return folder
+    return ""
 
 
 def linked_by_default(plan: Plan, layout: Layout) -> list[PlacedBinary]:

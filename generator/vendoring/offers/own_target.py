@@ -33,9 +33,10 @@ function(_sdk_add_target target)
   endforeach()
   set_property(TARGET ${{target}} PROPERTY INTERFACE_LINK_LIBRARIES ${{ARGN}})
   set_property(TARGET ${{target}} PROPERTY INTERFACE_COMPILE_DEFINITIONS {defines})
-endfunction()
+{link_folder}endfunction()
 {definitions}unset(_sdk_root)
 """
+_CMAKE_LINK_FOLDER = "  set_property(TARGET ${{target}} PROPERTY INTERFACE_LINK_DIRECTORIES {})\n"
 _CMAKE_TARGET = "_sdk_add_target({target} {libraries})\n"
 _CMAKE_VERSION = """\
 set(PACKAGE_VERSION "{version}")
@@ -127,6 +128,7 @@ def _cmake_config(plan: Plan, interface: Interface, folder: str) -> str:
             )
     # CMake turns a framework among the include folders into -F.
     includes = [*interface.include_dirs, *(one.bundle for one in interface.frameworks.values())]
+    shared = interface.shared_folder
     return _CMAKE_CONFIG.format(
         target=f"{plan.sdk}::{plan.sdk}",
         root=root,
@@ -135,6 +137,7 @@ def _cmake_config(plan: Plan, interface: Interface, folder: str) -> str:
         ),
         includes=" ".join(map(_cmake_path, includes)),
         defines=" ".join(f'"{cmake_text(define)}"' for define in interface.defines),
+        link_folder=_CMAKE_LINK_FOLDER.format(_cmake_path(shared)) if shared else "",
         definitions="".join(definitions),
     )
 
@@ -142,6 +145,7 @@ def _cmake_config(plan: Plan, interface: Interface, folder: str) -> str:
 def _link_items(paths: tuple[str, ...], interface: Interface) -> list[str]:
     kept = [_cmake_path(path) for path in paths if path in interface.kept]
     others = [_cmake_path(path) for path in paths if path not in interface.kept]
+    others += map(_cmake_path, interface.runtimes)
     return [KEEP_LINKED, *kept, STOP_KEEPING, *others] if kept else others
 
 

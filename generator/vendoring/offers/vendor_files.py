@@ -205,9 +205,8 @@ class VendorFiles:
         """Under /usr, compilers look in the SDK's folders without being told to."""
 
         def flags(option: str, wanted: Iterable[str]) -> str:
-            own_folder = f"{self._lib}/pkgconfig"
-            paths = dict.fromkeys(relative_path(folder, own_folder) for folder in wanted)
-            return "".join(f" {option}${{pcfiledir}}/{path}" for path in paths)
+            paths = dict.fromkeys(map(self._from_pkg_config, wanted))
+            return "".join(f" {option}{path}" for path in paths)
 
         libs = flags("-L", map(dirname, self._interface.offered))
         text = _LIBS_LINE.sub(lambda line: line[0] + libs, text)
@@ -215,14 +214,22 @@ class VendorFiles:
         text, count = _CFLAGS_LINE.subn(lambda line: line[0] + includes, text)
         return text if count else f"{text.rstrip()}\nCflags:{includes}\n"
 
+    def _from_pkg_config(self, folder: str) -> str:
+        return "${pcfiledir}/" + relative_path(folder, f"{self._lib}/pkgconfig")
+
     def _mended_libs(self, line: str) -> str:
         """Each library is asked for by a name that can be linked, and is found when it is run."""
         if not self._plan.platform.has_rpath:
             return line
         line = re.sub(r"(?<=\s)-l([\w.+-]+)", lambda flag: self._link_flag(flag[1]), line)
+        for path in self._interface.runtimes:
+            line += f" -L{self._from_pkg_config(dirname(path))} -l:{basename(path)}"
+        shared = self._interface.shared_folder
+        if shared and shared not in map(dirname, self._interface.offered):
+            line += f" -L{self._from_pkg_config(shared)}"
         searched = re.findall(r'\s-L\s*("[^"]+"|\S+)', line)
         searched += re.findall(r"\s(\$\S+)/[^\s/]+\.(?:so[\d.]*|dylib)(?!\S)", line)
-        return line + "".join(f" -Wl,-rpath,{folder}" for folder in searched)
+        return line + "".join(f" -Wl,-rpath,{folder}" for folder in dict.fromkeys(searched))
 
     def _link_flag(self, stem: str) -> str:
         name = f"lib{stem}.{self._plan.platform.library_suffix}"

@@ -296,7 +296,8 @@ def path_in_source(target: str, opened: Input) -> str:
 def _places(layout: Layout, opened: Input, plan: Plan) -> dict[str, str]:
     """Where each file of an archive goes, and each folder whose files stay together."""
     places = {opened.root: plan.tree_folder} if opened.keeps_tree else {}
-    for place, entry in layout.entries.items():
+    # In a wheel, a link to data is a copy, which must not be taken for the file itself.
+    for place, entry in sorted(layout.entries.items(), key=lambda item: len(item[1].pick.chain)):
         if entry.pick.opened is not opened or entry.link:
             continue
         for path in entry.pick.chain:
