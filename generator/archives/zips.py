@@ -47,7 +47,7 @@ def read_zip(collector: Collector, path: Path, file: IO[bytes], *, payload: bool
 def _is_unix_program(info: zipfile.ZipInfo) -> bool:
     """Some tools store no modes, and some store the same one for every file."""
     is_executable = bool(info.external_attr >> 16 & stat.S_IXUSR)
-    is_file = not (info.is_dir() or stat.S_ISLNK(info.external_attr >> 16))
+    is_file = not (info.filename.endswith("/") or stat.S_ISLNK(info.external_attr >> 16))
     return info.create_system == _MADE_ON_UNIX and is_executable and is_file
 
 

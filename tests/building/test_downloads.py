@@ -144,7 +144,7 @@ def test_a_password_or_a_signed_query_reaches_only_the_server(archive):
         built = sdkpack("build", folder)
         sdkpack("render", folder)
         sdkpack("cache", "clear")
-        said = built.stderr + refusal("build", folder)
+        said = built.stderr + refusal("build", folder, "--out", "again")
     assert (
         requests[0].headers["Authorization"] == "Basic " + base64.b64encode(b"me:hunter2").decode()
     )

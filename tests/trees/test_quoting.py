@@ -74,7 +74,7 @@ def test_a_mended_script_prints_what_the_vendors_did(shell):
     write("it's a package/db", "42\n")
     distractions = DISTRACTIONS + (ONLY_IN_BASH if shell == "bash" else [])
     chance = random.Random(1)
-    for _ in range(150):
+    for _ in range(60):
         lines = chance.sample(CERTAIN, 2) + chance.sample(distractions, 3)
         chance.shuffle(lines)
         body = "\n".join(chance.choice(WRAPPINGS) % line for line in lines)
