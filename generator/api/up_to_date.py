@@ -89,9 +89,12 @@ def _is_whole(path: Path) -> bool:
 
     try:
         with Scratch() as scratch:
-            return not check_archive(open_package(path, scratch))
+            if check_archive(open_package(path, scratch)):
+                return False
     except SdkpackError:
         return False
+    note_as_whole([path])
+    return True
 
 
 def _stamp_name(package: Path) -> str:

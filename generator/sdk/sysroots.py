@@ -11,7 +11,7 @@ _C_LIBRARIES = ("libc.so", "libc.a", "libc.so.6")
 
 def sysroots_in(files: Tree) -> list[str]:
     """The folders, below the top, that hold another system's C library and its headers."""
-    headers = [path for path in sorted(files) if path.endswith(_C_HEADER)]
+    headers = sorted(path for path in files if path.endswith(_C_HEADER))
     paths = sorted(files) if headers else []
     folders: list[str] = []
     for header in headers:
